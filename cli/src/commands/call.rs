@@ -1,0 +1,169 @@
+//! `witcell call`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Context;
+use indicatif::HumanBytes;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use witcell::{Bounds, Error, ErrorCode, Load, Outcome, Receipt};
+
+use crate::target::{State, Target};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// The operation, as `witcell inspect` lists it
+    operation: String,
+    /// A JSON object keyed by parameter name, @FILE to read it from a file, or - for stdin
+    input: Option<String>,
+    /// The worker, if several have the operation
+    #[arg(long, value_name = "ID")]
+    worker: Option<String>,
+    /// Permissions and policy:NAME to grant, or `all` for all that the target declares
+    #[arg(long, value_delimiter = ',', value_name = "GRANTS")]
+    grant: Vec<String>,
+    /// Run under a policy of the manifest. It needs --grant policy:NAME
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
+    /// The fuel, in place of the manifest's
+    #[arg(long, value_name = "N", value_parser = |text: &str| text.replace('_', "").parse::<u64>())]
+    fuel: Option<u64>,
+    /// The wall time, such as 200ms, in place of the manifest's
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+    /// The memory, such as 64MiB, in place of the manifest's
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    memory: Option<u64>,
+    /// Print one object: {ok, output or error, receipt}
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
+    let Outcome { result, receipt } = match call(&args, state).await {
+        Ok(outcome) => outcome,
+        Err(cause) if args.json => {
+            cause.downcast().unwrap_or_else(|cause| Error::new(ErrorCode::RequestFailed, format!("{cause:#}"))).into()
+        }
+        Err(cause) => return Err(cause),
+    };
+    let output = result.as_deref().ok().map(serde_json::from_slice::<&RawValue>).transpose()?;
+    let report = Report { ok: result.is_ok(), output, error: result.as_ref().err(), receipt: &receipt };
+    if args.json {
+        terminal::result(serde_json::to_string(&report)?)?;
+    } else {
+        report.print()?;
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
+    let input = read_input(args.input.as_deref().unwrap_or_default())?;
+    let session = args.target.load(state, |load| args.configure(load)).await?.connect();
+    let mut call = session.call(&args.operation);
+    if let Some(worker) = &args.worker {
+        call = call.worker(worker);
+    }
+    if let Some(policy) = &args.policy {
+        call = call.policy(policy);
+    }
+    let interrupted = session.clone();
+    tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupted.close()) });
+    let mut outcome = call.json(&input).await;
+    if let Err(error) = &mut outcome.result
+        && let Some(advice) = advice(error)
+    {
+        *error = error.clone().advise(advice);
+    }
+    Ok(outcome)
+}
+
+impl Args {
+    fn configure(&self, mut load: Load) -> Load {
+        for grant in self.grant.iter().map(|grant| grant.trim()) {
+            load = if grant == "all" { load.grant_all() } else { load.grant(grant) };
+        }
+        load = self.fuel.into_iter().fold(load, Load::fuel);
+        load = self.timeout.into_iter().fold(load, Load::timeout);
+        load = self.memory.into_iter().fold(load, Load::memory);
+        load.grant_hint(|grant| format!("allow it with `--grant {grant}`"))
+    }
+}
+
+fn read_input(argument: &str) -> anyhow::Result<Vec<u8>> {
+    // One byte past the limit is enough for the host to refuse it.
+    let read = |source: &mut dyn Read| {
+        let mut input = Vec::new();
+        source.take(Bounds::default().input as u64 + 1).read_to_end(&mut input).map(|_| input)
+    };
+    match (argument, argument.strip_prefix('@')) {
+        ("-", _) => read(&mut io::stdin()).context("cannot read the input from stdin"),
+        (_, Some(path)) => File::open(path).and_then(|mut file| read(&mut file)).map_err(|cause| {
+            let message = format!("cannot read the input file {path}: {cause}; check the path after `@`");
+            Error::new(ErrorCode::InputInvalid, message).into()
+        }),
+        _ => Ok(argument.into()),
+    }
+}
+
+/// The way out, in this command's terms.
+fn advice(error: &Error) -> Option<&'static str> {
+    match error.code() {
+        ErrorCode::FuelExhausted => Some("allow more with `--fuel N`"),
+        ErrorCode::Timeout => Some("allow more with `--timeout TIME`"),
+        ErrorCode::MemoryExceeded => Some("allow more with `--memory SIZE`"),
+        ErrorCode::InputInvalid if error.details().is_some() => Some("`witcell inspect` shows the parameters"),
+        ErrorCode::InputInvalid => Some(r#"give an object in single quotes, like '{"name": "Ada"}', or @FILE"#),
+        _ => None,
+    }
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Error>,
+    receipt: &'a Receipt,
+}
+
+impl Report<'_> {
+    fn print(&self) -> anyhow::Result<()> {
+        let receipt = self.receipt;
+        for entry in &receipt.logs {
+            let level = format!("{:?}", entry.level).to_lowercase();
+            // Every line is marked, so that a guest cannot pose as this command.
+            entry.message.lines().for_each(|line| terminal::note(format_args!("[{level}] {line}")));
+        }
+        if receipt.logs_cut {
+            terminal::note("(the rest of the logs was cut)");
+        }
+        if let Some(output) = self.output {
+            terminal::result(output)?;
+        }
+        if let Some(error) = self.error {
+            terminal::note(format_args!("error: {}", error.to_string().replace('\n', "\n  ")));
+            if let (ErrorCode::Crashed, Some(details)) = (error.code(), error.details()) {
+                let details: serde_json::Value = details.decode()?;
+                let frames = details["backtrace"].as_array().into_iter().flatten().filter_map(|frame| frame.as_str());
+                frames.for_each(|frame| terminal::note(format_args!("  at {frame}")));
+            }
+        }
+        terminal::note(format_args!(
+            "receipt: {} fuel, {:?}, {} of memory, {} host calls{}",
+            receipt.fuel,
+            Duration::from_micros(receipt.wall_us),
+            HumanBytes(receipt.peak_memory),
+            receipt.host_calls.iter().map(|(_, count)| count).sum::<u64>(),
+            if receipt.cold { format!(", cold start ({} fuel)", receipt.start_fuel) } else { String::new() },
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! `witcell inspect`.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Write};
+
+use indicatif::HumanBytes;
+use serde_json::{Value, json};
+use witcell::{Operation, Plugin, Worker};
+
+use crate::target::{State, Target};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Print one object, with a JSON Schema for each input and output
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
+    let plugin = args.target.load(state, |load| load).await?;
+    let text =
+        if args.json { format!("{:#}", describe(&plugin)) } else { terminal::inert(summarize(&plugin)?.trim_end()) };
+    Ok(terminal::result(text)?)
+}
+
+fn describe(plugin: &Plugin) -> Value {
+    let manifest = plugin.manifest();
+    let workers = plugin.workers();
+    json!({
+        "id": manifest.id,
+        "version": manifest.version,
+        "name": manifest.name,
+        "permissions": manifest.permissions,
+        "methods": workers.iter().flat_map(Worker::operations).map(Operation::name).collect::<BTreeSet<_>>(),
+        "workers": workers.iter().map(describe_worker).collect::<Value>(),
+    })
+}
+
+fn describe_worker(worker: &Worker) -> Value {
+    let operations = worker.operations().iter().map(|operation| {
+        json!({
+            "name": operation.name(),
+            "wit_name": operation.wit_name(),
+            "input_schema": operation.input_schema(),
+            "output_schema": operation.output_schema(),
+            "error_schema": operation.error_schema(),
+        })
+    });
+    let limits = worker.limits();
+    json!({
+        "id": worker.id(),
+        "limits": { "fuel": limits.fuel, "timeout_ms": limits.timeout.as_millis() as u64, "memory": limits.memory },
+        "operations": operations.collect::<Value>(),
+        "unsupported": worker.unsupported(),
+        "imports": worker.imports(),
+    })
+}
+
+fn summarize(plugin: &Plugin) -> Result<String, fmt::Error> {
+    let list = |items: &[String]| if items.is_empty() { "none".into() } else { items.join(", ") };
+    let manifest = plugin.manifest();
+    let mut text = format!("{} {}\n", manifest.id, manifest.version);
+    writeln!(text, "required permissions: {}", list(&manifest.permissions.required))?;
+    writeln!(text, "optional permissions: {}", list(&manifest.permissions.optional))?;
+    for worker in plugin.workers() {
+        let limits = worker.limits();
+        writeln!(
+            text,
+            "\nworker {}: {} fuel, {:?}, {}",
+            worker.id(),
+            limits.fuel,
+            limits.timeout,
+            HumanBytes(limits.memory)
+        )?;
+        writeln!(text, "  imports: {}", list(worker.imports()))?;
+        for operation in worker.operations() {
+            writeln!(text, "  {operation}")?;
+        }
+        for export in worker.unsupported() {
+            writeln!(text, "  {} is unsupported: {}", export.name, export.reason)?;
+        }
+    }
+    Ok(text)
+}

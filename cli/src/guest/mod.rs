@@ -1,0 +1,54 @@
+//! Compiling workers from source. This runs their build scripts, outside any sandbox.
+
+mod rust;
+mod toolchain;
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use indicatif::HumanBytes;
+use witcell::Manifest;
+
+use self::toolchain::Toolchain;
+use crate::terminal;
+
+/// Builds every worker that names a `source`.
+pub async fn build_plugin(folder: &Path) -> anyhow::Result<()> {
+    ensure!(!folder.is_file(), "{} is a file, and only a plugin folder can be built", folder.display());
+    let manifest = Manifest::read(folder)?;
+    let mut toolchain = None;
+    for (id, worker) in &manifest.workers {
+        let Some(source) = worker.source.as_ref().map(|source| folder.join(source)) else { continue };
+        ensure!(
+            source.join("Cargo.toml").is_file(),
+            "{} has no Cargo.toml; point `source` in [workers.{id}] at the worker's crate",
+            source.display()
+        );
+        let toolchain = match &toolchain {
+            Some(found) => found,
+            None => toolchain.insert(Toolchain::find().await?),
+        };
+        let component =
+            rust::build(&source, toolchain).await.with_context(|| format!("cannot build the worker `{id}`"))?;
+        let path = folder.join(&worker.component);
+        replace(&path, &component).with_context(|| format!("cannot write {}", path.display()))?;
+        terminal::note(format_args!("Built {} ({})", path.display(), HumanBytes(component.len() as u64)));
+    }
+    if toolchain.is_none() {
+        terminal::note("Nothing to build: no worker in plugin.toml names a `source`");
+    }
+    Ok(())
+}
+
+/// Atomic, so that a running host never reads half a component.
+fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    let folder = path.parent().context("it has no folder")?;
+    fs::create_dir_all(folder)?;
+    // Made by hand to get ordinary permissions; a temporary file is private.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}

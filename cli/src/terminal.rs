@@ -1,0 +1,50 @@
+//! Everything that the command prints. Results go to stdout, the rest to stderr.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Steps that end sooner than this show no progress.
+const QUIET: Duration = Duration::from_millis(700);
+
+/// Prints a result. A reader that has seen enough, such as `head`, is no error.
+pub fn result(text: impl Display) -> io::Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+/// Prints a message, which may quote a guest.
+pub fn note(text: impl Display) {
+    // With stderr gone there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{}", inert(&text.to_string()));
+}
+
+/// Escapes the characters with which text could drive a terminal.
+pub fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() && !matches!(c, '\n' | '\t') { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe
+}
+
+/// Awaits `work`. If it takes a while, shows a spinner, or one line where stderr is no terminal.
+pub async fn step<T>(label: &str, work: impl IntoFuture<Output = T>) -> T {
+    let mut work = std::pin::pin!(work.into_future());
+    if let Ok(done) = tokio::time::timeout(QUIET, &mut work).await {
+        return done;
+    }
+    let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})").expect("a valid template");
+    let spinner = ProgressBar::new_spinner().with_style(style).with_message(inert(label));
+    if spinner.is_hidden() {
+        note(format_args!("{label}..."));
+    }
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let done = work.await;
+    spinner.finish_and_clear();
+    done
+}

@@ -1,0 +1,131 @@
+//! The options of one call, checked against the plugin's limits and grants.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use witcell_runtime::Format;
+use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
+
+use crate::manifest::Asked;
+use crate::{Error, ErrorCode, Outcome, Payload, Result, Session};
+
+/// A call being prepared. Give it options, then its input, and await that.
+/// Dropping the future cancels the call.
+#[must_use = "nothing runs until it is given its input and awaited"]
+pub struct Call<'a> {
+    session: &'a Session,
+    operation: &'a str,
+    worker: Option<&'a str>,
+    policy: Option<&'a str>,
+    request_id: Option<&'a str>,
+    limits: Asked,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(session: &'a Session, operation: &'a str) -> Self {
+        Self { session, operation, worker: None, policy: None, request_id: None, limits: Asked::default() }
+    }
+
+    /// Names the worker. It is needed only when several have the operation.
+    pub fn worker(self, id: &'a str) -> Self {
+        Self { worker: Some(id), ..self }
+    }
+
+    /// Uses a set of limits that the manifest declares and the plugin was granted.
+    pub fn policy(self, name: &'a str) -> Self {
+        Self { policy: Some(name), ..self }
+    }
+
+    /// Names the call for [`Session::status`] and [`Session::cancel`].
+    pub fn request_id(self, id: &'a str) -> Self {
+        Self { request_id: Some(id), ..self }
+    }
+
+    /// Lowers the fuel. A higher value has no effect.
+    pub fn fuel(mut self, fuel: u64) -> Self {
+        self.limits.fuel = Some(fuel);
+        self
+    }
+
+    /// Lowers the wall time. A higher value has no effect.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.limits.timeout = Some(timeout);
+        self
+    }
+
+    /// Lowers the memory cap. A higher value has no effect. An instance that
+    /// already holds more is replaced by a new one.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.limits.memory = Some(bytes);
+        self
+    }
+
+    /// Calls with a JSON value: an object keyed by parameter name, or `null`.
+    pub fn value(self, input: &Value) -> impl Future<Output = Outcome<Value>> + Send + use<'a> {
+        let (call, input) = (self.prepare(), input.to_string());
+        async move {
+            let Outcome { result, receipt } = run(call, |call| call.encoded(Format::Json, input.as_bytes())).await;
+            let too_deep =
+                |cause| Error::new(ErrorCode::PayloadTooLarge, format!("the output does not fit a `Value`: {cause}"));
+            Outcome { result: result.and_then(|json| serde_json::from_slice(&json).map_err(too_deep)), receipt }
+        }
+    }
+
+    /// Calls with JSON text, and returns JSON text.
+    pub fn json(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
+        run(self.prepare(), |call| call.encoded(Format::Json, input))
+    }
+
+    /// Calls with CBOR, and returns CBOR.
+    pub fn cbor(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
+        run(self.prepare(), |call| call.encoded(Format::Cbor, input))
+    }
+
+    /// Calls with a tuple of Rust values, and returns a tuple of no or one result.
+    /// A WIT `result` comes back as a Rust `Result` inside a successful outcome.
+    ///
+    /// ```no_run
+    /// # async fn example(session: witcell::Session) -> witcell::Result<()> {
+    /// let (greeting,): (String,) = session.call("greet").typed(("Ada",)).await.result?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn typed<P, R>(self, params: P) -> impl Future<Output = Outcome<R>> + Send + 'a
+    where
+        P: ComponentNamedList + Lower + Payload + 'static,
+        R: ComponentNamedList + Lift + 'static,
+    {
+        run(self.prepare(), |call| call.typed(params))
+    }
+
+    /// Runs before the future is returned, so the request id is known at once.
+    fn prepare(self) -> Result<witcell_runtime::Call<'a>> {
+        let Session { state, scope } = self.session;
+        if scope.is_closed() {
+            return Err(Error::new(ErrorCode::SessionExpired, "the session is closed"));
+        }
+        let worker = state.plugin.worker(self.worker, self.operation)?;
+        let limits = match self.policy {
+            None => worker.limits(),
+            Some(policy) => {
+                let undeclared = || format!("the worker `{}` has no policy `{policy:.120}`", worker.id());
+                let limits =
+                    worker.policies.get(policy).ok_or_else(|| Error::new(ErrorCode::PolicyDenied, undeclared()))?;
+                state.plugin.grants.require_policy(policy)?;
+                *limits
+            }
+        };
+        let ticket = self.request_id.map(|id| scope.ticket(id)).transpose()?;
+        Ok(worker.runner.call(scope, self.operation, self.limits.under(limits)).ticket(ticket))
+    }
+}
+
+async fn run<'a, T, F: Future<Output = Outcome<T>>>(
+    call: Result<witcell_runtime::Call<'a>>,
+    start: impl FnOnce(witcell_runtime::Call<'a>) -> F,
+) -> Outcome<T> {
+    match call {
+        Ok(call) => start(call).await,
+        Err(refusal) => refusal.into(),
+    }
+}

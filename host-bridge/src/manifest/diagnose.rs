@@ -1,0 +1,26 @@
+//! Turns the TOML parser's errors into ones with a line and a way out.
+
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use witcell_runtime::nearest;
+
+use super::{FILE, invalid};
+use crate::{Error, ErrorCode, Result};
+
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|cause| {
+        let problem =
+            unknown_key(cause.message()).unwrap_or_else(|| cause.message().replace("missing field", "missing key"));
+        let Some(span) = cause.span() else { return invalid(problem) };
+        let line = 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
+        Error::new(ErrorCode::PackageInvalid, format!("{FILE}, line {line}: {problem}"))
+            .with_details(json!({ "line": line }))
+    })
+}
+
+/// Serde gives the key and the valid ones only as "unknown field `a`, expected `b` or `c`".
+fn unknown_key(message: &str) -> Option<String> {
+    let (key, valid) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected ")?;
+    let guess = nearest(key, valid.split('`').skip(1).step_by(2))?;
+    Some(format!("unknown key `{key}`; the nearest valid key is `{guess}`"))
+}

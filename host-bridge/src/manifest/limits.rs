@@ -1,0 +1,57 @@
+//! Limits as a manifest, a host or a caller asks for them.
+
+use std::time::Duration;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use crate::Limits;
+
+/// Some limits, or none, to put in place of others.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Asked {
+    pub fuel: Option<u64>,
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Option<Duration>,
+    #[serde(deserialize_with = "size")]
+    pub memory: Option<u64>,
+}
+
+impl Asked {
+    /// `base`, with whatever is asked for in its place.
+    pub fn over(self, base: Limits) -> Limits {
+        Limits::new(
+            self.fuel.unwrap_or(base.fuel),
+            self.timeout.unwrap_or(base.timeout),
+            self.memory.unwrap_or(base.memory),
+        )
+    }
+
+    /// Like [`Asked::over`], but never above `base`.
+    pub fn under(self, base: Limits) -> Limits {
+        let asked = self.over(base);
+        Limits::new(asked.fuel.min(base.fuel), asked.timeout.min(base.timeout), asked.memory.min(base.memory))
+    }
+}
+
+impl From<Limits> for Asked {
+    fn from(limits: Limits) -> Self {
+        Self { fuel: Some(limits.fuel), timeout: Some(limits.timeout), memory: Some(limits.memory) }
+    }
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    let duration = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
+    duration.map(Some).ok_or_else(|| D::Error::custom("a time-out is a string with a unit, like \"5s\" or \"200ms\""))
+}
+
+fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    let bytes = match toml::Value::deserialize(deserializer)? {
+        toml::Value::Integer(bytes) => bytes.try_into().ok(),
+        toml::Value::String(text) => parse_size::parse_size(text).ok(),
+        _ => None,
+    };
+    bytes.map(Some).ok_or_else(|| D::Error::custom("a size is a number of bytes, or a string like \"64MiB\""))
+}

@@ -1,0 +1,80 @@
+//! The database's format, and opening a connection to it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::Abort;
+use crate::{Error, ErrorCode};
+
+/// Step `n` takes the format from version `n` to `n + 1`, which `user_version` records.
+/// Released steps never change.
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE spaces (
+        id       INTEGER PRIMARY KEY,
+        tenant   TEXT NOT NULL,
+        owner    TEXT NOT NULL,
+        kv_bytes INTEGER NOT NULL DEFAULT 0,
+        UNIQUE (tenant, owner)
+    ) STRICT;
+    CREATE TABLE kv (
+        space INTEGER NOT NULL REFERENCES spaces ON DELETE CASCADE,
+        key   TEXT NOT NULL,
+        value TEXT NOT NULL,
+        PRIMARY KEY (space, key)
+    ) STRICT;
+"];
+
+/// How long to wait for another process's transaction.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) fn connect(file: &Path) -> rusqlite::Result<Connection> {
+    let db = Connection::open(file)?;
+    db.busy_timeout(PATIENCE)?;
+    // FULL syncs the log at every commit, which is what makes an acknowledged write durable.
+    db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")?;
+    Ok(db)
+}
+
+/// Brings the file up to the current format.
+pub(super) fn migrate(db: &mut Connection) -> Result<(), Abort> {
+    let pending = pending(db)?;
+    use_wal(db)?;
+    if !pending.is_empty() {
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Again under the lock: another process may have just done it.
+        for step in self::pending(&transaction)? {
+            transaction.execute_batch(step)?;
+        }
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+fn pending(db: &Connection) -> Result<&'static [&'static str], Abort> {
+    let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    MIGRATIONS.get(version as usize..).ok_or_else(|| {
+        let known = MIGRATIONS.len();
+        let message =
+            format!("it has format {version}, and this Witcell reads up to format {known}; use a newer Witcell");
+        Error::new(ErrorCode::RequestFailed, message).into()
+    })
+}
+
+/// SQLite skips its busy handler when two connections switch a new file at once.
+fn use_wal(db: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match db.pragma_update(None, "journal_mode", "WAL") {
+            Err(cause)
+                if cause.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy)
+                    && started.elapsed() < PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            done => return done,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The threads that own the connections: one writer, and readers beside it.
+
+use std::path::Path;
+
+use crossbeam_channel::{Receiver, Sender};
+use rusqlite::{Connection, TransactionBehavior};
+use tokio::sync::oneshot;
+
+use super::{Abort, failure, schema};
+use crate::{Error, Result};
+
+const READERS: usize = 2;
+/// Writes that may share one commit, and so one sync.
+const GROUP: usize = 256;
+
+type Read = Box<dyn FnOnce(&Connection) + Send>;
+
+/// The channels have no bound because each message has a waiting call behind it.
+pub(super) struct Threads {
+    reads: Sender<Read>,
+    writes: Sender<Box<dyn Write>>,
+}
+
+impl Threads {
+    pub fn start(file: &Path) -> Result<Self, Abort> {
+        let mut writer = schema::connect(file)?;
+        schema::migrate(&mut writer)?;
+        let (writes, queue) = crossbeam_channel::unbounded();
+        spawn("witcell-db-write", move || serve_writes(writer, &queue))?;
+        let (reads, queue) = crossbeam_channel::unbounded::<Read>();
+        for _ in 0..READERS {
+            let (db, queue) = (schema::connect(file)?, queue.clone());
+            spawn("witcell-db-read", move || queue.iter().for_each(|read| read(&db)))?;
+        }
+        Ok(Self { reads, writes })
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Abort> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = oneshot::channel();
+        self.reads.send(Box::new(move |db| drop(reply.send(work(db))))).map_err(failure)?;
+        Ok(answer.await.map_err(failure)??)
+    }
+
+    /// Runs `work` atomically, and answers after the commit.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Abort> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = oneshot::channel();
+        self.writes.send(Box::new(Job { work: Some(work), result: None, reply })).map_err(failure)?;
+        answer.await.map_err(failure)?
+    }
+}
+
+fn spawn(name: &str, serve: impl FnOnce() + Send + 'static) -> Result<()> {
+    std::thread::Builder::new().name(name.into()).spawn(serve).map(drop).map_err(failure)
+}
+
+fn serve_writes(mut db: Connection, queue: &Receiver<Box<dyn Write>>) {
+    for first in queue {
+        let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(GROUP).collect();
+        let committed = commit(&mut db, &mut group).map_err(failure);
+        for write in group {
+            write.answer(committed.clone());
+        }
+    }
+}
+
+fn commit(db: &mut Connection, group: &mut [Box<dyn Write>]) -> rusqlite::Result<()> {
+    let mut transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for write in group {
+        let savepoint = transaction.savepoint()?;
+        if write.apply(&savepoint)? { savepoint.commit()? } else { savepoint.finish()? }
+    }
+    transaction.commit()
+}
+
+trait Write: Send {
+    /// Returns whether to keep its changes.
+    fn apply(&mut self, db: &Connection) -> rusqlite::Result<bool>;
+
+    fn answer(self: Box<Self>, committed: Result<()>);
+}
+
+struct Job<F, T> {
+    work: Option<F>,
+    result: Option<Result<T>>,
+    reply: oneshot::Sender<Result<T, Error>>,
+}
+
+impl<T: Send, F: FnOnce(&Connection) -> Result<T, Abort> + Send> Write for Job<F, T> {
+    fn apply(&mut self, db: &Connection) -> rusqlite::Result<bool> {
+        // A write whose call has already stopped is not begun.
+        if let Some(work) = self.work.take_if(|_| !self.reply.is_closed()) {
+            self.result = Some(match work(db) {
+                Ok(value) => Ok(value),
+                Err(Abort::Refused(error)) => Err(error),
+                Err(Abort::Failed(cause)) => return Err(cause),
+            });
+        }
+        Ok(matches!(self.result, Some(Ok(_))))
+    }
+
+    fn answer(self: Box<Self>, committed: Result<()>) {
+        if let Some(result) = committed.err().map(Err).or(self.result) {
+            // The call may have stopped since.
+            let _ = self.reply.send(result);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! One call, from its input to its outcome.
+
+use std::marker::PhantomData;
+use std::mem;
+use std::sync::Arc;
+
+use tokio::time::Instant;
+use wasmtime::component::{ComponentNamedList, Lift, Lower};
+
+use crate::invoke::{Encoded, Invoke, Typed};
+use crate::value::decode;
+use crate::watch::{Watch, cancelled};
+use crate::worker::Lease;
+use crate::{CallState, Error, ErrorCode, Format, Limits, Operation, Payload, Receipt, Result, Scope, Ticket, Worker};
+
+/// How a call ended, and what it cost.
+#[derive(Debug)]
+#[must_use = "the call may have failed"]
+pub struct Outcome<T> {
+    /// The output, or why there is none.
+    pub result: Result<T>,
+    /// What the call cost.
+    pub receipt: Receipt,
+}
+
+/// The outcome of a call that was refused before it cost anything.
+impl<T> From<Error> for Outcome<T> {
+    fn from(error: Error) -> Self {
+        Self { result: Err(error), receipt: Receipt::default() }
+    }
+}
+
+/// A call that is ready for its input. Dropping its future cancels it.
+#[must_use = "nothing runs until it is given its input and awaited"]
+pub struct Call<'a> {
+    pub(crate) worker: &'a Worker,
+    pub(crate) scope: &'a Arc<Scope>,
+    pub(crate) operation: &'a str,
+    pub(crate) limits: Limits,
+    pub(crate) ticket: Option<Ticket>,
+}
+
+impl<'a> Call<'a> {
+    /// Lets the scope report on this call, and cancel it, under the ticket's id.
+    pub fn ticket(self, ticket: Option<Ticket>) -> Self {
+        Self { ticket, ..self }
+    }
+
+    /// Calls with encoded input, and encodes the output in the same format.
+    pub fn encoded(self, format: Format, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
+        self.run(input.len(), move |operation| Ok(Encoded(decode(&operation.params, format, input)?, format)))
+    }
+
+    /// Calls with a tuple of Rust values, and returns a tuple of no or one result.
+    pub fn typed<P, R>(self, params: P) -> impl Future<Output = Outcome<R>> + Send + 'a
+    where
+        P: ComponentNamedList + Lower + Payload + 'static,
+        R: ComponentNamedList + Lift + 'static,
+    {
+        self.run(params.size(), move |_| Ok(Typed(params, PhantomData)))
+    }
+
+    async fn run<I: Invoke>(self, size: usize, prepare: impl FnOnce(&Operation) -> Result<I>) -> Outcome<I::Output> {
+        let started = Instant::now();
+        let request = self.ticket.as_ref().map(|ticket| ticket.request.clone());
+        let watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
+        let mut receipt = Receipt::default();
+        let mut result = self.attempt(size, prepare, watch, &mut receipt).await;
+        receipt.wall_us = started.elapsed().as_micros() as u64;
+        if let Some(ticket) = self.ticket {
+            let state = match result.as_ref().map_err(Error::code) {
+                Ok(_) => CallState::Succeeded,
+                Err(ErrorCode::Cancelled) => CallState::Cancelled,
+                Err(_) => CallState::Failed,
+            };
+            if ticket.request.advance(state) != state {
+                result = Err(cancelled());
+            }
+        }
+        // A loop of short calls never waits, and would otherwise starve its thread.
+        tokio::task::coop::consume_budget().await;
+        Outcome { result, receipt }
+    }
+
+    async fn attempt<I: Invoke>(
+        &self,
+        size: usize,
+        prepare: impl FnOnce(&Operation) -> Result<I>,
+        watch: Watch,
+        receipt: &mut Receipt,
+    ) -> Result<I::Output> {
+        let (crew, limits) = (&self.worker.0, self.limits);
+        let runtime = &crew.component.runtime;
+        let operation = crew.component.operations.find(self.operation)?;
+        if size > runtime.bounds.input {
+            let message = format!("the input is larger than the limit of {} bytes", runtime.bounds.input);
+            return Err(Error::new(ErrorCode::PayloadTooLarge, message));
+        }
+        let invoke = prepare(operation)?;
+        watch.check(watch.started)?;
+        // Queueing here, before any hop between threads, keeps calls in their order.
+        let lease = Lease::acquire(crew, &limits, invoke.size(), &watch, receipt).await?;
+        let position = operation.position;
+        let Some(threads) = &runtime.threads else {
+            return lease.run(position, invoke, &limits, &watch, receipt).await;
+        };
+        let mut moved = mem::take(receipt);
+        let work = async move { (lease.run(position, invoke, &limits, &watch, &mut moved).await, moved) };
+        let result;
+        (result, *receipt) = threads.run(Box::pin(work)).await;
+        result
+    }
+}

@@ -1,0 +1,104 @@
+//! Compiled code on disk, keyed by the component's content and by the engine.
+//!
+//! An entry is the artifact followed by the SHA-256 of its file name and the
+//! artifact. The name covers [`FORMAT`], so other formats are never even opened.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::{cmp, fs};
+
+use sha2::{Digest as _, Sha256};
+use wasmtime::Engine;
+
+use super::{Artifact, Digest};
+use crate::{Error, ErrorCode, Result};
+
+const FORMAT: u32 = 1;
+/// The oldest entries go when the folder holds more than this.
+const CAPACITY: u64 = 4 << 30;
+
+pub(super) struct Cache {
+    folder: PathBuf,
+    engine: u64,
+}
+
+impl Cache {
+    pub fn open(folder: PathBuf, engine: &Engine) -> Result<Self> {
+        let mut hasher = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut hasher);
+        let cache = Self { folder, engine: hasher.finish() };
+        cache.make_private().map_err(|cause| {
+            let message = format!("cannot use {} for compiled code: {cause}", cache.folder.display());
+            Error::new(ErrorCode::RequestFailed, message)
+        })?;
+        Ok(cache)
+    }
+
+    #[cfg(unix)]
+    fn make_private(&self) -> io::Result<()> {
+        use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        let folder = fs::metadata(&self.folder)?;
+        if folder.uid() != rustix::process::geteuid().as_raw() || folder.mode() & 0o022 != 0 {
+            return Err(io::Error::other("other users can write to it, and could plant native code; delete it"));
+        }
+        Ok(())
+    }
+
+    #[cfg(not(unix))]
+    fn make_private(&self) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)
+    }
+
+    /// A missing entry and a damaged one are both a miss.
+    pub fn read(&self, digest: &Digest) -> Option<Artifact> {
+        let name = self.name(digest);
+        let mut bytes = fs::read(self.folder.join(&name)).ok()?;
+        let stored = bytes.split_off(bytes.len().checked_sub(size_of::<Digest>())?);
+        (stored == checksum(&name, &bytes)).then_some(Artifact(bytes))
+    }
+
+    /// A failure here only costs a compilation later.
+    pub fn write(&self, digest: &Digest, artifact: &Artifact) {
+        if let Err(cause) = self.try_write(&self.name(digest), artifact).and_then(|()| self.prune()) {
+            tracing::warn!("cannot cache compiled code in {}: {cause}", self.folder.display());
+        }
+    }
+
+    fn try_write(&self, name: &str, artifact: &Artifact) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&artifact.0)?;
+        file.write_all(&checksum(name, &artifact.0))?;
+        file.persist(self.folder.join(name))?;
+        Ok(())
+    }
+
+    fn prune(&self) -> io::Result<()> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(&self.folder)?.flatten() {
+            if let Ok(metadata) = entry.metadata() {
+                entries.push((cmp::Reverse(metadata.modified()?), metadata.len(), entry.path()));
+            }
+        }
+        entries.sort();
+        let mut kept = 0;
+        for (_, size, path) in entries {
+            kept += size;
+            if kept > CAPACITY {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn name(&self, digest: &Digest) -> String {
+        let content: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("{content}-{:016x}.v{FORMAT}", self.engine)
+    }
+}
+
+fn checksum(name: &str, artifact: &[u8]) -> Digest {
+    Sha256::new().chain_update(name).chain_update(artifact).finalize().into()
+}

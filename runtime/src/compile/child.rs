@@ -1,0 +1,134 @@
+//! Compiling in a child process that can be capped and killed.
+//!
+//! The child reads the component on stdin. It writes the artifact to stdout and
+//! exits with 0, or the reason to stderr and exits with [`REFUSED`].
+
+use std::io::{Read, Write};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+
+use super::{Artifact, compile, invalid};
+use crate::engine::{self, Layout};
+use crate::error::clip;
+use crate::{Error, ErrorCode, Result};
+
+/// Marks a process as the child. Its value is `MEMORY SECONDS COMPACT`.
+const JOB: &str = "WITCELL_COMPILE_JOB";
+const REFUSED: i32 = 3;
+/// Keeps the output of any other program from being taken for native code.
+const GREETING: &[u8] = b"witcell artifact\n";
+
+/// A program that compiles components for the host, under caps on time and memory.
+///
+/// The program is a build of the same Witcell version whose `main` begins with
+/// [`Compiler::serve_if_asked`]: usually the host itself, or the `witcell` binary.
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    program: PathBuf,
+    timeout: Duration,
+    memory: u64,
+}
+
+impl Compiler {
+    /// Compiles in `program`, for at most 5 minutes and in at most 4 GiB.
+    pub fn new(program: impl Into<PathBuf>) -> Self {
+        Self { program: program.into(), timeout: Duration::from_secs(300), memory: 4 << 30 }
+    }
+
+    /// Sets the wall time for one component.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Sets the child's memory, in bytes. Only Linux enforces it.
+    pub fn memory(self, memory: u64) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// If a host started this process as its compiler, compiles and exits.
+    pub fn serve_if_asked() {
+        let Ok(job) = std::env::var(JOB) else { return };
+        std::process::exit(match serve(&job) {
+            Ok(()) => 0,
+            Err(cause) => {
+                eprint!("{}", cause.downcast_ref::<Error>().map_or(&*cause.to_string(), Error::message));
+                REFUSED
+            }
+        })
+    }
+
+    pub(super) async fn compile(&self, source: &[u8], layout: Layout) -> Result<Artifact> {
+        let broken = |cause: &dyn std::fmt::Display| {
+            Error::new(ErrorCode::RequestFailed, format!("cannot compile with {}: {cause}", self.program.display()))
+        };
+        let mut child = tokio::process::Command::new(&self.program)
+            .env(JOB, format!("{} {} {}", self.memory, self.timeout.as_secs(), layout == Layout::Compact))
+            .env("RUST_BACKTRACE", "0")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .map_err(|cause| broken(&cause))?;
+        let mut stdin = child.stdin.take().expect("piped above");
+        // A write fails only when the child is gone, and its exit says more.
+        let exchange = async { tokio::join!(async move { stdin.write_all(source).await }, child.wait_with_output()).1 };
+        let output = tokio::time::timeout(self.timeout, exchange)
+            .await
+            .map_err(|_| invalid(format!("compiling the component took longer than {:?}", self.timeout)))?
+            .map_err(|cause| broken(&cause))?;
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        match (output.status.code(), output.stdout.strip_prefix(GREETING)) {
+            (Some(0), Some(artifact)) => Ok(Artifact(artifact.into())),
+            (Some(REFUSED), Some(_)) => Err(invalid(stderr)),
+            (_, Some(_)) => Err(invalid(format!(
+                "the component cannot be compiled in {} bytes of memory ({}): {}",
+                self.memory,
+                output.status,
+                clip(stderr.trim(), 1000)
+            ))),
+            (_, None) => Err(broken(&"its `main` must begin with `Compiler::serve_if_asked()`")),
+        }
+    }
+}
+
+fn serve(job: &str) -> Result<(), Box<dyn std::error::Error>> {
+    let mut stdout = std::io::stdout().lock();
+    stdout.write_all(GREETING)?;
+    stdout.flush()?;
+    let [memory, seconds, compact] = job.split(' ').collect::<Vec<_>>()[..] else {
+        return Err(format!("{JOB} is malformed").into());
+    };
+    // The host kills a slow child. This ends one whose host has died.
+    let patience = Duration::from_secs(seconds.parse::<u64>()?.saturating_add(5));
+    std::thread::spawn(move || {
+        std::thread::sleep(patience);
+        std::process::exit(1)
+    });
+    cap_memory(memory.parse()?)?;
+    let engine = engine::on_demand(if compact.parse()? { Layout::Compact } else { Layout::Reserved })?;
+    let mut source = Vec::new();
+    std::io::stdin().read_to_end(&mut source)?;
+    stdout.write_all(&compile(&engine, &source)?.0)?;
+    Ok(stdout.flush()?)
+}
+
+#[cfg(target_os = "linux")]
+fn cap_memory(bytes: u64) -> std::io::Result<()> {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    // Unlike address space, the data limit ignores the allocator's idle reservations.
+    for (resource, cap) in [(Resource::Data, bytes), (Resource::Core, 0)] {
+        let cap = Some(getrlimit(resource).current.map_or(cap, |inherited| inherited.min(cap)));
+        setrlimit(resource, Rlimit { current: cap, maximum: cap })?;
+    }
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn cap_memory(_bytes: u64) -> std::io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! From a component's bytes to linked code: shared, cached, or compiled within bounds.
+
+mod cache;
+mod child;
+mod screen;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+pub use child::Compiler;
+use parking_lot::Mutex;
+use sha2::{Digest as _, Sha256};
+use tokio::sync::Semaphore;
+use wasmtime::Engine;
+
+use self::cache::Cache;
+use crate::component::Linked;
+use crate::engine::Layout;
+use crate::error::clip;
+use crate::executor::blocking;
+use crate::runtime::Shared;
+use crate::{Component, Error, ErrorCode, Result};
+
+/// The SHA-256 of a component's source.
+type Digest = [u8; 32];
+
+/// Native code that this process or its compiler child made, or a cache entry
+/// that passed its checksum. Nothing else may be wrapped in one.
+struct Artifact(Vec<u8>);
+
+pub(crate) struct Loader {
+    layout: Layout,
+    cache: Option<Cache>,
+    compiler: Option<Compiler>,
+    loaded: Mutex<HashMap<Digest, Weak<Linked>>>,
+    /// One compilation at a time: each already uses every core.
+    turn: Arc<Semaphore>,
+}
+
+impl Loader {
+    pub fn new(engine: &Engine, layout: Layout, cache: Option<PathBuf>, compiler: Option<Compiler>) -> Result<Self> {
+        let cache = cache.map(|folder| Cache::open(folder, engine)).transpose()?;
+        Ok(Self { layout, cache, compiler, loaded: Mutex::default(), turn: Arc::new(Semaphore::new(1)) })
+    }
+
+    pub async fn load(self: &Arc<Self>, runtime: Arc<Shared>, source: Vec<u8>) -> Result<Component> {
+        if source.len() > runtime.bounds.component {
+            return Err(invalid(format!(
+                "the component is larger than the limit of {} bytes",
+                runtime.bounds.component
+            )));
+        }
+        let (digest, source) = blocking(move || (Sha256::digest(&source).into(), source)).await;
+        if let Some(component) = self.reuse(&runtime, digest).await? {
+            return Ok(component);
+        }
+        let turn = self.turn.clone().acquire_owned().await.expect("never closed");
+        // The compilation before ours may have been of the same bytes.
+        if let Some(component) = self.reuse(&runtime, digest).await? {
+            return Ok(component);
+        }
+        let from_child = match &self.compiler {
+            Some(compiler) => Some(compiler.compile(&source, self.layout).await?),
+            None => None,
+        };
+        let this = self.clone();
+        blocking(move || {
+            // Held by the thread, which goes on even if the caller gives up.
+            let _turn = turn;
+            let engine = runtime.linker.engine();
+            let artifact = from_child.map_or_else(|| compile(engine, &source), Ok)?;
+            let code = artifact.map(engine)?;
+            if let Some(cache) = &this.cache {
+                cache.write(&digest, &artifact);
+            }
+            this.link(runtime, digest, code)
+        })
+        .await
+    }
+
+    async fn reuse(self: &Arc<Self>, runtime: &Arc<Shared>, digest: Digest) -> Result<Option<Component>> {
+        if let Some(linked) = self.loaded.lock().get(&digest).and_then(Weak::upgrade) {
+            return Ok(Some(Component(linked)));
+        }
+        let (this, runtime) = (self.clone(), runtime.clone());
+        blocking(move || {
+            let artifact = this.cache.as_ref().and_then(|cache| cache.read(&digest));
+            let code = artifact.and_then(|artifact| artifact.map(runtime.linker.engine()).ok());
+            code.map(|code| this.link(runtime, digest, code)).transpose()
+        })
+        .await
+    }
+
+    fn link(&self, runtime: Arc<Shared>, digest: Digest, code: wasmtime::component::Component) -> Result<Component> {
+        // Otherwise the first call would build the memory image on an async thread.
+        code.initialize_copy_on_write_image().map_err(rejected)?;
+        let component = Component::link(runtime, code)?;
+        let mut loaded = self.loaded.lock();
+        loaded.retain(|_, linked| linked.strong_count() > 0);
+        loaded.insert(digest, Arc::downgrade(&component.0));
+        Ok(component)
+    }
+}
+
+impl Artifact {
+    #[expect(unsafe_code)]
+    fn map(&self, engine: &Engine) -> Result<wasmtime::component::Component> {
+        // SAFETY: an `Artifact` holds wasmtime's own unmodified output (see the type).
+        // The bytes are copied, so later changes to a cache file cannot reach them.
+        unsafe { wasmtime::component::Component::deserialize(engine, &self.0) }.map_err(rejected)
+    }
+}
+
+fn compile(engine: &Engine, source: &[u8]) -> Result<Artifact> {
+    let binary = screen::admit(source)?;
+    engine.precompile_component(&binary).map(Artifact).map_err(rejected)
+}
+
+fn rejected(cause: impl std::fmt::Display) -> Error {
+    invalid(format!("the component is invalid or unsupported: {}", clip(&format!("{cause:#}"), 1000)))
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::PackageInvalid, message)
+}

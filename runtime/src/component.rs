@@ -1,0 +1,68 @@
+//! A compiled, linked component.
+
+use std::sync::Arc;
+
+use wasmtime::component::InstancePre;
+
+use crate::engine::TABLES_PER_SLOT;
+use crate::error::clip;
+use crate::operation::Operations;
+use crate::runtime::Shared;
+use crate::sandbox::Sandbox;
+use crate::{Error, ErrorCode, Operation, Result, Unsupported};
+
+/// Compiled code and its operations. It holds no state, so tenants share it.
+#[derive(Clone)]
+pub struct Component(pub(crate) Arc<Linked>);
+
+pub(crate) struct Linked {
+    pub pre: InstancePre<Sandbox>,
+    pub operations: Operations,
+    /// Pool slots that one instance takes.
+    pub slots: u32,
+    imports: Vec<String>,
+    pub runtime: Arc<Shared>,
+}
+
+impl Component {
+    pub(crate) fn link(runtime: Arc<Shared>, code: wasmtime::component::Component) -> Result<Self> {
+        let invalid = |message| Error::new(ErrorCode::PackageInvalid, message);
+        let pre = runtime.linker.instantiate_pre(&code).map_err(|cause| {
+            invalid(format!(
+                "this host cannot satisfy an import: {}. Remove the import from the worker's WIT world, or embed \
+                 Witcell in a host that provides it",
+                clip(&format!("{cause:#}"), 1000)
+            ))
+        })?;
+        let needs = code.resources_required().ok_or_else(|| invalid("the component imports a core module".into()))?;
+        let slots = needs.num_memories.max(needs.num_tables.div_ceil(TABLES_PER_SLOT)).max(1);
+        if slots > runtime.bounds.instances {
+            return Err(invalid(format!(
+                "the component's {} memories and {} tables need {slots} instance slots, and this host has {}",
+                needs.num_memories, needs.num_tables, runtime.bounds.instances
+            )));
+        }
+        let imports = code.component_type().imports(code.engine()).map(|(name, _)| name.to_owned()).collect();
+        Ok(Self(Arc::new(Linked { pre, operations: Operations::of(&code)?, slots, imports, runtime })))
+    }
+
+    /// The exported functions that can be called.
+    pub fn operations(&self) -> &[Operation] {
+        &self.0.operations.supported
+    }
+
+    /// The operation with this name, short or full.
+    pub fn operation(&self, name: &str) -> Result<&Operation> {
+        self.0.operations.find(name)
+    }
+
+    /// The exported functions that cannot be called.
+    pub fn unsupported(&self) -> &[Unsupported] {
+        &self.0.operations.unsupported
+    }
+
+    /// The names of the interfaces and other items that it imports.
+    pub fn imports(&self) -> &[String] {
+        &self.0.imports
+    }
+}

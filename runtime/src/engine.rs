@@ -1,0 +1,72 @@
+//! Wasmtime's configuration.
+
+use std::num::NonZeroUsize;
+
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+
+use crate::{Bounds, Error, ErrorCode, Result};
+
+/// Toolchains emit one table for the program and one for calling its imports,
+/// and a third when they adapt a WASI 0.1 module.
+pub(crate) const TABLES_PER_SLOT: u32 = 3;
+/// Every pooled table reserves room for this many elements.
+pub(crate) const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+
+/// How linear memories are laid out. Compiled code depends on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// 4 GiB of address space each, which makes bounds checks unnecessary.
+    Reserved,
+    /// As large as they are, with bounds checks.
+    Compact,
+}
+
+/// A pooling engine, or a compact on-demand one where address space is short.
+pub(crate) fn for_running(bounds: &Bounds) -> Result<(Engine, Layout)> {
+    let mut pooling = config(Layout::Reserved);
+    pooling.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(bounds)));
+    match Engine::new(&pooling) {
+        Ok(engine) => Ok((engine, Layout::Reserved)),
+        Err(cause) => {
+            tracing::info!("allocating instances on demand, since the pool cannot be reserved: {cause:#}");
+            Ok((on_demand(Layout::Compact)?, Layout::Compact))
+        }
+    }
+}
+
+pub(crate) fn on_demand(layout: Layout) -> Result<Engine> {
+    Engine::new(&config(layout))
+        .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot start the engine: {cause:#}")))
+}
+
+fn config(layout: Layout) -> Config {
+    let mut config = Config::new();
+    // Rust's panic machinery alone is a dozen frames.
+    config.consume_fuel(true).wasm_backtrace_max_frames(NonZeroUsize::new(32));
+    // Off by default today; this holds if another crate turns wasmtime's features on.
+    config.wasm_features(wasmtime::WasmFeatures::GC_TYPES | wasmtime::WasmFeatures::THREADS, false);
+    if layout == Layout::Compact {
+        config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);
+    }
+    config
+}
+
+/// Only memories, tables and stacks are real reservations. `worker::Pool` counts
+/// those, so the engine's other counters are set out of reach.
+fn pool(bounds: &Bounds) -> PoolingAllocationConfig {
+    let tables = bounds.instances.saturating_mul(TABLES_PER_SLOT);
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_memories(bounds.instances)
+        .total_stacks(bounds.instances)
+        .total_tables(tables)
+        .max_memories_per_module(bounds.instances)
+        .max_tables_per_module(tables)
+        .table_elements(MAX_TABLE_ELEMENTS)
+        .total_component_instances(u32::MAX)
+        .total_core_instances(u32::MAX)
+        // Clearing touched pages in place is cheaper than faulting them in again.
+        .linear_memory_keep_resident(256 << 10)
+        .table_keep_resident(64 << 10)
+        .pagemap_scan(Enabled::Auto);
+    pool
+}

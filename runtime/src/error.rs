@@ -1,0 +1,201 @@
+//! The one error type, and the catalogue of its codes.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::JsonText;
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $name:ident = $text:literal, retryable: $retryable:literal;)*) => {
+        /// What went wrong, for programs to branch on.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum ErrorCode {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl ErrorCode {
+            /// Every code.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// The code as it appears in JSON and in WIT.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$name => $text,)*
+                }
+            }
+
+            /// Whether the same request may succeed later.
+            pub fn is_retryable(self) -> bool {
+                match self {
+                    $(Self::$name => $retryable,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    /// The call spent its fuel.
+    FuelExhausted = "PLUGIN_WORKER_FUEL_EXHAUSTED", retryable: false;
+    /// The call's deadline passed.
+    Timeout = "PLUGIN_WORKER_TIMEOUT", retryable: true;
+    /// The worker was refused memory and could not go on.
+    MemoryExceeded = "PLUGIN_WORKER_MEMORY_EXCEEDED", retryable: false;
+    /// The input, the output or a host call's arguments are too large.
+    PayloadTooLarge = "PLUGIN_WORKER_PAYLOAD_TOO_LARGE", retryable: false;
+    /// The queue is full.
+    Busy = "PLUGIN_WORKER_BUSY", retryable: true;
+    /// The call was cancelled.
+    Cancelled = "PLUGIN_WORKER_CANCELLED", retryable: false;
+    /// The worker trapped, panicked, exited or returned a malformed result.
+    Crashed = "PLUGIN_WORKER_CRASHED", retryable: false;
+    /// The worker is backing off after repeated crashes.
+    Unavailable = "PLUGIN_WORKER_UNAVAILABLE", retryable: true;
+    /// No such worker or operation.
+    OperationUnknown = "PLUGIN_WORKER_OPERATION_UNKNOWN", retryable: false;
+    /// The input does not fit the operation's parameters.
+    InputInvalid = "PLUGIN_WORKER_INPUT_INVALID", retryable: false;
+    /// The operation returned its `err` case.
+    WorkerRequestFailed = "PLUGIN_WORKER_REQUEST_FAILED", retryable: false;
+    /// The policy is not declared, or not granted.
+    PolicyDenied = "PLUGIN_WORKER_POLICY_DENIED", retryable: false;
+    /// A manifest or component cannot be used.
+    PackageInvalid = "PLUGIN_PACKAGE_INVALID", retryable: false;
+    /// A request to the host has a bad argument.
+    InvalidRequest = "PLUGIN_WORKSPACE_INVALID_REQUEST", retryable: false;
+    /// The session is closed.
+    SessionExpired = "PLUGIN_WORKSPACE_SESSION_EXPIRED", retryable: false;
+    /// The permission is not declared, or not granted.
+    PermissionDenied = "PLUGIN_WORKSPACE_PERMISSION_DENIED", retryable: false;
+    /// One stored value is too large.
+    KvItemTooLarge = "PLUGIN_WORKSPACE_KV_ITEM_TOO_LARGE", retryable: false;
+    /// The stored keys and values together are too large.
+    KvTotalQuotaExceeded = "PLUGIN_WORKSPACE_KV_TOTAL_QUOTA_EXCEEDED", retryable: false;
+    /// A storage quota without a code of its own was exceeded.
+    StorageQuotaExceeded = "PLUGIN_WORKSPACE_STORAGE_QUOTA_EXCEEDED", retryable: false;
+    /// The host itself failed.
+    RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED", retryable: false;
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl Serialize for ErrorCode {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+/// A failure. It serializes as `{code, message, retryable, details?}`.
+#[derive(Clone, Serialize)]
+pub struct Error(Box<Fields>);
+
+#[derive(Clone, Serialize)]
+struct Fields {
+    code: ErrorCode,
+    message: String,
+    retryable: bool,
+    // Text, because a guest chooses it and a tree can be 16 times its size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<JsonText>,
+}
+
+impl Error {
+    /// An error without details.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self(Box::new(Fields { code, message: message.into(), retryable: code.is_retryable(), details: None }))
+    }
+
+    /// Attaches details for programs to read.
+    pub fn with_details(mut self, details: impl Into<JsonText>) -> Self {
+        self.0.details = Some(details.into());
+        self
+    }
+
+    /// Puts `subject`, such as a file's name, before the message.
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// Ends the message with what to do about it.
+    pub fn advise(mut self, advice: impl fmt::Display) -> Self {
+        self.0.message = format!("{}; {advice}", self.0.message);
+        self
+    }
+
+    /// What went wrong.
+    pub fn code(&self) -> ErrorCode {
+        self.0.code
+    }
+
+    /// The cause, for people. It may quote text that a guest chose.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_retryable(&self) -> bool {
+        self.0.retryable
+    }
+
+    /// The details, whose shape depends on the code.
+    pub fn details(&self) -> Option<&JsonText> {
+        self.0.details.as_ref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.0.code, self.0.message)
+    }
+}
+
+// `main` and `unwrap` print with `Debug`, and people read that too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Shortens text that a guest or a caller chose, for quoting in a message.
+pub(crate) fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(bytes)]))
+    }
+}
+
+/// The first of `names`, quoted and joined for a message.
+pub(crate) fn listing<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 40;
+    let hidden = names.len().saturating_sub(SHOWN);
+    let quoted: Vec<_> = names.take(SHOWN).map(|name| format!("`{}`", clip(name, 120))).collect();
+    match (quoted.is_empty(), hidden) {
+        (true, _) => "none".into(),
+        (false, 0) => quoted.join(", "),
+        (false, _) => format!("{} and {hidden} more", quoted.join(", ")),
+    }
+}
+
+/// The candidate that `given` is most likely a misspelling of.
+pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let given = clip(given, 120).to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&given, &clip(candidate, 120)), candidate))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}

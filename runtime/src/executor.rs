@@ -1,0 +1,67 @@
+//! Where guest code runs.
+
+use std::num::NonZeroUsize;
+
+use tokio::task::AbortHandle;
+
+use crate::{Error, ErrorCode, Result};
+
+/// Where guest code runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Executor {
+    /// On the caller's task, yielding often. This is the fastest, but one bulk
+    /// memory operation holds the caller's thread until it ends.
+    #[default]
+    Inline,
+    /// On this many threads of Witcell's own, at the cost of two hops a call.
+    Dedicated(NonZeroUsize),
+}
+
+/// The threads of [`Executor::Dedicated`].
+pub(crate) struct Threads(Option<tokio::runtime::Runtime>);
+
+impl Threads {
+    pub fn start(count: NonZeroUsize) -> Result<Self> {
+        tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(count.get())
+            .thread_name("witcell-guest")
+            .enable_all()
+            .build()
+            .map(|runtime| Self(Some(runtime)))
+            .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot start guest threads: {cause}")))
+    }
+
+    /// Runs `work` on the threads. Dropping the returned future drops `work`.
+    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+        let task = self.0.as_ref().expect("present until dropped").spawn(work);
+        let _abort = AbortOnDrop(task.abort_handle());
+        joined(task.await)
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        // A plain drop waits for the threads, which tokio forbids inside a task.
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+struct AbortOnDrop(AbortHandle);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// Runs CPU-bound or file work off the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    joined(tokio::task::spawn_blocking(work).await)
+}
+
+fn joined<T>(result: Result<T, tokio::task::JoinError>) -> T {
+    result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

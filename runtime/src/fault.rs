@@ -1,0 +1,85 @@
+//! Names what went wrong in a guest.
+
+use serde_json::json;
+use wasmtime::{Trap, WasmBacktrace};
+
+use crate::error::clip;
+use crate::sandbox::Sandbox;
+use crate::{Error, ErrorCode, Limits};
+
+/// Why a call on an instance gave no output.
+pub(crate) enum Fault {
+    /// The call failed with the instance in good order.
+    Clean(Error),
+    /// The engine stopped the guest or refused its result. The store is unusable.
+    Engine(wasmtime::Error),
+    /// The result has the right type but breaks the value mapping.
+    Malformed(String),
+}
+
+impl From<wasmtime::Error> for Fault {
+    fn from(error: wasmtime::Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl Fault {
+    pub fn output_too_large(limit: usize) -> Self {
+        Self::Clean(Error::new(
+            ErrorCode::PayloadTooLarge,
+            format!("the output is larger than the limit of {limit} bytes"),
+        ))
+    }
+
+    pub fn into_error(self, sandbox: &mut Sandbox, limits: &Limits, started: bool) -> Error {
+        let cause = match self {
+            Self::Clean(error) => return error,
+            Self::Malformed(cause) => {
+                return Error::new(ErrorCode::Crashed, format!("the worker returned a malformed result: {cause}"));
+            }
+            Self::Engine(cause) => cause,
+        };
+        if let Some(stop) = cause.downcast_ref::<Error>() {
+            return stop.clone();
+        }
+        let trap = cause.downcast_ref::<Trap>();
+        if trap == Some(&Trap::OutOfFuel) {
+            let (what, fuel) =
+                if started { ("the call", limits.fuel) } else { ("starting the worker", sandbox.bounds.start_fuel) };
+            return Error::new(ErrorCode::FuelExhausted, format!("{what} needs more than its {fuel} units of fuel"));
+        }
+        let root = cause.root_cause().to_string();
+        // The engine keeps this error's type private; a test pins its wording.
+        if root.contains("fuel allocated for hostcalls") {
+            let message = "the worker's output, or the arguments of one of its host calls, are larger than the limit";
+            return Error::new(ErrorCode::PayloadTooLarge, message);
+        }
+        let error = if sandbox.memory.refused {
+            let message = format!(
+                "the worker was refused more memory: it holds {} bytes, and the limit is {}",
+                sandbox.memory.used, limits.memory
+            );
+            Error::new(ErrorCode::MemoryExceeded, message)
+        } else {
+            let panic = sandbox.panic.take().or_else(|| sandbox.logs.as_ref()?.lock().printed_panic());
+            let message = match (panic, trap, cause.downcast_ref::<wasmtime_wasi::I32Exit>()) {
+                (Some(report), ..) => format!("the worker panicked {report}"),
+                (_, Some(trap), _) => format!("the worker crashed: {trap}"),
+                (_, _, Some(exit)) => format!("the worker exited with status {}", exit.0),
+                _ => format!("the worker broke the component model's rules: {}", clip(&root, 1000)),
+            };
+            Error::new(ErrorCode::Crashed, message)
+        };
+        match cause.downcast_ref::<WasmBacktrace>() {
+            Some(backtrace) => error.with_details(json!({ "backtrace": frames(backtrace) })),
+            None => error,
+        }
+    }
+}
+
+/// One line for each frame, innermost first, as the engine demangles them.
+fn frames(backtrace: &WasmBacktrace) -> Vec<String> {
+    let text = backtrace.to_string();
+    let frames = text.lines().filter_map(|line| line.split_once(" - "));
+    frames.take(backtrace.frames().len()).map(|(_, frame)| clip(frame, 300).into()).collect()
+}

@@ -1,0 +1,100 @@
+//! Host functions. Each is counted, charged for and interruptible.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use wasmtime::Engine;
+use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower};
+
+use crate::error::clip;
+use crate::operation::short_name;
+use crate::sandbox::{Meter, Sandbox, link_wasi};
+use crate::{Error, ErrorCode, LogLevel, Payload, Result};
+
+type Define = Box<dyn FnOnce(&mut LinkerInstance<'_, Sandbox>, &str, Arc<str>) -> wasmtime::Result<()> + Send>;
+
+/// The functions that components may import, besides WASI.
+///
+/// Parameters and results are tuples. A function cannot trap its caller: it
+/// reports a failure through its result type.
+#[derive(Default)]
+pub struct Imports(Vec<(String, String, Define)>);
+
+impl Imports {
+    /// Defines `function` of `interface`. It must not block.
+    pub fn func<P, R>(
+        &mut self,
+        interface: &str,
+        function: &str,
+        run: impl Fn(HostCall<'_>, P) -> R + Send + Sync + 'static,
+    ) where
+        P: ComponentNamedList + Lift + Payload + 'static,
+        R: ComponentNamedList + Lower + Payload + 'static,
+    {
+        let define: Define = Box::new(|linker, function, name| {
+            linker.func_wrap(function, move |mut store, params: P| {
+                Meter::enter_import(&mut store, &name, params.size())?;
+                let results = run(HostCall(store.data_mut()), params);
+                store.data_mut().meter.charge(results.size());
+                Ok(results)
+            })
+        });
+        self.0.push((interface.into(), function.into(), define));
+    }
+
+    /// Defines a function that waits. Its future is dropped when the call stops.
+    pub fn async_func<P, R, F>(
+        &mut self,
+        interface: &str,
+        function: &str,
+        run: impl Fn(HostCall<'_>, P) -> F + Send + Sync + 'static,
+    ) where
+        P: ComponentNamedList + Lift + Payload + 'static,
+        R: ComponentNamedList + Lower + Payload + 'static,
+        F: Future<Output = R> + Send + 'static,
+    {
+        let define: Define = Box::new(|linker, function, name| {
+            linker.func_wrap_async(function, move |mut store, params: P| {
+                let entered = Meter::enter_import(&mut store, &name, params.size());
+                let running = entered.map(|()| run(HostCall(store.data_mut()), params));
+                Box::new(async move {
+                    let results = running?.await;
+                    store.data_mut().meter.charge(results.size());
+                    Ok(results)
+                })
+            })
+        });
+        self.0.push((interface.into(), function.into(), define));
+    }
+
+    pub(crate) fn into_linker(self, engine: &Engine) -> Result<Linker<Sandbox>> {
+        let mut linker = Linker::new(engine);
+        let linked = link_wasi(&mut linker).and_then(|()| {
+            self.0.into_iter().try_for_each(|(interface, function, define)| {
+                define(&mut linker.instance(&interface)?, &function, short_name(&interface, &function).into())
+            })
+        });
+        linked.map_err(|cause| Error::new(ErrorCode::InvalidRequest, format!("cannot define an import: {cause:#}")))?;
+        Ok(linker)
+    }
+}
+
+/// The call that a host function is serving.
+pub struct HostCall<'a>(&'a mut Sandbox);
+
+impl HostCall<'_> {
+    /// The data of the call's [`Scope`](crate::Scope), if it is a `T`.
+    pub fn data<T: Any>(&self) -> Option<&T> {
+        self.0.watch().scope.data()
+    }
+
+    /// Adds a record to the call's receipt.
+    pub fn log(&mut self, level: LogLevel, message: &str) {
+        self.0.logs().lock().record(level, message);
+    }
+
+    /// Notes why the guest is about to trap, for the call's error.
+    pub fn report_panic(&mut self, report: &str) {
+        self.0.panic = Some(clip(report, 4096).into());
+    }
+}

@@ -1,0 +1,163 @@
+//! One instance of a component, and one call's life on it.
+
+use std::any::Any;
+use std::mem;
+use std::pin::pin;
+
+use wasmtime::component::{ComponentNamedList, Func, Lift, Lower, TypedFunc};
+use wasmtime::{Store, Trap};
+
+use crate::component::Linked;
+use crate::fault::Fault;
+use crate::invoke::Invoke;
+use crate::sandbox::{Hook, Meter, SLICE, Sandbox};
+use crate::watch::Watch;
+use crate::worker::Slots;
+use crate::{Error, ErrorCode, Limits, Operation, Receipt, Result};
+
+pub(crate) struct Instance {
+    pub store: Store<Sandbox>,
+    /// `None` until its start functions have run.
+    handle: Option<wasmtime::component::Instance>,
+    /// For each operation, the `Func` or `TypedFunc` that it was last called through.
+    funcs: Vec<Option<Box<dyn Any + Send>>>,
+    /// Whether it can serve another call. A call that is dropped leaves this false.
+    pub sound: bool,
+    /// The fuel that the running phase, start or call, began with.
+    budget: u64,
+    // Last, so that the engine has its slots back before the pool offers them again.
+    _slots: Slots,
+}
+
+impl Instance {
+    pub fn new(component: &Linked, slots: Slots, watch: &Watch) -> Box<Self> {
+        let mut store = Store::new(component.pre.engine(), Sandbox::new(component.runtime.bounds, watch));
+        store.limiter(|sandbox| &mut sandbox.memory);
+        store.call_hook_async(Hook);
+        store.fuel_async_yield_interval(Some(SLICE)).expect("the engine meters fuel");
+        Box::new(Self { store, handle: None, funcs: Vec::new(), sound: false, budget: 0, _slots: slots })
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.store.data().memory.used
+    }
+
+    /// Runs one call, after the start functions if they have not run yet.
+    pub async fn serve<I: Invoke>(
+        &mut self,
+        component: &Linked,
+        operation: &Operation,
+        invoke: I,
+        limits: &Limits,
+        watch: &Watch,
+        receipt: &mut Receipt,
+    ) -> Result<I::Output> {
+        self.sound = false;
+        receipt.cold = self.handle.is_none();
+        let sandbox = self.store.data_mut();
+        sandbox.watch = Some(watch.clone());
+        sandbox.meter = Meter::new(watch.started);
+        sandbox.memory.limit = limits.memory;
+
+        let ended = {
+            let work = pin!(async {
+                if self.handle.is_none() {
+                    // Boxed to keep the future of a warm call small.
+                    receipt.start_fuel = Box::pin(self.start(component)).await?;
+                }
+                self.begin(limits.fuel, invoke.result_budget(operation, &component.runtime.bounds));
+                invoke.run(self, operation).await
+            });
+            watch.guard(work).await
+        };
+        let mut ended = ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())));
+
+        let started = self.handle.is_some();
+        let spent = self.spent();
+        *(if started { &mut receipt.fuel } else { &mut receipt.start_fuel }) = spent.min(self.budget);
+        // The engine looks at fuel only in loops and calls, so a guest can return overdrawn.
+        if spent > self.budget && matches!(ended, Ok(_) | Err(Fault::Clean(_))) {
+            ended = Err(Fault::Engine(Trap::OutOfFuel.into()));
+        }
+        self.sound = matches!(ended, Ok(_) | Err(Fault::Clean(_)));
+
+        let sandbox = self.store.data_mut();
+        let result = ended.map_err(|fault| fault.into_error(sandbox, limits, started));
+        sandbox.watch = None;
+        receipt.peak_memory = sandbox.memory.used;
+        receipt.host_calls = mem::take(&mut sandbox.meter.host_calls);
+        if let Some(logs) = &sandbox.logs {
+            logs.lock().hand_over(receipt);
+        }
+        result
+    }
+
+    /// Returns the fuel that starting took.
+    async fn start(&mut self, component: &Linked) -> Result<u64, Fault> {
+        let bounds = &component.runtime.bounds;
+        self.begin(bounds.start_fuel, bounds.input);
+        let handle = component.pre.instantiate_async(&mut self.store).await?;
+        if self.spent() > self.budget {
+            return Err(Fault::Engine(Trap::OutOfFuel.into()));
+        }
+        self.handle = Some(handle);
+        Ok(self.spent())
+    }
+
+    fn begin(&mut self, fuel: u64, result_budget: usize) {
+        // The engine stops on the last unit, so it gets one more than the guest may spend.
+        self.budget = fuel.min(u64::MAX - 1);
+        self.store.set_fuel(self.budget + 1).expect("the engine meters fuel");
+        self.store.set_hostcall_fuel(result_budget);
+        let sandbox = self.store.data_mut();
+        sandbox.meter.owed = 0;
+        sandbox.meter.result_budget = result_budget;
+        sandbox.memory.refused = false;
+        sandbox.panic = None;
+    }
+
+    fn spent(&self) -> u64 {
+        let left = self.store.get_fuel().expect("the engine meters fuel");
+        self.budget + 1 - left.saturating_sub(self.store.data().meter.owed)
+    }
+
+    pub fn func(&mut self, operation: &Operation) -> Result<Func, Fault> {
+        self.cached(operation, |func, _| Ok(func))
+    }
+
+    pub fn typed_func<P, R>(&mut self, operation: &Operation) -> Result<TypedFunc<P, R>, Fault>
+    where
+        P: ComponentNamedList + Lower + 'static,
+        R: ComponentNamedList + Lift + 'static,
+    {
+        self.cached(operation, |func, store| {
+            func.typed(store).map_err(|cause| {
+                let message = format!("the Rust types do not match `{}`: {cause:#}", operation.name());
+                Fault::Clean(Error::new(ErrorCode::InputInvalid, message))
+            })
+        })
+    }
+
+    fn cached<F: Copy + Send + 'static>(
+        &mut self,
+        operation: &Operation,
+        convert: impl FnOnce(Func, &Store<Sandbox>) -> Result<F, Fault>,
+    ) -> Result<F, Fault> {
+        if let Some(Some(known)) = self.funcs.get(operation.position)
+            && let Some(func) = known.downcast_ref()
+        {
+            return Ok(*func);
+        }
+        let handle = self.handle.expect("started before it is called");
+        let func = handle.get_func(&mut self.store, operation.export).ok_or_else(|| {
+            let message = format!("`{}` only passes on one of the host's own functions", operation.name());
+            Fault::Clean(Error::new(ErrorCode::OperationUnknown, message))
+        })?;
+        let func = convert(func, &self.store)?;
+        if self.funcs.len() <= operation.position {
+            self.funcs.resize_with(operation.position + 1, || None);
+        }
+        self.funcs[operation.position] = Some(Box::new(func));
+        Ok(func)
+    }
+}

@@ -1,0 +1,44 @@
+//! Runs any WebAssembly component under fuel, time and memory limits.
+//!
+//! This is the engine room of the `witcell` crate, which is the one to embed.
+//! A [`Runtime`] compiles a [`Component`]; a [`Worker`] owns its instances; a
+//! [`Call`] runs one [`Operation`] and ends in an [`Outcome`].
+
+#![warn(missing_docs)]
+
+mod call;
+mod compile;
+mod component;
+mod engine;
+mod error;
+mod executor;
+mod fault;
+mod imports;
+mod instance;
+mod invoke;
+mod limits;
+mod operation;
+mod payload;
+mod receipt;
+mod runtime;
+mod sandbox;
+mod scope;
+mod value;
+mod watch;
+mod worker;
+
+pub use call::{Call, Outcome};
+pub use compile::Compiler;
+pub use component::Component;
+pub use error::{Error, ErrorCode, Result, nearest};
+pub use executor::Executor;
+pub use imports::{HostCall, Imports};
+pub use limits::{Bounds, Limits};
+pub use operation::{Operation, Unsupported};
+pub use payload::Payload;
+pub use receipt::{HostCalls, LogEntry, LogLevel, Receipt};
+pub use runtime::{Runtime, RuntimeBuilder};
+pub use scope::{CallState, Scope, Ticket};
+pub use value::{Format, JsonText};
+pub use wasmtime;
+pub use worker::{Backlog, Lifecycle, Mode, StopReason, Worker};

@@ -1,0 +1,212 @@
+//! A component's operations: found in its exports, named, and looked up.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::Serialize;
+use wasmtime::component::ComponentExportIndex;
+use wasmtime::component::types::{ComponentFunc, ComponentItem};
+
+use crate::error::{clip, listing};
+use crate::value::{Reflector, Type, Unmappable, snake_case};
+use crate::{Error, ErrorCode, Result};
+
+/// An exported function that can be called by name.
+#[derive(Debug)]
+pub struct Operation {
+    name: String,
+    wit_name: String,
+    pub(crate) position: usize,
+    pub(crate) export: ComponentExportIndex,
+    /// A record with a field for each parameter.
+    pub(crate) params: Type,
+    pub(crate) result: Option<Type>,
+}
+
+impl Operation {
+    /// The shortest name that means this operation, such as `document.extract_text`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The full name, such as `acme:docs/document@1.0.0#extract-text`.
+    pub fn wit_name(&self) -> &str {
+        &self.wit_name
+    }
+
+    /// The JSON Schema of the input.
+    pub fn input_schema(&self) -> serde_json::Value {
+        self.params.schema()
+    }
+
+    /// The JSON Schema of a successful call's output.
+    pub fn output_schema(&self) -> serde_json::Value {
+        Type::schema_or_null(match &self.result {
+            Some(Type::Result(cases)) => cases[0].ty.as_ref(),
+            other => other.as_ref(),
+        })
+    }
+
+    /// The JSON Schema of the error's details, if the operation returns a `result`.
+    pub fn error_schema(&self) -> Option<serde_json::Value> {
+        match &self.result {
+            Some(Type::Result(cases)) => Some(Type::schema_or_null(cases[1].ty.as_ref())),
+            _ => None,
+        }
+    }
+}
+
+/// The signature on one line, such as `greet(name: string) -> string`.
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let params = self.params.to_string();
+        write!(f, "{}({})", self.name, &params[1..params.len() - 1])?;
+        self.result.as_ref().map_or(Ok(()), |result| write!(f, " -> {result}"))
+    }
+}
+
+/// An exported function that cannot be called.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Unsupported {
+    /// The name that it would have as an operation.
+    pub name: String,
+    /// Why it is not one.
+    pub reason: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Operations {
+    pub supported: Vec<Operation>,
+    pub unsupported: Vec<Unsupported>,
+    by_name: HashMap<String, Meaning>,
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Supported(usize),
+    Unsupported(usize),
+    Ambiguous,
+}
+
+struct Export {
+    /// Its names from the shortest to the full one, which is unique.
+    names: [String; 3],
+    index: ComponentExportIndex,
+    func: ComponentFunc,
+}
+
+impl Operations {
+    pub fn of(component: &wasmtime::component::Component) -> Result<Self> {
+        Self::read(component).map_err(|_| {
+            Error::new(ErrorCode::PackageInvalid, "the types of the component's exports are too large to describe")
+        })
+    }
+
+    fn read(component: &wasmtime::component::Component) -> Result<Self, Unmappable> {
+        let mut reflector = Reflector::new();
+        let exports = exports(component, &mut reflector)?;
+        let mut owners = HashMap::<&str, Option<usize>>::new();
+        for (position, export) in exports.iter().enumerate() {
+            for name in &export.names {
+                owners.entry(name).or_insert(Some(position)).take_if(|owner| *owner != position);
+            }
+        }
+        owners.extend(exports.iter().enumerate().map(|(position, export)| (&*export.names[2], Some(position))));
+
+        let mut all = Self::default();
+        for (position, Export { names, index, func }) in exports.iter().enumerate() {
+            let own_names = || names.iter().filter(|name| owners[name.as_str()] == Some(position)).cloned();
+            let name = own_names().next().expect("the full name is its own");
+            let meaning = match signature(func, &mut reflector) {
+                Ok((params, result)) => {
+                    let position = all.supported.len();
+                    all.supported.push(Operation {
+                        name,
+                        wit_name: names[2].clone(),
+                        position,
+                        export: *index,
+                        params,
+                        result,
+                    });
+                    Meaning::Supported(position)
+                }
+                Err(Unmappable::Holds(what)) => {
+                    all.unsupported.push(Unsupported { name, reason: format!("it takes or returns {what}") });
+                    Meaning::Unsupported(all.unsupported.len() - 1)
+                }
+                Err(too_large) => return Err(too_large),
+            };
+            all.by_name.extend(own_names().map(|name| (name, meaning)));
+        }
+        let shared = owners.iter().filter(|(_, owner)| owner.is_none());
+        all.by_name.extend(shared.map(|(name, _)| (name.to_string(), Meaning::Ambiguous)));
+        Ok(all)
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Operation> {
+        let problem = match self.by_name.get(name) {
+            Some(Meaning::Supported(position)) => return Ok(&self.supported[*position]),
+            Some(Meaning::Unsupported(position)) => format!("cannot be called: {}", self.unsupported[*position].reason),
+            Some(Meaning::Ambiguous) => "is the short name of several operations".into(),
+            None => "is not an operation".into(),
+        };
+        let known = listing(self.supported.iter().map(Operation::name));
+        let message = format!("`{}` {problem}; the operations are: {known}", clip(name, 120));
+        Err(Error::new(ErrorCode::OperationUnknown, message))
+    }
+}
+
+fn signature(func: &ComponentFunc, reflector: &mut Reflector) -> Result<(Type, Option<Type>), Unmappable> {
+    let params = Type::Record(reflector.fields(func.params())?);
+    let result = func.results().next().map(|ty| reflector.reflect(&ty)).transpose()?;
+    Ok((params, result))
+}
+
+fn exports(component: &wasmtime::component::Component, reflector: &mut Reflector) -> Result<Vec<Export>, Unmappable> {
+    let mut found = Vec::new();
+    let mut add = |interface: Option<&str>, function: &str, func| {
+        reflector.spend(8 * (interface.map_or(0, str::len) + function.len()))?;
+        let parent = interface.and_then(|name| component.get_export_index(None, name));
+        let index = component.get_export_index(parent.as_ref(), function);
+        found.extend(index.map(|index| Export { names: names(interface, function), index, func }));
+        Ok(())
+    };
+    let engine = component.engine();
+    for (name, export) in component.component_type().exports(engine) {
+        match export.ty {
+            ComponentItem::ComponentFunc(func) => add(None, name, func)?,
+            ComponentItem::ComponentInstance(interface) => {
+                for (function, export) in interface.exports(engine) {
+                    if let ComponentItem::ComponentFunc(func) = export.ty {
+                        add(Some(name), function, func)?;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+fn names(interface: Option<&str>, function: &str) -> [String; 3] {
+    let Some(interface) = interface else {
+        return [snake_case(function), function.into(), function.into()];
+    };
+    [
+        short_name(interface, function),
+        format!("{}#{function}", unversioned(interface)),
+        format!("{interface}#{function}"),
+    ]
+}
+
+/// `acme:docs/document@1.0.0` and `extract-text` give `document.extract_text`.
+pub(crate) fn short_name(interface: &str, function: &str) -> String {
+    let interface = unversioned(interface);
+    let interface = interface.rsplit_once('/').map_or(interface, |(_, name)| name);
+    format!("{}.{}", snake_case(interface), snake_case(function))
+}
+
+fn unversioned(interface: &str) -> &str {
+    interface.split_once('@').map_or(interface, |(name, _)| name)
+}

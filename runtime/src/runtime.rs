@@ -1,0 +1,75 @@
+//! The engine, the pool and the compiler that all workers of a host share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use wasmtime::component::Linker;
+
+use crate::compile::Loader;
+use crate::executor::Threads;
+use crate::sandbox::Sandbox;
+use crate::worker::Pool;
+use crate::{Bounds, Compiler, Component, Error, ErrorCode, Executor, Imports, Result, engine};
+
+/// Compiles components, and holds what their workers share.
+#[derive(Clone)]
+pub struct Runtime {
+    shared: Arc<Shared>,
+    loader: Arc<Loader>,
+}
+
+pub(crate) struct Shared {
+    pub linker: Linker<Sandbox>,
+    pub bounds: Bounds,
+    pub pool: Arc<Pool>,
+    pub threads: Option<Threads>,
+}
+
+impl Runtime {
+    /// Compiles and links a component given as binary or as text, off the async
+    /// threads. Equal bytes share their code, in memory and through the cache.
+    pub async fn load(&self, source: Vec<u8>) -> Result<Component> {
+        self.loader.load(self.shared.clone(), source).await
+    }
+
+    /// The limits that hold for every worker.
+    pub fn bounds(&self) -> &Bounds {
+        &self.shared.bounds
+    }
+}
+
+/// The settings of a [`Runtime`].
+#[derive(Default)]
+#[non_exhaustive]
+pub struct RuntimeBuilder {
+    /// The limits that hold for every worker.
+    pub bounds: Bounds,
+    /// Where guest code runs.
+    pub executor: Executor,
+    /// A private folder for compiled code. Whoever can write to it can run native code.
+    pub cache: Option<PathBuf>,
+    /// A program to compile in, instead of this process.
+    pub compiler: Option<Compiler>,
+    /// What components may import besides WASI.
+    pub imports: Imports,
+}
+
+impl RuntimeBuilder {
+    /// Reserves the pool and opens the cache.
+    pub fn build(self) -> Result<Runtime> {
+        let bounds = self.bounds;
+        if !(1..=1 << 20).contains(&bounds.instances) {
+            let message = format!("a host has 1 to 1048576 instance slots, not {}", bounds.instances);
+            return Err(Error::new(ErrorCode::InvalidRequest, message));
+        }
+        let (engine, layout) = engine::for_running(&bounds)?;
+        let loader = Arc::new(Loader::new(&engine, layout, self.cache, self.compiler)?);
+        let threads = match self.executor {
+            Executor::Inline => None,
+            Executor::Dedicated(count) => Some(Threads::start(count)?),
+        };
+        let linker = self.imports.into_linker(&engine)?;
+        let pool = Arc::new(Pool::new(bounds.instances));
+        Ok(Runtime { shared: Arc::new(Shared { linker, bounds, pool, threads }), loader })
+    }
+}

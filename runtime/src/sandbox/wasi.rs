@@ -1,0 +1,149 @@
+//! WASI 0.2 with nothing ambient: clocks, randomness, and output that goes to the logs.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::io::AsyncWrite;
+use wasmtime::component::{HasSelf, Linker, ResourceTable};
+use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
+use wasmtime_wasi::p2::bindings::random::{insecure, random};
+use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::meter::Exit;
+use super::{Logs, Sandbox};
+use crate::{Error, ErrorCode, LogLevel};
+
+/// Streams, pollables and other host objects that one instance may hold.
+const MAX_RESOURCES: usize = 10_000;
+/// Random bytes in one request, which cannot be interrupted.
+const MAX_RANDOM: u64 = 1 << 20;
+/// Bytes offered for one write. `write-zeroes` allocates as many.
+const WRITE_PERMIT: usize = 64 << 10;
+
+pub(super) struct Wasi {
+    ctx: WasiCtx,
+    table: ResourceTable,
+}
+
+pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+    wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    // The stock generators cannot charge for their bytes.
+    linker.allow_shadowing(true);
+    random::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
+    insecure::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
+    linker.allow_shadowing(false);
+    Ok(())
+}
+
+impl WasiView for Sandbox {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        // Every WASI function comes through here, which is how the meter knows one.
+        self.meter.exit = Exit::Wasi;
+        let wasi = self.wasi.take().unwrap_or_else(|| Wasi::new(self.logs()));
+        let Wasi { ctx, table } = &mut **self.wasi.insert(wasi);
+        WasiCtxView { ctx, table }
+    }
+}
+
+impl Wasi {
+    fn new(logs: &Arc<Mutex<Logs>>) -> Box<Self> {
+        let ctx = WasiCtx::builder()
+            .stdout(Printer(LogLevel::Stdout, logs.clone()))
+            .stderr(Printer(LogLevel::Stderr, logs.clone()))
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .build();
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_RESOURCES);
+        Box::new(Self { ctx, table })
+    }
+}
+
+impl random::Host for Sandbox {
+    fn get_random_bytes(&mut self, len: u64) -> wasmtime::Result<Vec<u8>> {
+        self.meter.exit = Exit::Wasi;
+        if len > MAX_RANDOM {
+            let message = format!("the worker asked for {len} random bytes at once; the limit is {MAX_RANDOM}");
+            return Err(Error::new(ErrorCode::PayloadTooLarge, message).into());
+        }
+        let mut bytes = vec![0; len as usize];
+        self.meter.charge(bytes.len());
+        getrandom::fill(&mut bytes).map_err(wasmtime::Error::msg)?;
+        Ok(bytes)
+    }
+
+    fn get_random_u64(&mut self) -> wasmtime::Result<u64> {
+        self.ctx().ctx.random().get_random_u64()
+    }
+}
+
+impl insecure::Host for Sandbox {
+    fn get_insecure_random_bytes(&mut self, len: u64) -> wasmtime::Result<Vec<u8>> {
+        random::Host::get_random_bytes(self, len)
+    }
+
+    fn get_insecure_random_u64(&mut self) -> wasmtime::Result<u64> {
+        random::Host::get_random_u64(self)
+    }
+}
+
+/// Stdout or stderr. It takes everything, and the logs keep what fits.
+#[derive(Clone)]
+struct Printer(LogLevel, Arc<Mutex<Logs>>);
+
+impl IsTerminal for Printer {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for Printer {
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+
+    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
+        Box::new(self.clone())
+    }
+}
+
+#[async_trait::async_trait]
+impl Pollable for Printer {
+    async fn ready(&mut self) {}
+}
+
+impl OutputStream for Printer {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.1.lock().print(self.0, &bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(WRITE_PERMIT)
+    }
+}
+
+impl AsyncWrite for Printer {
+    fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.1.lock().print(self.0, bytes);
+        Poll::Ready(Ok(bytes.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

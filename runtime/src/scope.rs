@@ -1,0 +1,167 @@
+//! Groups of calls: their shared data, their states and their cancellation.
+
+use std::any::Any;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::Notify;
+
+use crate::{Error, ErrorCode, Result, Runtime};
+
+const MAX_ID: usize = 256;
+
+/// Where a call stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallState {
+    /// Waiting for an instance.
+    Queued,
+    /// Starting or running on an instance.
+    Running,
+    /// Ended with an output.
+    Succeeded,
+    /// Ended with any error but cancellation.
+    Failed,
+    /// Cancelled, or its future was dropped.
+    Cancelled,
+    /// Never made here, or forgotten.
+    Unknown,
+}
+
+/// The calls of one caller. It sees and cancels only its own.
+pub struct Scope {
+    data: Box<dyn Any + Send + Sync>,
+    pub(crate) closed: Signal,
+    remembered: usize,
+    requests: Mutex<Requests>,
+}
+
+#[derive(Default)]
+struct Requests {
+    by_id: HashMap<Arc<str>, Arc<Request>>,
+    /// Oldest first.
+    finished: VecDeque<Arc<Request>>,
+}
+
+impl Scope {
+    /// A scope whose `data` host functions can read.
+    pub fn new(runtime: &Runtime, data: impl Any + Send + Sync) -> Arc<Self> {
+        let remembered = runtime.bounds().finished_calls;
+        Arc::new(Self { data: Box::new(data), closed: Signal::default(), remembered, requests: Mutex::default() })
+    }
+
+    /// The data given to [`Scope::new`], if it is a `T`.
+    pub fn data<T: Any>(&self) -> Option<&T> {
+        self.data.downcast_ref()
+    }
+
+    /// Makes `id` known, as queued, for the call that the ticket is given to.
+    /// A finished call's id may be used again.
+    pub fn ticket(self: &Arc<Self>, id: &str) -> Result<Ticket> {
+        let invalid = |message| Err(Error::new(ErrorCode::InvalidRequest, message));
+        if !(1..=MAX_ID).contains(&id.len()) {
+            return invalid(format!("a request id has 1 to {MAX_ID} bytes, not {}", id.len()));
+        }
+        let mut requests = self.requests.lock();
+        if requests.by_id.get(id).is_some_and(|request| is_live(*request.state.lock())) {
+            return invalid(format!("the request id {id:?} belongs to a call that has not finished"));
+        }
+        let request =
+            Arc::new(Request { id: id.into(), state: Mutex::new(CallState::Queued), cancelled: Signal::default() });
+        requests.by_id.insert(request.id.clone(), request.clone());
+        Ok(Ticket { scope: self.clone(), request })
+    }
+
+    /// The state of the call with this id.
+    pub fn status(&self, id: &str) -> CallState {
+        self.requests.lock().by_id.get(id).map_or(CallState::Unknown, |request| *request.state.lock())
+    }
+
+    /// Cancels the call with this id unless it has finished, and returns its final state.
+    pub fn cancel(&self, id: &str) -> CallState {
+        let Some(request) = self.requests.lock().by_id.get(id).cloned() else { return CallState::Unknown };
+        let state = request.advance(CallState::Cancelled);
+        request.cancelled.fire();
+        state
+    }
+
+    /// Cancels every call of the scope, now and from now on.
+    pub fn close(&self) {
+        self.closed.fire();
+    }
+
+    /// Whether [`Scope::close`] was called.
+    pub fn is_closed(&self) -> bool {
+        self.closed.has_fired()
+    }
+}
+
+fn is_live(state: CallState) -> bool {
+    matches!(state, CallState::Queued | CallState::Running)
+}
+
+pub(crate) struct Request {
+    id: Arc<str>,
+    state: Mutex<CallState>,
+    pub cancelled: Signal,
+}
+
+impl Request {
+    /// Moves on unless the call has ended, and returns the state that holds. The first
+    /// ending wins, so a canceller and the caller always hear the same.
+    pub fn advance(&self, next: CallState) -> CallState {
+        let mut state = self.state.lock();
+        if is_live(*state) {
+            *state = next;
+        }
+        *state
+    }
+}
+
+/// A call's claim on its request id. Dropping it early counts as cancelling.
+pub struct Ticket {
+    scope: Arc<Scope>,
+    pub(crate) request: Arc<Request>,
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.request.advance(CallState::Cancelled);
+        let mut requests = self.scope.requests.lock();
+        requests.finished.push_back(self.request.clone());
+        if requests.finished.len() > self.scope.remembered
+            && let Some(oldest) = requests.finished.pop_front()
+            && requests.by_id.get(&oldest.id).is_some_and(|current| Arc::ptr_eq(current, &oldest))
+        {
+            requests.by_id.remove(&oldest.id);
+        }
+    }
+}
+
+/// A one-way flag that costs one load to test, and can be awaited.
+#[derive(Default)]
+pub(crate) struct Signal {
+    fired: AtomicBool,
+    waiters: Notify,
+}
+
+impl Signal {
+    fn fire(&self) {
+        self.fired.store(true, Ordering::SeqCst);
+        self.waiters.notify_waiters();
+    }
+
+    pub fn has_fired(&self) -> bool {
+        self.fired.load(Ordering::SeqCst)
+    }
+
+    pub async fn fired(&self) {
+        let notified = self.waiters.notified();
+        if !self.has_fired() {
+            notified.await;
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! JSON Schemas (2020-12) for WIT types, in the spelling that output uses.
+
+use serde_json::{Map, Value, json};
+
+use super::{MAX_SAFE_INTEGER, Members, Type};
+
+impl Type {
+    pub fn schema(&self) -> Value {
+        match self {
+            Self::Bool => json!({ "type": "boolean" }),
+            Self::Int(int) => match int.range() {
+                (min, max @ ..=MAX_SAFE_INTEGER) => json!({ "type": "integer", "minimum": min, "maximum": max }),
+                (min, max) => {
+                    let pattern = if min < 0 { "^-?[0-9]+$" } else { "^[0-9]+$" };
+                    json!({ "type": ["integer", "string"], "minimum": min, "maximum": max, "pattern": pattern })
+                }
+            },
+            Self::F32 | Self::F64 => {
+                json!({ "anyOf": [{ "type": "number" }, { "enum": ["NaN", "Infinity", "-Infinity"] }] })
+            }
+            Self::Char => json!({ "type": "string", "minLength": 1, "maxLength": 1 }),
+            Self::String => json!({ "type": "string" }),
+            Self::Bytes => json!({ "type": "string", "contentEncoding": "base64" }),
+            Self::Json => json!({}),
+            Self::List(item) => json!({ "type": "array", "items": item.schema() }),
+            Self::Tuple(types) => {
+                let items: Value = types.iter().map(Self::schema).collect();
+                json!({ "type": "array", "prefixItems": items, "minItems": types.len(), "maxItems": types.len() })
+            }
+            Self::Record(fields) => object(
+                fields
+                    .iter()
+                    .map(|field| (field.name.as_str(), field.ty.schema(), !matches!(field.ty, Self::Option(_)))),
+            ),
+            Self::Enum(cases) => names(cases),
+            Self::Variant(cases) => {
+                let cases = cases.iter().map(|case| match &case.ty {
+                    Some(ty) => object([(case.name.as_str(), ty.schema(), true)]),
+                    None => json!({ "const": case.name }),
+                });
+                json!({ "oneOf": cases.collect::<Value>() })
+            }
+            Self::Result(cases) => {
+                let cases = cases
+                    .iter()
+                    .map(|case| object([(case.name.as_str(), Self::schema_or_null(case.ty.as_ref()), true)]));
+                json!({ "oneOf": cases.collect::<Value>() })
+            }
+            Self::Option(inner) => {
+                let some = match **inner {
+                    Self::Option(_) => object([("some", inner.schema(), true)]),
+                    _ => inner.schema(),
+                };
+                json!({ "anyOf": [some, { "type": "null" }] })
+            }
+            Self::Flags(flags) => json!({ "type": "array", "items": names(flags) }),
+        }
+    }
+
+    pub fn schema_or_null(ty: Option<&Self>) -> Value {
+        ty.map_or_else(|| json!({ "type": "null" }), Self::schema)
+    }
+}
+
+fn names<T>(members: &Members<T>) -> Value {
+    json!({ "type": "string", "enum": members.names().collect::<Value>() })
+}
+
+/// A closed object, from each property's name, its schema and whether it is required.
+fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value, bool)>) -> Value {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for (name, schema, is_required) in fields {
+        properties.insert(name.into(), schema);
+        required.extend(is_required.then_some(name));
+    }
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}

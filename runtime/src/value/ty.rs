@@ -1,0 +1,199 @@
+//! WIT types as plain trees, read from a compiled component.
+
+use std::collections::BTreeMap;
+
+use wasmtime::component::Type as EngineType;
+
+#[derive(Debug)]
+pub(crate) enum Type {
+    Bool,
+    Int(Int),
+    F32,
+    F64,
+    Char,
+    String,
+    /// `list<u8>`.
+    Bytes,
+    /// A record whose only field is `json-text: string`.
+    Json,
+    List(Box<Type>),
+    Tuple(Vec<Type>),
+    Record(Members<Type>),
+    Enum(Members<Option<Type>>),
+    Variant(Members<Option<Type>>),
+    /// Always the two cases `ok` and `err`.
+    Result(Members<Option<Type>>),
+    Option(Box<Type>),
+    Flags(Members<()>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Int {
+    U8,
+    U16,
+    U32,
+    U64,
+    S8,
+    S16,
+    S32,
+    S64,
+}
+
+impl Int {
+    /// The smallest and the largest value.
+    pub fn range(self) -> (i64, u64) {
+        match self {
+            Self::U8 => (0, u8::MAX.into()),
+            Self::U16 => (0, u16::MAX.into()),
+            Self::U32 => (0, u32::MAX.into()),
+            Self::U64 => (0, u64::MAX),
+            Self::S8 => (i8::MIN.into(), i8::MAX as u64),
+            Self::S16 => (i16::MIN.into(), i16::MAX as u64),
+            Self::S32 => (i32::MIN.into(), i32::MAX as u64),
+            Self::S64 => (i64::MIN, i64::MAX as u64),
+        }
+    }
+}
+
+/// The fields, cases or flags of a type, in their declared order.
+#[derive(Debug)]
+pub(crate) struct Members<T> {
+    list: Vec<Member<T>>,
+    // A guest may declare thousands, so a scan for each value would stall the host.
+    positions: BTreeMap<String, usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Member<T> {
+    /// The name in JSON and CBOR.
+    pub name: String,
+    pub wit_name: String,
+    pub ty: T,
+}
+
+impl<T> Members<T> {
+    /// Finds a member by either of its names.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.list.iter().map(|member| member.name.as_str())
+    }
+}
+
+impl<T> std::ops::Deref for Members<T> {
+    type Target = [Member<T>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.list
+    }
+}
+
+/// WIT names are unique regardless of case, so this never merges two.
+pub(crate) fn snake_case(wit_name: &str) -> String {
+    wit_name.to_ascii_lowercase().replace('-', "_")
+}
+
+/// Why a type has no tree.
+pub(crate) enum Unmappable {
+    /// It holds something that JSON cannot, named here in the plural.
+    Holds(&'static str),
+    /// The component's types are too large once written out.
+    TooLarge,
+}
+
+/// Builds the trees of one component. A binary names a type once and reuses it,
+/// so a small one can describe trees of any size; the budget stops those.
+pub(crate) struct Reflector {
+    budget: usize,
+}
+
+impl Reflector {
+    pub fn new() -> Self {
+        Self { budget: 16 << 20 }
+    }
+
+    /// Accounts for one node and `text` bytes of names.
+    pub fn spend(&mut self, text: usize) -> Result<(), Unmappable> {
+        self.budget = self.budget.checked_sub(64 + text).ok_or(Unmappable::TooLarge)?;
+        Ok(())
+    }
+
+    pub fn reflect(&mut self, ty: &EngineType) -> Result<Type, Unmappable> {
+        self.spend(0)?;
+        Ok(match ty {
+            EngineType::Bool => Type::Bool,
+            EngineType::U8 => Type::Int(Int::U8),
+            EngineType::U16 => Type::Int(Int::U16),
+            EngineType::U32 => Type::Int(Int::U32),
+            EngineType::U64 => Type::Int(Int::U64),
+            EngineType::S8 => Type::Int(Int::S8),
+            EngineType::S16 => Type::Int(Int::S16),
+            EngineType::S32 => Type::Int(Int::S32),
+            EngineType::S64 => Type::Int(Int::S64),
+            EngineType::Float32 => Type::F32,
+            EngineType::Float64 => Type::F64,
+            EngineType::Char => Type::Char,
+            EngineType::String => Type::String,
+            EngineType::List(list) => match self.reflect(&list.ty())? {
+                Type::Int(Int::U8) => Type::Bytes,
+                item => Type::List(Box::new(item)),
+            },
+            EngineType::Tuple(tuple) => {
+                Type::Tuple(tuple.types().map(|ty| self.reflect(&ty)).collect::<Result<_, _>>()?)
+            }
+            EngineType::Record(record) => {
+                let fields = self.fields(record.fields().map(|field| (field.name, field.ty)))?;
+                match &*fields {
+                    [Member { wit_name, ty: Type::String, .. }] if wit_name == "json-text" => Type::Json,
+                    _ => Type::Record(fields),
+                }
+            }
+            EngineType::Enum(cases) => Type::Enum(self.cases(cases.names().map(|name| (name, None)))?),
+            EngineType::Variant(variant) => {
+                Type::Variant(self.cases(variant.cases().map(|case| (case.name, case.ty)))?)
+            }
+            EngineType::Result(result) => Type::Result(self.cases([("ok", result.ok()), ("err", result.err())])?),
+            EngineType::Option(option) => Type::Option(Box::new(self.reflect(&option.ty())?)),
+            EngineType::Flags(flags) => {
+                Type::Flags(self.members(flags.names().map(|name| (name, ())), |_, ()| Ok(()))?)
+            }
+            EngineType::Own(_) | EngineType::Borrow(_) => return Err(Unmappable::Holds("resources")),
+            EngineType::Future(_)
+            | EngineType::Stream(_)
+            | EngineType::ErrorContext
+            | EngineType::Map(_)
+            | EngineType::FixedLengthList(_) => return Err(Unmappable::Holds("types newer than WASI 0.2")),
+        })
+    }
+
+    pub fn fields<'a>(
+        &mut self,
+        fields: impl IntoIterator<Item = (&'a str, EngineType)>,
+    ) -> Result<Members<Type>, Unmappable> {
+        self.members(fields, |this, ty| this.reflect(&ty))
+    }
+
+    fn cases<'a>(
+        &mut self,
+        cases: impl IntoIterator<Item = (&'a str, Option<EngineType>)>,
+    ) -> Result<Members<Option<Type>>, Unmappable> {
+        self.members(cases, |this, ty| ty.map(|ty| this.reflect(&ty)).transpose())
+    }
+
+    fn members<'a, A, T>(
+        &mut self,
+        declared: impl IntoIterator<Item = (&'a str, A)>,
+        reflect: impl Fn(&mut Self, A) -> Result<T, Unmappable>,
+    ) -> Result<Members<T>, Unmappable> {
+        let mut members = Members { list: Vec::new(), positions: BTreeMap::new() };
+        for (position, (wit_name, ty)) in declared.into_iter().enumerate() {
+            self.spend(4 * wit_name.len())?;
+            let name = snake_case(wit_name);
+            members.positions.extend([(name.clone(), position), (wit_name.to_owned(), position)]);
+            members.list.push(Member { name, wit_name: wit_name.to_owned(), ty: reflect(self, ty)? });
+        }
+        Ok(members)
+    }
+}

@@ -1,0 +1,107 @@
+//! Stops a call at its deadline or when it is cancelled.
+
+use std::future::{pending, poll_fn};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use crate::scope::Request;
+use crate::{Error, ErrorCode, Result, Scope};
+
+/// Stands in for longer time-outs, which the clock cannot represent.
+const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
+
+/// The reasons for which one call may have to stop.
+#[derive(Clone)]
+pub(crate) struct Watch {
+    pub started: Instant,
+    deadline: Instant,
+    pub scope: Arc<Scope>,
+    pub request: Option<Arc<Request>>,
+}
+
+impl Watch {
+    pub fn new(started: Instant, timeout: Duration, scope: Arc<Scope>, request: Option<Arc<Request>>) -> Self {
+        Self { started, deadline: started + timeout.min(FOREVER), scope, request }
+    }
+
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.scope.is_closed() || self.request.as_ref().is_some_and(|request| request.cancelled.has_fired()) {
+            return Err(cancelled());
+        }
+        Ok(())
+    }
+
+    pub fn check(&self, now: Instant) -> Result<()> {
+        self.check_cancelled()?;
+        if now >= self.deadline {
+            let message = format!("the call did not finish within {:?}", self.deadline - self.started);
+            return Err(Error::new(ErrorCode::Timeout, message));
+        }
+        Ok(())
+    }
+
+    /// Runs `work` until it ends or the call must stop. Work that never waits
+    /// costs no timer and no allocation.
+    pub async fn guard<F: Future>(&self, mut work: Pin<&mut F>) -> Result<F::Output> {
+        match poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await {
+            Poll::Ready(output) => Ok(output),
+            Poll::Pending => Box::pin(self.guard_waiting(work)).await,
+        }
+    }
+
+    /// The engine yields by waking itself, which tokio serves ahead of its timers and
+    /// I/O. So `work` gets a waker of ours, and we turn that into tokio's own yield.
+    async fn guard_waiting<F: Future>(&self, mut work: Pin<&mut F>) -> Result<F::Output> {
+        let relay = Arc::new(Relay(Notify::new()));
+        let waker = Waker::from(relay.clone());
+        let mut stop = pin!(self.must_stop().fuse());
+        tokio::task::yield_now().await;
+        loop {
+            self.check(Instant::now())?;
+            if let Poll::Ready(output) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return Ok(output);
+            }
+            let mut woken = pin!(relay.0.notified());
+            if woken.as_mut().enable() {
+                tokio::task::yield_now().await;
+            } else {
+                tokio::select! {
+                    () = woken => {}
+                    () = &mut stop => {}
+                }
+            }
+        }
+    }
+
+    async fn must_stop(&self) {
+        let cancelled = async {
+            match &self.request {
+                Some(request) => request.cancelled.fired().await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            () = cancelled => {}
+            () = self.scope.closed.fired() => {}
+            () = tokio::time::sleep_until(self.deadline) => {}
+        }
+    }
+}
+
+pub(crate) fn cancelled() -> Error {
+    Error::new(ErrorCode::Cancelled, "the call was cancelled")
+}
+
+struct Relay(Notify);
+
+impl Wake for Relay {
+    fn wake(self: Arc<Self>) {
+        self.0.notify_one();
+    }
+}

@@ -1,0 +1,162 @@
+//! A call's hold on an instance, from the queue to giving it back.
+
+use std::sync::Arc;
+
+use tokio::task::coop::unconstrained;
+use tokio::time::Instant;
+
+use super::backoff::Backoff;
+use super::queue::Place;
+use super::{Crew, Lifecycle, Mode, Slots, StopReason};
+use crate::instance::Instance;
+use crate::invoke::Invoke;
+use crate::watch::Watch;
+use crate::{CallState, Error, ErrorCode, Limits, Receipt, Result};
+
+/// One of a worker's turns. However the call ends, dropping this frees what it held.
+pub(crate) struct Lease {
+    crew: Arc<Crew>,
+    seat: Seat,
+}
+
+enum Seat {
+    None,
+    /// Room for a new instance.
+    Empty(Slots),
+    /// An instance that the call has not touched, unless it is marked unsound.
+    Taken(Box<Instance>),
+}
+
+impl Lease {
+    /// Gets an instance or room for one, waiting in the queue if need be.
+    pub async fn acquire(
+        crew: &Arc<Crew>,
+        limits: &Limits,
+        input: usize,
+        watch: &Watch,
+        receipt: &mut Receipt,
+    ) -> Result<Self> {
+        let mut lease = None;
+        if let Ok(turn) = crew.turns.try_acquire() {
+            turn.forget();
+            let held = Self::with_turn(crew, limits)?;
+            if !matches!(held.seat, Seat::None) {
+                return Ok(held);
+            }
+            lease = Some(held);
+        }
+        let _place = Place::take(crew, input)?;
+        let queued = Instant::now();
+        let waited = watch.guard(Box::pin(Self::wait(crew, lease, limits)).as_mut()).await;
+        receipt.queue_us = queued.elapsed().as_micros() as u64;
+        waited?
+    }
+
+    async fn wait(crew: &Arc<Crew>, lease: Option<Self>, limits: &Limits) -> Result<Self> {
+        let mut lease = match lease {
+            Some(lease) => lease,
+            None => {
+                // Unconstrained, so that the call joins the line on its first poll.
+                unconstrained(crew.turns.acquire()).await.expect("never closed").forget();
+                Self::with_turn(crew, limits)?
+            }
+        };
+        if let Seat::None = lease.seat {
+            lease.seat = Seat::Empty(crew.component.runtime.pool.take(crew).await);
+        }
+        Ok(lease)
+    }
+
+    /// Takes over a turn that was just acquired, with whatever seat needs no waiting.
+    fn with_turn(crew: &Arc<Crew>, limits: &Limits) -> Result<Self> {
+        let mut lease = Self { crew: crew.clone(), seat: Seat::None };
+        let idle = {
+            let mut state = crew.state.lock();
+            state.backoff.check()?;
+            state.idle.pop()
+        };
+        match idle {
+            Some((_, instance)) if instance.memory() <= limits.memory => {
+                lease.seat = Seat::Taken(instance);
+                return Ok(lease);
+            }
+            // Memory never shrinks, so only a new instance can keep to this call's limit.
+            Some((_, instance)) => crew.retire(instance, StopReason::Evicted),
+            None => {}
+        }
+        lease.seat = crew.component.runtime.pool.try_take(crew).map_or(Seat::None, Seat::Empty);
+        Ok(lease)
+    }
+
+    /// Runs the call and gives the instance back.
+    pub async fn run<I: Invoke>(
+        mut self,
+        operation: usize,
+        invoke: I,
+        limits: &Limits,
+        watch: &Watch,
+        receipt: &mut Receipt,
+    ) -> Result<I::Output> {
+        let component = &*self.crew.component;
+        if let Some(request) = &watch.request
+            && request.advance(CallState::Running) == CallState::Cancelled
+        {
+            return Err(crate::watch::cancelled());
+        }
+        self.seat = match std::mem::replace(&mut self.seat, Seat::None) {
+            Seat::Empty(slots) => {
+                (self.crew.listener)(Lifecycle::Started);
+                Seat::Taken(Instance::new(component, slots, watch))
+            }
+            seat => seat,
+        };
+        let Seat::Taken(instance) = &mut self.seat else { unreachable!("`acquire` waits for a seat") };
+        let operation = &component.operations.supported[operation];
+        let result = instance.serve(component, operation, invoke, limits, watch, receipt).await;
+        self.release(Some(result.as_ref().map(drop)), watch.started);
+        result
+    }
+
+    /// `result` is `None` when the call was dropped or never ran.
+    fn release(&mut self, result: Option<Result<(), &Error>>, used: Instant) {
+        let Seat::Taken(instance) = std::mem::replace(&mut self.seat, Seat::None) else { return };
+        let crew = &*self.crew;
+        let code = result.map(|result| result.map_err(Error::code));
+        if instance.sound {
+            let mut state = crew.state.lock();
+            if matches!(code, Some(Ok(()) | Err(ErrorCode::WorkerRequestFailed))) {
+                state.backoff = Backoff::default();
+            }
+            if let Mode::Fresh(_) = crew.mode {
+                drop(state);
+                return crew.retire(instance, StopReason::Finished);
+            }
+            state.idle.push((used, instance));
+            drop(state);
+            if crew.component.runtime.pool.is_wanted() {
+                crew.evict_one();
+            }
+            return;
+        }
+        match code {
+            None | Some(Err(ErrorCode::Cancelled)) => crew.retire(instance, StopReason::Cancelled),
+            Some(Err(ErrorCode::Crashed)) => {
+                let pause = crew.state.lock().backoff.crashed();
+                crew.retire(instance, StopReason::Crashed);
+                if let Some(pause) = pause {
+                    (crew.listener)(Lifecycle::BackingOff { retry_after_ms: pause.as_millis() as u64 });
+                }
+            }
+            Some(_) => crew.retire(instance, StopReason::Limit),
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Seat::Taken(_) = self.seat {
+            self.release(None, Instant::now());
+        }
+        self.crew.turns.add_permits(1);
+    }
+}

@@ -1,0 +1,107 @@
+//! A worker: the instances of one component for one owner, and the queue before them.
+
+mod backoff;
+mod lease;
+mod lifecycle;
+mod pool;
+mod queue;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+pub(crate) use lease::Lease;
+pub use lifecycle::{Lifecycle, StopReason};
+use parking_lot::Mutex;
+pub(crate) use pool::{Pool, Slots};
+pub use queue::Backlog;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use self::backoff::Backoff;
+use crate::component::Linked;
+use crate::instance::Instance;
+use crate::{Call, Component, Limits, Scope};
+
+/// How a worker uses instances.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// One instance serves the calls in order, and keeps its memory between them.
+    #[default]
+    Resident,
+    /// Up to this many instances, which are reused.
+    Pooled(NonZeroU32),
+    /// A new instance for every call, and up to this many at once.
+    Fresh(NonZeroU32),
+}
+
+/// Runs calls on instances that no other worker ever gets.
+pub struct Worker(pub(crate) Arc<Crew>);
+
+pub(crate) struct Crew {
+    pub component: Arc<Linked>,
+    mode: Mode,
+    /// One permit for each call that may run at once. Waiters are served in order.
+    turns: Semaphore,
+    waiting: AtomicUsize,
+    backlog: Backlog,
+    state: Mutex<State>,
+    listener: Box<dyn Fn(Lifecycle) + Send + Sync>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each with the time of its last call, the most recent last.
+    idle: Vec<(Instant, Box<Instance>)>,
+    backoff: Backoff,
+}
+
+impl Worker {
+    /// A worker with no instance yet. `listener` hears its lifecycle and must not block.
+    pub fn new(
+        component: &Component,
+        mode: Mode,
+        backlog: Backlog,
+        listener: impl Fn(Lifecycle) + Send + Sync + 'static,
+    ) -> Self {
+        let turns = match mode {
+            Mode::Resident => 1,
+            Mode::Pooled(count) | Mode::Fresh(count) => count.get().min(component.0.runtime.bounds.instances),
+        };
+        Self(Arc::new(Crew {
+            component: component.0.clone(),
+            mode,
+            turns: Semaphore::new(turns as usize),
+            waiting: AtomicUsize::new(0),
+            backlog,
+            state: Mutex::default(),
+            listener: Box::new(listener),
+        }))
+    }
+
+    /// Prepares a call of `operation` on behalf of `scope`.
+    pub fn call<'a>(&'a self, scope: &'a Arc<Scope>, operation: &'a str, limits: Limits) -> Call<'a> {
+        Call { worker: self, scope, operation, limits, ticket: None }
+    }
+}
+
+impl Crew {
+    /// When the instance that has been idle longest was last used.
+    fn idle_since(&self) -> Option<Instant> {
+        self.state.lock().idle.first().map(|(since, _)| *since)
+    }
+
+    fn evict_one(&self) {
+        let mut state = self.state.lock();
+        if !state.idle.is_empty() {
+            let (_, instance) = state.idle.remove(0);
+            drop(state);
+            self.retire(instance, StopReason::Evicted);
+        }
+    }
+
+    fn retire(&self, instance: Box<Instance>, reason: StopReason) {
+        drop(instance);
+        (self.listener)(Lifecycle::Stopped { reason });
+    }
+}

@@ -1,0 +1,100 @@
+//! The instance slots of the whole runtime. Warm calls never lock anything here.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::task::coop::unconstrained;
+
+use super::{Crew, Mode};
+
+pub(crate) struct Pool {
+    free: Semaphore,
+    waiting: AtomicUsize,
+    /// The owner of each instance that may become idle.
+    owners: Mutex<BTreeMap<u64, Weak<Crew>>>,
+    next_id: AtomicU64,
+}
+
+/// The slots of one instance.
+pub(crate) struct Slots {
+    pool: Arc<Pool>,
+    count: u32,
+    id: Option<u64>,
+}
+
+impl Pool {
+    pub fn new(slots: u32) -> Self {
+        Self { free: Semaphore::new(slots as usize), waiting: 0.into(), owners: Mutex::default(), next_id: 0.into() }
+    }
+
+    /// Whether a call waits for slots, so that no instance should stay idle.
+    pub(super) fn is_wanted(&self) -> bool {
+        self.waiting.load(Ordering::SeqCst) > 0
+    }
+
+    /// Takes slots that are free or can be freed at once.
+    pub(super) fn try_take(self: &Arc<Self>, crew: &Arc<Crew>) -> Option<Slots> {
+        loop {
+            if let Ok(permit) = self.free.try_acquire_many(crew.component.slots) {
+                permit.forget();
+                return Some(self.assign(crew));
+            }
+            self.evict_longest_idle()?;
+        }
+    }
+
+    pub(super) async fn take(self: &Arc<Self>, crew: &Arc<Crew>) -> Slots {
+        // An instance that goes idle from now on sees this and leaves. One that went
+        // idle before is found by the loop below.
+        self.waiting.fetch_add(1, Ordering::SeqCst);
+        let _waiting = Waiting(self);
+        let mut acquire = std::pin::pin!(unconstrained(self.free.acquire_many(crew.component.slots)));
+        let permit = loop {
+            if let Some(permit) = acquire.as_mut().now_or_never() {
+                break permit;
+            }
+            if self.evict_longest_idle().is_none() {
+                break acquire.await;
+            }
+        };
+        permit.expect("never closed").forget();
+        self.assign(crew)
+    }
+
+    fn assign(self: &Arc<Self>, crew: &Arc<Crew>) -> Slots {
+        let id = (!matches!(crew.mode, Mode::Fresh(_))).then(|| {
+            let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+            self.owners.lock().insert(id, Arc::downgrade(crew));
+            id
+        });
+        Slots { pool: self.clone(), count: crew.component.slots, id }
+    }
+
+    fn evict_longest_idle(&self) -> Option<()> {
+        // Copied out, because dropping an instance takes this lock.
+        let owners: Vec<_> = self.owners.lock().values().filter_map(Weak::upgrade).collect();
+        let idle = owners.iter().filter_map(|crew| Some((crew.idle_since()?, crew)));
+        idle.min_by_key(|(since, _)| *since).map(|(_, crew)| crew.evict_one())
+    }
+}
+
+impl Drop for Slots {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            self.pool.owners.lock().remove(&id);
+        }
+        self.pool.free.add_permits(self.count as usize);
+    }
+}
+
+struct Waiting<'a>(&'a Pool);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.waiting.fetch_sub(1, Ordering::SeqCst);
+    }
+}
