@@ -8,16 +8,17 @@ use crate::host::log::{Level, report_panic, write};
 #[unsafe(link_section = ".init_array")]
 static START: extern "C" fn() = start;
 
-/// A component runs this export as it starts. Without it the first call would run
-/// the constructors, and pay for them. On WASI the C runtime provides it.
-#[cfg(target_os = "unknown")]
+/// A component runs this export as it starts. Without it the first call would run the
+/// constructors, and pay for them. The usual name, `_initialize`, may be the C runtime's.
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
-extern "C" fn _initialize() {
+extern "C" fn cm32p2_initialize() {
     wit_bindgen::rt::run_ctors_once();
 }
 
 extern "C" fn start() {
+    // The allocator sets itself up on first use, which is start-up work too.
+    drop(std::hint::black_box(Box::new(0_u8)));
     std::panic::set_hook(Box::new(|panic| {
         let location = panic.location().map(ToString::to_string).unwrap_or_default();
         report_panic(&location, panic.payload_as_str().unwrap_or("(no message)"));

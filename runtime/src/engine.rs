@@ -11,6 +11,10 @@ use crate::{Bounds, Error, ErrorCode, Result};
 pub(crate) const TABLES_PER_SLOT: u32 = 3;
 /// Every pooled table reserves room for this many elements.
 pub(crate) const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+/// The most memories, and the most tables, that a valid module has.
+const MAX_PER_MODULE: u32 = 100;
+/// The engine's own bytes for one instance: its globals and function references.
+const MAX_BOOKKEEPING: usize = 16 << 20;
 
 /// How linear memories are laid out. Compiled code depends on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,13 +58,14 @@ fn config(layout: Layout) -> Config {
 /// Only memories, tables and stacks are real reservations. `worker::Pool` counts
 /// those, so the engine's other counters are set out of reach.
 fn pool(bounds: &Bounds) -> PoolingAllocationConfig {
-    let tables = bounds.instances.saturating_mul(TABLES_PER_SLOT);
     let mut pool = PoolingAllocationConfig::new();
     pool.total_memories(bounds.instances)
         .total_stacks(bounds.instances)
-        .total_tables(tables)
-        .max_memories_per_module(bounds.instances)
-        .max_tables_per_module(tables)
+        .total_tables(bounds.instances * TABLES_PER_SLOT)
+        .max_memories_per_module(MAX_PER_MODULE)
+        .max_tables_per_module(MAX_PER_MODULE)
+        .max_core_instance_size(MAX_BOOKKEEPING)
+        .max_component_instance_size(MAX_BOOKKEEPING)
         .table_elements(MAX_TABLE_ELEMENTS)
         .total_component_instances(u32::MAX)
         .total_core_instances(u32::MAX)

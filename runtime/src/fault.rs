@@ -1,6 +1,7 @@
 //! Names what went wrong in a guest.
 
 use serde_json::json;
+use wasmtime::component::ResourceTableError;
 use wasmtime::{Trap, WasmBacktrace};
 
 use crate::error::clip;
@@ -53,6 +54,10 @@ impl Fault {
         if root.contains("fuel allocated for hostcalls") {
             let message = "the worker's output, or the arguments of one of its host calls, are larger than the limit";
             return Error::new(ErrorCode::PayloadTooLarge, message);
+        }
+        if let Some(ResourceTableError::Full) = cause.downcast_ref() {
+            let message = "the worker holds too many streams, timers and other host objects";
+            return Error::new(ErrorCode::MemoryExceeded, message);
         }
         let error = if sandbox.memory.refused {
             let message = format!(

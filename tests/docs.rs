@@ -1,0 +1,60 @@
+//! The manual's catalogues and samples agree with the code.
+
+use indicatif::HumanBytes;
+use witcell::{Bounds, ErrorCode, Limits, Quotas};
+
+use crate::support::guests::repository;
+use crate::support::{Lab, assert_says};
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(repository().join(path)).unwrap()
+}
+
+#[test]
+fn every_error_code_is_listed_with_whether_to_retry() {
+    let page = read("docs/errors.md");
+    for code in ErrorCode::ALL {
+        assert_says(&page, &format!("| `{code}` | {} |", if code.is_retryable() { "yes" } else { "no" }));
+    }
+    assert_eq!(page.matches("| `PLUGIN_").count(), ErrorCode::ALL.len());
+}
+
+#[test]
+fn the_stated_defaults_are_the_real_ones() {
+    let page = read("docs/limits.md");
+    let (limits, bounds, quotas) = (Limits::default(), Bounds::default(), Quotas::default());
+    let size = |bytes: u64| HumanBytes(bytes).to_string().replace(".00", "");
+    let count = |count: u64| indicatif::HumanCount(count).to_string();
+    for (setting, default) in [
+        ("fuel", count(limits.fuel)),
+        ("timeout", format!("{} s", limits.timeout.as_secs())),
+        ("memory", size(limits.memory)),
+        ("instances", count(bounds.instances.into())),
+        ("start_fuel", count(bounds.start_fuel)),
+        ("input", size(bounds.input as u64)),
+        ("output", size(bounds.output as u64)),
+        ("logs", size(bounds.logs as u64)),
+        ("waiting_calls", count(bounds.waiting_calls as u64)),
+        ("waiting_bytes", size(bounds.waiting_bytes as u64)),
+        ("finished_calls", count(bounds.finished_calls as u64)),
+        ("component", size(bounds.component as u64)),
+        ("kv_key", size(quotas.kv_key)),
+        ("kv_value", size(quotas.kv_value)),
+        ("kv_total", size(quotas.kv_total)),
+    ] {
+        assert_says(&page, &format!("| `{setting}` | {default} |"));
+    }
+}
+
+#[test]
+fn the_readme_shows_the_embedding_example_as_it_is() {
+    assert_says(&read("README.md"), &read("examples/embed/src/main.rs"));
+}
+
+#[test]
+fn the_sample_manifest_is_valid() {
+    let lab = Lab::cold();
+    let page = read("docs/manifest.md");
+    lab.write("plugin.toml", page.split("```").nth(1).unwrap().trim_start_matches("toml"));
+    assert_eq!(witcell::Manifest::read(lab.path("")).unwrap().id, "com.example.notes");
+}
