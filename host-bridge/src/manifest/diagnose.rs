@@ -11,9 +11,12 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|cause| {
         let problem =
             unknown_key(cause.message()).unwrap_or_else(|| cause.message().replace("missing field", "missing key"));
-        let Some(span) = cause.span() else { return invalid(problem) };
+        // An empty span at the start stands for the whole file.
+        let Some(span) = cause.span().filter(|span| span.end > 0) else { return invalid(problem) };
         let line = 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-        Error::new(ErrorCode::PackageInvalid, format!("{FILE}, line {line}: {problem}"))
+        // Quoting the line shows up characters that an editor hides.
+        let quoted = format!("{:.100}", text.lines().nth(line - 1).unwrap_or_default().trim_ascii());
+        Error::new(ErrorCode::PackageInvalid, format!("{FILE}, line {line}: {problem}, in {quoted:?}"))
             .with_details(json!({ "line": line }))
     })
 }

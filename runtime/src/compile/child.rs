@@ -53,10 +53,16 @@ impl Compiler {
         let Ok(job) = std::env::var(JOB) else { return };
         std::process::exit(match serve(&job) {
             Ok(()) => 0,
-            Err(cause) => {
-                eprint!("{}", cause.downcast_ref::<Error>().map_or(&*cause.to_string(), Error::message));
-                REFUSED
-            }
+            Err(cause) => match cause.downcast_ref::<Error>() {
+                Some(refusal) if refusal.code() == ErrorCode::PackageInvalid => {
+                    eprint!("{}", refusal.message());
+                    REFUSED
+                }
+                _ => {
+                    eprint!("{cause}");
+                    1
+                }
+            },
         })
     }
 

@@ -114,7 +114,13 @@ impl Artifact {
 
 fn compile(engine: &Engine, source: &[u8]) -> Result<Artifact> {
     let binary = screen::admit(source)?;
-    engine.precompile_component(&binary).map(Artifact).map_err(rejected)
+    engine.precompile_component(&binary).map(Artifact).map_err(|cause| {
+        if cause.is::<wasmtime::OutOfMemory>() {
+            Error::new(ErrorCode::RequestFailed, "the compiler ran out of memory")
+        } else {
+            rejected(cause)
+        }
+    })
 }
 
 fn rejected(cause: impl std::fmt::Display) -> Error {

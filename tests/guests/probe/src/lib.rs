@@ -84,7 +84,12 @@ impl system::Guest for Probe {
         let variables = cli::environment::get_environment().into_iter().map(|(name, _)| name);
         let folders = filesystem::preopens::get_directories().into_iter().map(|(_, path)| path);
         let stdin = cli::stdin::get_stdin().blocking_read(100).ok().map(|bytes| format!("{bytes:?}"));
-        variables.chain(folders).chain(cli::environment::get_arguments()).chain(cli::environment::initial_cwd()).chain(stdin).collect()
+        variables
+            .chain(folders)
+            .chain(cli::environment::get_arguments())
+            .chain(cli::environment::initial_cwd())
+            .chain(stdin)
+            .collect()
     }
 
     fn network() -> Vec<String> {

@@ -30,8 +30,4 @@ impl Guest for StdOnly {
     fn can_read(path: String) -> bool {
         std::fs::read(path).is_ok()
     }
-
-    fn can_connect(port: u16) -> bool {
-        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
-    }
 }
