@@ -30,6 +30,7 @@ fn the_stated_defaults_are_the_real_ones() {
         ("timeout", format!("{} s", limits.timeout.as_secs())),
         ("memory", size(limits.memory)),
         ("instances", count(bounds.instances.into())),
+        ("worker_instances", count(bounds.worker_instances.into())),
         ("start_fuel", count(bounds.start_fuel)),
         ("input", size(bounds.input as u64)),
         ("output", size(bounds.output as u64)),

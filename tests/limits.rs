@@ -90,6 +90,7 @@ async fn a_refused_allocation_is_reported_as_one() {
     for pages in [5000, 70_000, u32::MAX] {
         failed(call(&hostile, "grow_then_trap", json!({ "by": pages })).await.result, ErrorCode::MemoryExceeded);
     }
+    failed(call(&hostile, "leak_handles", Value::Null).await.result, ErrorCode::MemoryExceeded);
     failed(hostile.call("count").memory(PAGE).value(&Value::Null).await.result, ErrorCode::MemoryExceeded);
 
     let probe = lab.load(&guests::rust("probe"), "limits = { memory = '4MiB' }").await.connect();
@@ -130,10 +131,13 @@ async fn input_and_output_have_limits() {
 }
 
 #[tokio::test]
-async fn a_result_that_repeats_the_same_bytes_cannot_fill_the_host() {
+async fn a_result_that_grows_on_its_way_out_cannot_fill_the_host() {
     let lab = Lab::new();
     let session = lab.session(&wat("hostile")).await;
     failed(call(&session, "aliased", Value::Null).await.result, ErrorCode::PayloadTooLarge);
+    let flags = call(&session, "many_flags", Value::Null).await;
+    // The engine's refusal, and not the encoder's, which comes after the memory is spent.
+    assert_says(failed(flags.result, ErrorCode::PayloadTooLarge).message(), "one of its host calls");
     failed(session.call("aliased").typed::<_, (Vec<String>,)>(()).await.result, ErrorCode::PayloadTooLarge);
 }
 
@@ -184,6 +188,7 @@ async fn a_manifest_stays_under_the_ceilings() {
     assert_eq!(host.load(wat("counter")).await.unwrap().workers()[0].limits(), ceilings);
     for (greedy, words) in [
         ("limits = { fuel = 1001 }", "1001 units of fuel, and this host allows at most 1000"),
+        ("mode = 'pooled'\ninstances = 65", "at most 64 instances"),
         ("limits = { memory = '2MiB' }", "2097152 bytes of memory"),
         ("policies = { slow = { timeout = '2s' } }", "a time-out of 2s"),
     ] {
@@ -191,4 +196,23 @@ async fn a_manifest_stays_under_the_ceilings() {
         assert_says(failed(loaded.map(drop), ErrorCode::PackageInvalid).message(), words);
     }
     assert_eq!(host.load(wat("counter")).fuel(2000).await.unwrap().workers()[0].limits().fuel, 2000);
+}
+
+#[tokio::test]
+async fn fuel_runs_out_on_the_way_back_from_deep_recursion_too() {
+    let lab = Lab::new();
+    let tail = "(drop (i32.const 0))".repeat(2000);
+    let recursion = format!(
+        r#"(component
+          (core module $guest (func $dive (export "dive") (param $depth i32)
+            (if (local.get $depth) (then (call $dive (i32.sub (local.get $depth) (i32.const 1)))))
+            {tail}
+            (if (i32.eq (local.get $depth) (i32.const 1000)) (then unreachable))))
+          (core instance $guest (instantiate $guest))
+          (func (export "dive") (param "depth" u32) (canon lift (core func $guest "dive"))))"#
+    );
+    let session = lab.session(&lab.write("dive.wat", recursion)).await;
+    // Left unchecked, it would get back to the top and trap there.
+    let outcome = session.call("dive").fuel(100_000).value(&json!({ "depth": 1000 })).await;
+    failed(outcome.result, ErrorCode::FuelExhausted);
 }

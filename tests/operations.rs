@@ -23,6 +23,8 @@ async fn namesakes_go_by_their_full_names_only() {
     let session = lab.session(&wat("namesakes")).await;
     assert_eq!(ok(&session, "first:pkg/tools#run", Value::Null).await, 1);
     assert_eq!(ok(&session, "second:pkg/tools#run", Value::Null).await, 2);
+    let nested = failed(call(&session, "tools.inner", Value::Null).await.result, ErrorCode::OperationUnknown);
+    assert_says(nested.message(), "an instance inside an interface");
     let error = failed(call(&session, "tools.run", Value::Null).await.result, ErrorCode::OperationUnknown);
     assert_eq!(
         error.message(),

@@ -56,3 +56,12 @@ async fn host_handles_are_bounded() {
     failed(outcome.result, ErrorCode::MemoryExceeded);
     assert!(outcome.receipt.host_calls.get("wasi") <= 10_001);
 }
+
+#[tokio::test]
+async fn polling_is_charged_by_the_length_of_the_list() {
+    let lab = Lab::new();
+    let session = lab.session(&guests::rust("probe")).await;
+    let outcome = call(&session, "system.poll", json!({ "entries": 1000 })).await;
+    assert_eq!(outcome.result.unwrap(), 1000);
+    assert!(outcome.receipt.fuel > 100 * 1000);
+}

@@ -55,6 +55,10 @@ impl Plugin {
         let mut workers = Vec::new();
         for (id, component) in components {
             let spec = &manifest.workers[&id];
+            let most = host.shared.runtime.bounds().worker_instances;
+            if spec.instances.is_some_and(|count| count.get() > most) {
+                return Err(manifest::invalid(format!("workers.{id} may have at most {most} instances on this host")));
+            }
             let resolve = |asked: Asked, base| {
                 within(forced.over(asked.over(base)), forced.over(ceilings))
                     .map_err(|problem| manifest::invalid(format!("workers.{id} {problem}")))

@@ -9,7 +9,7 @@ use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
 use crate::invoke::{Encoded, Invoke, Typed};
 use crate::value::decode;
-use crate::watch::{Watch, cancelled};
+use crate::watch::{Watch, cancelled, timed_out};
 use crate::worker::Lease;
 use crate::{CallState, Error, ErrorCode, Format, Limits, Operation, Payload, Receipt, Result, Scope, Ticket, Worker};
 
@@ -66,7 +66,12 @@ impl<'a> Call<'a> {
         let watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
         let mut receipt = Receipt::default();
         let mut result = self.attempt(size, prepare, watch, &mut receipt).await;
-        receipt.wall_us = started.elapsed().as_micros() as u64;
+        let elapsed = started.elapsed();
+        receipt.wall_us = elapsed.as_micros() as u64;
+        // The last step may have been one that cannot be interrupted.
+        if elapsed > self.limits.timeout && result.is_ok() {
+            result = Err(timed_out(self.limits.timeout));
+        }
         if let Some(ticket) = self.ticket {
             let state = match result.as_ref().map_err(Error::code) {
                 Ok(_) => CallState::Succeeded,
@@ -97,7 +102,8 @@ impl<'a> Call<'a> {
             return Err(Error::new(ErrorCode::PayloadTooLarge, message));
         }
         let invoke = prepare(operation)?;
-        watch.check(watch.started)?;
+        // Decoding a small input takes less time than reading the clock is worth.
+        watch.check(if size > 4096 { Instant::now() } else { watch.started })?;
         // Queueing here, before any hop between threads, keeps calls in their order.
         let lease = Lease::acquire(crew, &limits, invoke.size(), &watch, receipt).await?;
         let position = operation.position;

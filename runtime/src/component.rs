@@ -11,6 +11,9 @@ use crate::runtime::Shared;
 use crate::sandbox::Sandbox;
 use crate::{Error, ErrorCode, Operation, Result, Unsupported};
 
+/// The share of the pool that one instance may take.
+const MAX_SLOTS: u32 = 32;
+
 /// Compiled code and its operations. It holds no state, so tenants share it.
 #[derive(Clone)]
 pub struct Component(pub(crate) Arc<Linked>);
@@ -36,10 +39,11 @@ impl Component {
         })?;
         let needs = code.resources_required().ok_or_else(|| invalid("the component imports a core module".into()))?;
         let slots = needs.num_memories.max(needs.num_tables.div_ceil(TABLES_PER_SLOT)).max(1);
-        if slots > runtime.bounds.instances {
+        let allowed = runtime.bounds.instances.min(MAX_SLOTS);
+        if slots > allowed {
             return Err(invalid(format!(
-                "the component's {} memories and {} tables need {slots} instance slots, and this host has {}",
-                needs.num_memories, needs.num_tables, runtime.bounds.instances
+                "the component's {} memories and {} tables need {slots} instance slots, and it may have {allowed}",
+                needs.num_memories, needs.num_tables
             )));
         }
         let imports = code.component_type().imports(code.engine()).map(|(name, _)| name.to_owned()).collect();

@@ -47,6 +47,8 @@ fn config(layout: Layout) -> Config {
     let mut config = Config::new();
     // Rust's panic machinery alone is a dozen frames.
     config.consume_fuel(true).wasm_backtrace_max_frames(NonZeroUsize::new(32));
+    // Scattered data is padded to this size in the artifact, for each memory.
+    config.memory_guaranteed_dense_image_size(4 << 20);
     // Off by default today; this holds if another crate turns wasmtime's features on.
     config.wasm_features(wasmtime::WasmFeatures::GC_TYPES | wasmtime::WasmFeatures::THREADS, false);
     if layout == Layout::Compact {

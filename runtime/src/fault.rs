@@ -1,11 +1,10 @@
 //! Names what went wrong in a guest.
 
-use serde_json::json;
 use wasmtime::component::ResourceTableError;
 use wasmtime::{Trap, WasmBacktrace};
 
 use crate::error::clip;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Refusal, Sandbox};
 use crate::{Error, ErrorCode, Limits};
 
 /// Why a call on an instance gave no output.
@@ -50,21 +49,21 @@ impl Fault {
             return Error::new(ErrorCode::FuelExhausted, format!("{what} needs more than its {fuel} units of fuel"));
         }
         let root = cause.root_cause().to_string();
-        // The engine keeps this error's type private; a test pins its wording.
+        // The engine keeps the types of these two errors private; tests pin their wording.
         if root.contains("fuel allocated for hostcalls") {
             let message = "the worker's output, or the arguments of one of its host calls, are larger than the limit";
             return Error::new(ErrorCode::PayloadTooLarge, message);
         }
-        if let Some(ResourceTableError::Full) = cause.downcast_ref() {
-            let message = "the worker holds too many streams, timers and other host objects";
-            return Error::new(ErrorCode::MemoryExceeded, message);
+        if matches!(cause.downcast_ref(), Some(ResourceTableError::Full)) || root.contains("handle limit exceeded") {
+            return Error::new(ErrorCode::MemoryExceeded, "the worker holds too many handles to resources");
         }
-        let error = if sandbox.memory.refused {
-            let message = format!(
-                "the worker was refused more memory: it holds {} bytes, and the limit is {}",
-                sandbox.memory.used, limits.memory
-            );
+        let mut details = serde_json::Map::new();
+        let error = if let Some(Refusal::Cap(needed)) = sandbox.memory.refused {
+            details.insert("limit".into(), limits.memory.into());
+            let message = format!("the worker needs {needed} bytes of memory, and the limit is {}", limits.memory);
             Error::new(ErrorCode::MemoryExceeded, message)
+        } else if sandbox.memory.refused.is_some() {
+            Error::new(ErrorCode::MemoryExceeded, "one of the worker's memories or tables is at its own maximum size")
         } else {
             let panic = sandbox.panic.take().or_else(|| sandbox.logs.as_ref()?.lock().printed_panic());
             let message = match (panic, trap, cause.downcast_ref::<wasmtime_wasi::I32Exit>()) {
@@ -75,10 +74,10 @@ impl Fault {
             };
             Error::new(ErrorCode::Crashed, message)
         };
-        match cause.downcast_ref::<WasmBacktrace>() {
-            Some(backtrace) => error.with_details(json!({ "backtrace": frames(backtrace) })),
-            None => error,
+        if let Some(backtrace) = cause.downcast_ref::<WasmBacktrace>() {
+            details.insert("backtrace".into(), frames(backtrace).into());
         }
+        if details.is_empty() { error } else { error.with_details(serde_json::Value::Object(details)) }
     }
 }
 

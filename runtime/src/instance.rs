@@ -112,7 +112,7 @@ impl Instance {
         let sandbox = self.store.data_mut();
         sandbox.meter.owed = 0;
         sandbox.meter.result_budget = result_budget;
-        sandbox.memory.refused = false;
+        sandbox.memory.refused = None;
         sandbox.panic = None;
     }
 

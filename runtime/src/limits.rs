@@ -35,6 +35,8 @@ impl Limits {
 pub struct Bounds {
     /// Live instances. One takes a slot for each of its memories.
     pub instances: u32,
+    /// Instances of one worker.
+    pub worker_instances: u32,
     /// Fuel for starting an instance, apart from the call's own.
     pub start_fuel: u64,
     /// Bytes of a call's input, and of a host call's arguments.
@@ -57,6 +59,7 @@ impl Default for Bounds {
     fn default() -> Self {
         Self {
             instances: 1024,
+            worker_instances: 64,
             start_fuel: Limits::default().fuel,
             input: 64 * MIB,
             output: 64 * MIB,

@@ -8,6 +8,7 @@ use wasmtime::component::ComponentExportIndex;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 
 use crate::error::{clip, listing};
+use crate::invoke::tree_budget;
 use crate::value::{Reflector, Type, Unmappable, snake_case};
 use crate::{Error, ErrorCode, Result};
 
@@ -21,6 +22,8 @@ pub struct Operation {
     /// A record with a field for each parameter.
     pub(crate) params: Type,
     pub(crate) result: Option<Type>,
+    /// Host memory that the engine may count for a result by name.
+    pub(crate) tree_budget: usize,
 }
 
 impl Operation {
@@ -93,7 +96,8 @@ struct Export {
     /// Its names from the shortest to the full one, which is unique.
     names: [String; 3],
     index: ComponentExportIndex,
-    func: ComponentFunc,
+    /// `None` for an instance inside an interface.
+    func: Option<ComponentFunc>,
 }
 
 impl Operations {
@@ -118,7 +122,7 @@ impl Operations {
         for (position, Export { names, index, func }) in exports.iter().enumerate() {
             let own_names = || names.iter().filter(|name| owners[name.as_str()] == Some(position)).cloned();
             let name = own_names().next().expect("the full name is its own");
-            let meaning = match signature(func, &mut reflector) {
+            let meaning = match signature(func.as_ref(), &mut reflector) {
                 Ok((params, result)) => {
                     let position = all.supported.len();
                     all.supported.push(Operation {
@@ -126,13 +130,14 @@ impl Operations {
                         wit_name: names[2].clone(),
                         position,
                         export: *index,
+                        tree_budget: tree_budget(result.as_ref()),
                         params,
                         result,
                     });
                     Meaning::Supported(position)
                 }
-                Err(Unmappable::Holds(what)) => {
-                    all.unsupported.push(Unsupported { name, reason: format!("it takes or returns {what}") });
+                Err(Unmappable::Because(reason)) => {
+                    all.unsupported.push(Unsupported { name, reason: reason.into() });
                     Meaning::Unsupported(all.unsupported.len() - 1)
                 }
                 Err(too_large) => return Err(too_large),
@@ -157,7 +162,8 @@ impl Operations {
     }
 }
 
-fn signature(func: &ComponentFunc, reflector: &mut Reflector) -> Result<(Type, Option<Type>), Unmappable> {
+fn signature(func: Option<&ComponentFunc>, reflector: &mut Reflector) -> Result<(Type, Option<Type>), Unmappable> {
+    let func = func.ok_or(Unmappable::Because("it is an instance inside an interface"))?;
     let params = Type::Record(reflector.fields(func.params())?);
     let result = func.results().next().map(|ty| reflector.reflect(&ty)).transpose()?;
     Ok((params, result))
@@ -175,11 +181,13 @@ fn exports(component: &wasmtime::component::Component, reflector: &mut Reflector
     let engine = component.engine();
     for (name, export) in component.component_type().exports(engine) {
         match export.ty {
-            ComponentItem::ComponentFunc(func) => add(None, name, func)?,
+            ComponentItem::ComponentFunc(func) => add(None, name, Some(func))?,
             ComponentItem::ComponentInstance(interface) => {
                 for (function, export) in interface.exports(engine) {
-                    if let ComponentItem::ComponentFunc(func) = export.ty {
-                        add(Some(name), function, func)?;
+                    match export.ty {
+                        ComponentItem::ComponentFunc(func) => add(Some(name), function, Some(func))?,
+                        ComponentItem::ComponentInstance(_) => add(Some(name), function, None)?,
+                        _ => {}
                     }
                 }
             }

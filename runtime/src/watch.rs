@@ -40,8 +40,7 @@ impl Watch {
     pub fn check(&self, now: Instant) -> Result<()> {
         self.check_cancelled()?;
         if now >= self.deadline {
-            let message = format!("the call did not finish within {:?}", self.deadline - self.started);
-            return Err(Error::new(ErrorCode::Timeout, message));
+            return Err(timed_out(self.deadline - self.started));
         }
         Ok(())
     }
@@ -92,6 +91,10 @@ impl Watch {
             () = tokio::time::sleep_until(self.deadline) => {}
         }
     }
+}
+
+pub(crate) fn timed_out(timeout: Duration) -> Error {
+    Error::new(ErrorCode::Timeout, format!("the call did not finish within {timeout:?}"))
 }
 
 pub(crate) fn cancelled() -> Error {

@@ -117,7 +117,9 @@ fn advice(error: &Error) -> Option<&'static str> {
     match error.code() {
         ErrorCode::FuelExhausted => Some("allow more with `--fuel N`"),
         ErrorCode::Timeout => Some("allow more with `--timeout TIME`"),
-        ErrorCode::MemoryExceeded => Some("allow more with `--memory SIZE`"),
+        ErrorCode::MemoryExceeded if error.details()?.decode::<serde_json::Value>().ok()?.get("limit").is_some() => {
+            Some("allow more with `--memory SIZE`")
+        }
         ErrorCode::InputInvalid if error.details().is_some() => Some("`witcell inspect` shows the parameters"),
         ErrorCode::InputInvalid => Some(r#"give an object in single quotes, like '{"name": "Ada"}', or @FILE"#),
         _ => None,

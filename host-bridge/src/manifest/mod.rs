@@ -76,7 +76,7 @@ pub struct WorkerSpec {
     pub source: Option<String>,
     #[serde(default)]
     mode: ModeName,
-    instances: Option<NonZeroU32>,
+    pub(crate) instances: Option<NonZeroU32>,
     #[serde(default)]
     pub(crate) limits: Asked,
     #[serde(default)]

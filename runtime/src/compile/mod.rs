@@ -1,6 +1,7 @@
 //! From a component's bytes to linked code: shared, cached, or compiled within bounds.
 
 mod cache;
+mod checkpoints;
 mod child;
 mod screen;
 
@@ -21,6 +22,8 @@ use crate::error::clip;
 use crate::executor::blocking;
 use crate::runtime::Shared;
 use crate::{Component, Error, ErrorCode, Result};
+
+const MAX_ARTIFACT: usize = 512 << 20;
 
 /// The SHA-256 of a component's source.
 type Digest = [u8; 32];
@@ -94,7 +97,9 @@ impl Loader {
 
     fn link(&self, runtime: Arc<Shared>, digest: Digest, code: wasmtime::component::Component) -> Result<Component> {
         // Otherwise the first call would build the memory image on an async thread.
-        code.initialize_copy_on_write_image().map_err(rejected)?;
+        code.initialize_copy_on_write_image().map_err(|cause| {
+            Error::new(ErrorCode::RequestFailed, format!("cannot prepare the component's memory: {cause:#}"))
+        })?;
         let component = Component::link(runtime, code)?;
         let mut loaded = self.loaded.lock();
         loaded.retain(|_, linked| linked.strong_count() > 0);
@@ -113,14 +118,17 @@ impl Artifact {
 }
 
 fn compile(engine: &Engine, source: &[u8]) -> Result<Artifact> {
-    let binary = screen::admit(source)?;
-    engine.precompile_component(&binary).map(Artifact).map_err(|cause| {
-        if cause.is::<wasmtime::OutOfMemory>() {
-            Error::new(ErrorCode::RequestFailed, "the compiler ran out of memory")
-        } else {
-            rejected(cause)
+    let binary = checkpoints::add(&screen::admit(source)?).map_err(rejected)?;
+    match engine.precompile_component(&binary) {
+        Ok(code) if code.len() > MAX_ARTIFACT => {
+            Err(invalid(format!("the component compiles to more than {MAX_ARTIFACT} bytes")))
         }
-    })
+        Ok(code) => Ok(Artifact(code)),
+        Err(cause) if cause.is::<wasmtime::OutOfMemory>() => {
+            Err(Error::new(ErrorCode::RequestFailed, "the compiler ran out of memory"))
+        }
+        Err(cause) => Err(rejected(cause)),
+    }
 }
 
 fn rejected(cause: impl std::fmt::Display) -> Error {

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use wasmparser::{
-    ComponentAlias, ComponentExternalKind, ComponentInstance, ComponentOuterAliasKind, ComponentTypeRef, Encoding,
-    Parser, Payload,
+    ComponentAlias, ComponentExternalKind, ComponentInstance, ComponentOuterAliasKind, ComponentTypeRef, ElementItems,
+    Instance, Parser, Payload,
 };
 
 use super::{invalid, rejected};
@@ -13,6 +13,9 @@ use crate::error::clip;
 
 const MAX_INSTANCES: u64 = 1000;
 const MAX_WIRING: u64 = 16 << 20;
+const MAX_SETUP: u64 = 500_000;
+/// Each one that is defined may take a file descriptor, even if it is never instantiated.
+const MAX_MEMORIES: u32 = 32;
 const MAX_DEPTH: usize = 100;
 
 /// Returns the binary of a component that is safe to hand to the compiler.
@@ -35,47 +38,88 @@ pub(super) fn admit(source: &[u8]) -> Result<Cow<'_, [u8]>> {
     Ok(binary)
 }
 
-/// What one instantiation of a component becomes once the compiler has inlined
-/// everything that it instantiates in turn.
+/// What one instantiation of a component or module comes to, with everything that
+/// it instantiates in turn.
 #[derive(Clone, Copy, Default)]
 struct Expansion {
     instances: u64,
     /// Bytes of the sections that the compiler goes through again each time.
     wiring: u64,
+    /// Elements, globals, imports and KiB of data. The engine sets these up outside
+    /// the memory cap and without yielding.
+    setup: u64,
 }
+
+const MODULES: usize = 0;
+const COMPONENTS: usize = 1;
 
 /// A component or module whose end has not been read yet.
 #[derive(Default)]
 struct Open {
-    is_component: bool,
+    /// The index space of its parent that it will join.
+    space: usize,
     total: Expansion,
-    /// Its index space of components. `None` stands for one that is passed in.
-    components: Vec<Option<Expansion>>,
+    /// Its modules and its components. `None` stands for one that is passed in.
+    spaces: [Vec<Option<Expansion>>; 2],
 }
 
 fn check_expansion(binary: &[u8]) -> Result<()> {
-    let mut stack = Vec::<Open>::new();
+    let (mut stack, mut memories) = (Vec::<Open>::new(), 0_u32);
     for payload in Parser::new(0).parse_all(binary) {
         match payload.map_err(rejected)? {
             Payload::Version { .. } if stack.len() == MAX_DEPTH => {
                 return Err(invalid(format!("the component nests others more than {MAX_DEPTH} deep")));
             }
             Payload::Version { encoding, .. } => {
-                stack.push(Open { is_component: encoding == Encoding::Component, ..Open::default() });
+                let space = if encoding == wasmparser::Encoding::Module { MODULES } else { COMPONENTS };
+                stack.push(Open { space, ..Open::default() });
             }
             Payload::End(_) => {
-                if let (Some(Open { is_component: true, total, .. }), Some(parent)) = (stack.pop(), stack.last_mut()) {
-                    parent.components.push(Some(total));
+                if let (Some(closed), Some(parent)) = (stack.pop(), stack.last_mut()) {
+                    parent.spaces[closed.space].push(Some(closed.total));
+                    parent.add(Expansion { wiring: 16, ..Expansion::default() })?;
                 }
             }
-            section => {
-                if let [outer @ .., open] = &mut stack[..] {
-                    open.read(section, outer)?;
+            Payload::MemorySection(section) => {
+                memories = memories.saturating_add(section.count());
+                if memories > MAX_MEMORIES {
+                    return Err(invalid(format!("the component defines more than {MAX_MEMORIES} memories")));
                 }
             }
+            section => match &mut stack[..] {
+                [.., open] if open.space == MODULES => {
+                    open.add(Expansion { setup: setup(section).map_err(rejected)?, ..Expansion::default() })?;
+                }
+                [outer @ .., open] => open.read(section, outer)?,
+                [] => {}
+            },
         }
     }
     Ok(())
+}
+
+fn setup(section: Payload<'_>) -> wasmparser::Result<u64> {
+    match section {
+        Payload::ElementSection(segments) => segments.into_iter().try_fold(0, |total, segment| {
+            let elements = match segment?.items {
+                ElementItems::Functions(elements) => elements.count(),
+                ElementItems::Expressions(_, elements) => elements.count(),
+            };
+            Ok(total + 1 + u64::from(elements))
+        }),
+        Payload::GlobalSection(globals) => Ok(globals.count().into()),
+        Payload::ImportSection(imports) => Ok(imports.count().into()),
+        Payload::DataSection(data) => Ok(u64::from(data.count()) + (data.range().len() as u64 >> 10)),
+        _ => Ok(0),
+    }
+}
+
+fn space(kind: ComponentExternalKind) -> Option<usize> {
+    match kind {
+        ComponentExternalKind::Module => Some(MODULES),
+        ComponentExternalKind::Component => Some(COMPONENTS),
+        _ => None,
+    }
 }
 
 impl Open {
@@ -84,71 +128,86 @@ impl Open {
         match section {
             Payload::InstanceSection(instances) => {
                 for instance in instances {
-                    if let wasmparser::Instance::Instantiate { .. } = instance.map_err(rejected)? {
-                        self.add(1, 0)?;
+                    if let Instance::Instantiate { module_index, .. } = instance.map_err(rejected)? {
+                        self.instantiate(MODULES, module_index)?;
                     }
                 }
             }
             Payload::ComponentInstanceSection(instances) => {
                 for instance in instances {
                     if let ComponentInstance::Instantiate { component_index, .. } = instance.map_err(rejected)? {
-                        let inner = self.component(component_index).ok_or_else(|| {
-                            invalid("the component instantiates one that is passed in, so its size cannot be checked")
-                        })?;
-                        self.add(1 + inner.instances, inner.wiring)?;
+                        self.instantiate(COMPONENTS, component_index)?;
                     }
                 }
             }
             Payload::ComponentImportSection(imports) => {
                 for import in imports {
-                    if let ComponentTypeRef::Component(_) = import.map_err(rejected)?.ty {
-                        self.components.push(None);
+                    match import.map_err(rejected)?.ty {
+                        ComponentTypeRef::Module(_) => self.spaces[MODULES].push(None),
+                        ComponentTypeRef::Component(_) => self.spaces[COMPONENTS].push(None),
+                        _ => {}
                     }
                 }
             }
             Payload::ComponentExportSection(exports) => {
                 for export in exports {
                     let export = export.map_err(rejected)?;
-                    if export.kind == ComponentExternalKind::Component {
-                        self.components.push(self.component(export.index));
+                    if let Some(space) = space(export.kind) {
+                        let item = self.item(space, export.index);
+                        self.spaces[space].push(item);
                     }
                 }
             }
             Payload::ComponentAliasSection(aliases) => {
                 for alias in aliases {
-                    match alias.map_err(rejected)? {
-                        ComponentAlias::InstanceExport { kind: ComponentExternalKind::Component, .. } => {
-                            self.components.push(None);
-                        }
-                        ComponentAlias::Outer { kind: ComponentOuterAliasKind::Component, count, index } => {
-                            let owner = outer.iter().chain([&*self]).nth_back(count as usize);
-                            self.components.push(owner.and_then(|owner| owner.component(index)));
-                        }
-                        _ => {}
-                    }
+                    self.alias(&alias.map_err(rejected)?, outer);
                 }
             }
             Payload::ComponentCanonicalSection(_) => {}
-            Payload::ModuleSection { .. } | Payload::ComponentSection { .. } => return self.add(0, 16),
             _ => return Ok(()),
         }
-        self.add(0, wiring)
+        self.add(Expansion { wiring, ..Expansion::default() })
     }
 
-    fn component(&self, index: u32) -> Option<Expansion> {
-        self.components.get(index as usize).copied().flatten()
-    }
-
-    fn add(&mut self, instances: u64, wiring: u64) -> Result<()> {
-        self.total.instances += instances;
-        self.total.wiring += wiring;
-        if self.total.instances > MAX_INSTANCES {
-            return Err(invalid(format!("the component expands to more than {MAX_INSTANCES} instances")));
+    fn alias(&mut self, alias: &ComponentAlias<'_>, outer: &[Open]) {
+        let (space, source) = match *alias {
+            ComponentAlias::InstanceExport { kind, .. } => (space(kind), None),
+            ComponentAlias::Outer { kind: ComponentOuterAliasKind::CoreModule, count, index } => {
+                (Some(MODULES), Some((count, index)))
+            }
+            ComponentAlias::Outer { kind: ComponentOuterAliasKind::Component, count, index } => {
+                (Some(COMPONENTS), Some((count, index)))
+            }
+            _ => (None, None),
+        };
+        if let Some(space) = space {
+            let owner = |count: u32| outer.iter().chain([&*self]).nth_back(count as usize);
+            let item = source.and_then(|(count, index)| owner(count)?.item(space, index));
+            self.spaces[space].push(item);
         }
-        if self.total.wiring > MAX_WIRING {
-            return Err(invalid(format!(
-                "the component expands to more than {MAX_WIRING} bytes of imports and exports"
-            )));
+    }
+
+    fn item(&self, space: usize, index: u32) -> Option<Expansion> {
+        self.spaces[space].get(index as usize).copied().flatten()
+    }
+
+    fn instantiate(&mut self, space: usize, index: u32) -> Result<()> {
+        let inner = self.item(space, index).ok_or_else(|| {
+            invalid("the component instantiates code that is passed in, so its size cannot be checked")
+        })?;
+        self.add(Expansion { instances: inner.instances + 1, ..inner })
+    }
+
+    fn add(&mut self, more: Expansion) -> Result<()> {
+        for (total, more, limit, what) in [
+            (&mut self.total.instances, more.instances, MAX_INSTANCES, "instances"),
+            (&mut self.total.wiring, more.wiring, MAX_WIRING, "bytes of imports and exports"),
+            (&mut self.total.setup, more.setup, MAX_SETUP, "table elements, globals, imports and KiB of data"),
+        ] {
+            *total += more;
+            if *total > limit {
+                return Err(invalid(format!("the component expands to more than {limit} {what}")));
+            }
         }
         Ok(())
     }

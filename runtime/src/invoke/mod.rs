@@ -5,6 +5,7 @@ mod val;
 
 use std::marker::PhantomData;
 
+pub(crate) use val::tree_budget;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
 use crate::error::clip;
@@ -70,7 +71,7 @@ impl Invoke for Encoded {
     }
 
     fn result_budget(&self, operation: &Operation, bounds: &Bounds) -> usize {
-        if plain::Signature::of(operation).is_some() { bounds.output } else { val::BUDGET.max(bounds.output) }
+        if plain::Signature::of(operation).is_some() { bounds.output } else { operation.tree_budget }
     }
 
     async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<Vec<u8>, Fault> {

@@ -12,7 +12,27 @@ use crate::{Error, ErrorCode, Operation};
 
 const MAX_VALUES: usize = 8 << 20;
 /// Host memory for one tree. The margin is for whatever surrounds the largest list.
-pub(super) const BUDGET: usize = MAX_VALUES * size_of::<Val>() + (1 << 20);
+const BUDGET: usize = MAX_VALUES * size_of::<Val>() + (1 << 20);
+
+/// The engine counts a set flag as the length of its name, but allocates a string for it.
+/// So a result with flags gets less of the budget, by the worst such ratio.
+pub(crate) fn tree_budget(result: Option<&Type>) -> usize {
+    const FLAG: usize = 64;
+    fn least<'a>(types: impl IntoIterator<Item = &'a Type>) -> usize {
+        types.into_iter().map(|ty| tree_budget(Some(ty))).min().unwrap_or(BUDGET)
+    }
+    match result {
+        Some(Type::Flags(flags)) => {
+            let counted = size_of::<Val>() + flags.names().map(|name| name.len().min(FLAG)).sum::<usize>();
+            BUDGET / (size_of::<Val>() + FLAG * flags.len()) * counted
+        }
+        Some(Type::List(inner) | Type::Option(inner)) => tree_budget(Some(inner)),
+        Some(Type::Tuple(types)) => least(types),
+        Some(Type::Record(fields)) => least(fields.iter().map(|field| &field.ty)),
+        Some(Type::Variant(cases) | Type::Result(cases)) => least(cases.iter().filter_map(|case| case.ty.as_ref())),
+        _ => BUDGET,
+    }
+}
 
 pub(super) async fn call(
     instance: &mut Instance,

@@ -8,21 +8,32 @@ use crate::engine::MAX_TABLE_ELEMENTS;
 pub(crate) struct Memory {
     pub limit: u64,
     pub used: u64,
-    /// Whether growth was refused during this call. A guest out of memory traps
+    /// Why growth was last refused during this call. A guest out of memory traps
     /// like any other, so this is the only sign of the cause.
-    pub refused: bool,
+    pub refused: Option<Refusal>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Refusal {
+    /// The instance would have held this many bytes, which is over its cap.
+    Cap(u64),
+    /// The memory's or table's own maximum, or the system.
+    Other,
 }
 
 impl Memory {
     fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit: usize) -> bool {
         let added = (desired.saturating_sub(current) as u64).saturating_mul(unit as u64);
         let used = self.used.saturating_add(added);
-        let allowed = used <= self.limit && maximum.is_none_or(|maximum| desired <= maximum);
-        if allowed {
+        if used > self.limit {
+            self.refused = Some(Refusal::Cap(used));
+        } else if maximum.is_some_and(|maximum| desired > maximum) {
+            self.refused = Some(Refusal::Other);
+        } else {
             self.used = used;
+            return true;
         }
-        self.refused |= !allowed;
-        allowed
+        false
     }
 }
 
@@ -37,7 +48,7 @@ impl ResourceLimiter for Memory {
     }
 
     fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
-        self.refused = true;
+        self.refused.get_or_insert(Refusal::Other);
         Ok(())
     }
 

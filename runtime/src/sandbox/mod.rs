@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 pub(crate) use logs::Logs;
 use memory::Memory;
+pub(crate) use memory::Refusal;
 pub(crate) use meter::{Hook, Meter, SLICE};
 use parking_lot::Mutex;
 pub(crate) use wasi::link_wasi;

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
+use wasmtime_wasi::p2::bindings::io::poll;
 use wasmtime_wasi::p2::bindings::random::{insecure, random};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -22,6 +23,8 @@ use crate::{Error, ErrorCode, LogLevel};
 const MAX_RESOURCES: usize = 10_000;
 /// Random bytes in one request, which cannot be interrupted.
 const MAX_RANDOM: u64 = 1 << 20;
+/// The price of each entry in a `poll` list.
+const POLLABLE_FUEL: usize = 100;
 /// Bytes offered for one write. `write-zeroes` allocates as many.
 const WRITE_PERMIT: usize = 64 << 10;
 
@@ -32,10 +35,16 @@ pub(super) struct Wasi {
 
 pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
-    // The stock generators cannot charge for their bytes.
+    // The stock versions of these cannot charge for the size of a request.
     linker.allow_shadowing(true);
     random::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
     insecure::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
+    linker.instance("wasi:io/poll@0.2.12")?.func_wrap_async("poll", |mut store, (list,): (Vec<_>,)| {
+        Box::new(async move {
+            store.data_mut().meter.charge(list.len() * POLLABLE_FUEL);
+            Ok((poll::Host::poll(store.data_mut().ctx().table, list).await?,))
+        })
+    })?;
     linker.allow_shadowing(false);
     Ok(())
 }

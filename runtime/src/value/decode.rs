@@ -9,6 +9,7 @@ use cbor4ii::core::dec::Read as _;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
+use serde_json::value::RawValue;
 
 use super::{Format, Int, JsonText, MAX_SAFE_INTEGER, Members, Type, Value};
 use crate::error::{clip, listing};
@@ -116,7 +117,7 @@ impl<'a> Node<'a> {
     }
 
     fn mismatch<E: de::Error>(&self, found: impl fmt::Display) -> E {
-        self.refuse(format_args!("expected {}, found {found}", expectation(self.ty)))
+        self.refuse(format_args!("expected {}, found {found}", self.ty.expectation()))
     }
 
     fn count<E: de::Error>(&self, values: usize) -> Result<(), E> {
@@ -146,6 +147,20 @@ impl<'a> Node<'a> {
             }
             _ => Err(self.mismatch(format_args!("{number:?}"))),
         }
+    }
+
+    /// Reads JSON text where going through a double could round it.
+    fn exact_number<E: de::Error>(&self, text: &str) -> Result<Value, E> {
+        if !text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
+            return serde_json::Deserializer::from_str(text).deserialize_any(*self).map_err(E::custom);
+        }
+        match self.ty {
+            Type::F32 => {
+                text.parse().ok().filter(|number: &f32| number.is_finite()).map(|number| Ok(Value::F32(number)))
+            }
+            _ => whole_number(text).map(|number| self.integer(number)),
+        }
+        .unwrap_or_else(|| Err(self.mismatch(clip(text, 60))))
     }
 
     fn record<'de, A: MapAccess<'de>>(&self, fields: &Members<Type>, mut entries: A) -> Result<Value, A::Error> {
@@ -191,6 +206,9 @@ impl<'de> DeserializeSeed<'de> for Node<'_> {
         match self.ty {
             Type::Json => JsonText::deserialize(deserializer).map(|json| Value::String(json.into())),
             Type::Option(inner) if !matches!(**inner, Type::Option(_)) => deserializer.deserialize_option(self),
+            Type::Int(_) | Type::F32 if deserializer.is_human_readable() => {
+                self.exact_number(<&RawValue>::deserialize(deserializer)?.get())
+            }
             _ => deserializer.deserialize_any(self),
         }
     }
@@ -200,7 +218,7 @@ impl<'de> Visitor<'de> for Node<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&expectation(self.ty))
+        f.write_str(&self.ty.expectation())
     }
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<Value, E> {
@@ -342,6 +360,19 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 }
 
+/// The value of a JSON number, such as `7`, `7.0` or `0.7e1`, if it is exactly an integer.
+fn whole_number(text: &str) -> Option<i128> {
+    text.parse().ok().or_else(|| {
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let fraction = fraction.trim_end_matches('0');
+        let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
+        let shift = exponent.parse::<i32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
+        let scale = 10_i128.checked_pow(shift.unsigned_abs())?;
+        if shift >= 0 { digits.checked_mul(scale) } else { (digits % scale == 0).then(|| digits / scale) }
+    })
+}
+
 /// Reads a member's name as its position, or hands back the unknown name.
 struct Key<'a, T>(&'a Members<T>);
 
@@ -362,26 +393,5 @@ impl<T> Visitor<'_> for Key<'_, T> {
 
     fn visit_str<E: de::Error>(self, name: &str) -> Result<Self::Value, E> {
         Ok(self.0.position(name).ok_or_else(|| clip(name, 120).into()))
-    }
-}
-
-fn expectation(ty: &Type) -> String {
-    match ty {
-        Type::Bool => "true or false".into(),
-        Type::Int(int) => format!("an integer from {} to {}", int.range().0, int.range().1),
-        Type::F32 => "a number that fits in 32 bits".into(),
-        Type::F64 => "a number".into(),
-        Type::Char => "a string of one character".into(),
-        Type::String => "a string".into(),
-        Type::Bytes => "bytes, as base64 or an array of numbers".into(),
-        Type::Json => "any JSON value".into(),
-        Type::List(_) => "an array".into(),
-        Type::Tuple(types) => format!("an array of {} items", types.len()),
-        Type::Record(fields) if fields.is_empty() => "no input".into(),
-        Type::Record(fields) => format!("an object with {}", listing(fields.names())),
-        Type::Enum(cases) => format!("one of {}", listing(cases.names())),
-        Type::Variant(cases) | Type::Result(cases) => format!("one of the cases {}", listing(cases.names())),
-        Type::Option(_) => r#"null or {"some": ...}"#.into(),
-        Type::Flags(flags) => format!("an array of flags from {}", listing(flags.names())),
     }
 }

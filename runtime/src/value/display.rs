@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Type;
+use crate::error::listing;
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -33,6 +34,30 @@ impl fmt::Display for Type {
                 Some(ty) => format!("{}({ty})", case.name),
                 None => case.name.clone(),
             })),
+        }
+    }
+}
+
+impl Type {
+    /// What input of this type looks like, to follow "expected".
+    pub fn expectation(&self) -> String {
+        match self {
+            Self::Bool => "true or false".into(),
+            Self::Int(int) => format!("an integer from {} to {}", int.range().0, int.range().1),
+            Self::F32 => "a number that fits in 32 bits".into(),
+            Self::F64 => "a number".into(),
+            Self::Char => "a string of one character".into(),
+            Self::String => "a string".into(),
+            Self::Bytes => "bytes, as base64 or an array of numbers".into(),
+            Self::Json => "any JSON value".into(),
+            Self::List(_) => "an array".into(),
+            Self::Tuple(types) => format!("an array of {} items", types.len()),
+            Self::Record(fields) if fields.is_empty() => "no input".into(),
+            Self::Record(fields) => format!("an object with {}", listing(fields.names())),
+            Self::Enum(cases) => format!("one of {}", listing(cases.names())),
+            Self::Variant(cases) | Self::Result(cases) => format!("one of the cases {}", listing(cases.names())),
+            Self::Option(_) => r#"null or {"some": ...}"#.into(),
+            Self::Flags(flags) => format!("an array of flags from {}", listing(flags.names())),
         }
     }
 }

@@ -97,8 +97,8 @@ pub(crate) fn snake_case(wit_name: &str) -> String {
 
 /// Why a type has no tree.
 pub(crate) enum Unmappable {
-    /// It holds something that JSON cannot, named here in the plural.
-    Holds(&'static str),
+    /// The export cannot be an operation, for this reason.
+    Because(&'static str),
     /// The component's types are too large once written out.
     TooLarge,
 }
@@ -159,12 +159,14 @@ impl Reflector {
             EngineType::Flags(flags) => {
                 Type::Flags(self.members(flags.names().map(|name| (name, ())), |_, ()| Ok(()))?)
             }
-            EngineType::Own(_) | EngineType::Borrow(_) => return Err(Unmappable::Holds("resources")),
+            EngineType::Own(_) | EngineType::Borrow(_) => {
+                return Err(Unmappable::Because("it takes or returns resources"));
+            }
             EngineType::Future(_)
             | EngineType::Stream(_)
             | EngineType::ErrorContext
             | EngineType::Map(_)
-            | EngineType::FixedLengthList(_) => return Err(Unmappable::Holds("types newer than WASI 0.2")),
+            | EngineType::FixedLengthList(_) => return Err(Unmappable::Because("it uses types newer than WASI 0.2")),
         })
     }
 

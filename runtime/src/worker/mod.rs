@@ -66,7 +66,9 @@ impl Worker {
     ) -> Self {
         let turns = match mode {
             Mode::Resident => 1,
-            Mode::Pooled(count) | Mode::Fresh(count) => count.get().min(component.0.runtime.bounds.instances),
+            Mode::Pooled(count) | Mode::Fresh(count) => {
+                count.get().min(component.0.runtime.bounds.worker_instances.max(1))
+            }
         };
         Self(Arc::new(Crew {
             component: component.0.clone(),

@@ -17,8 +17,11 @@
   (core func $subscribe (canon lower (func $wasi-clock "subscribe-duration")))
   (core func $now (canon lower (func $clock "now")))
   (core func $sleep (canon lower (func $clock "sleep")))
+  (type $token (resource (rep i32)))
+  (core func $new-token (canon resource.new $token))
 
   (core module $guest
+    (import "host" "new-token" (func $new-token (param i32) (result i32)))
     (import "host" "block" (func $block (param i32)))
     (import "host" "wasi-now" (func $wasi-now (result i64)))
     (import "host" "subscribe" (func $subscribe (param i64) (result i32)))
@@ -61,6 +64,11 @@
       (i32.store8 (i32.const 8) (i32.const 0xff))
       (call $pair (i32.const 8) (i32.const 1)))
     (func (export "bad-pointer") (result i32) (call $pair (i32.const -16) (i32.const 8)))
+    ;; A million values with all eight flags set.
+    (func (export "many-flags") (result i32)
+      (memory.fill (i32.const 8) (i32.const 0xff) (i32.const 1000000))
+      (call $pair (i32.const 8) (i32.const 1000000)))
+    (func (export "leak-handles") (loop (drop (call $new-token (i32.const 0))) (br 0)))
     ;; 100,000 strings that are all the same 64 KiB.
     (func (export "aliased") (result i32) (local $at i32)
       (local.set $at (i32.const 8))
@@ -70,6 +78,7 @@
         (br_if 0 (i32.le_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.const 800000))))
       (call $pair (i32.const 8) (i32.const 100000))))
   (core instance $guest (instantiate $guest (with "host" (instance
+    (export "new-token" (func $new-token))
     (export "block" (func $block))
     (export "wasi-now" (func $wasi-now))
     (export "subscribe" (func $subscribe))
@@ -96,4 +105,8 @@
   (func (export "out-of-bounds") (canon lift (core func $guest "out-of-bounds")))
   (func (export "bad-utf8") (result string) (canon lift (core func $guest "bad-utf8") (memory $memory)))
   (func (export "bad-pointer") (result string) (canon lift (core func $guest "bad-pointer") (memory $memory)))
+  (type $flags-def (flags "a" "b" "c" "d" "e" "f" "g" "h"))
+  (export $flags "letters" (type $flags-def))
+  (func (export "many-flags") (result (list $flags)) (canon lift (core func $guest "many-flags") (memory $memory)))
+  (func (export "leak-handles") (canon lift (core func $guest "leak-handles")))
   (func (export "aliased") (result (list string)) (canon lift (core func $guest "aliased") (memory $memory))))

@@ -7,6 +7,6 @@
   (func $one (result u32) (canon lift (core func $guest "one")))
   (func $two (result u32) (canon lift (core func $guest "two")))
   (instance $first (export "run" (func $one)) (export "only-here" (func $one)))
-  (instance $second (export "run" (func $two)))
+  (instance $second (export "run" (func $two)) (export "inner" (instance $first)))
   (export "first:pkg/tools@1.0.0" (instance $first))
   (export "second:pkg/tools" (instance $second)))

@@ -102,6 +102,11 @@ impl system::Guest for Probe {
         errors.into_iter().flatten().map(|error| error.name().into()).collect()
     }
 
+    fn poll(entries: u32) -> u32 {
+        let timer = clocks::monotonic_clock::subscribe_duration(0);
+        wasip2::io::poll::poll(&vec![&timer; entries as usize]).len() as u32
+    }
+
     fn leak_handles() {
         loop {
             std::mem::forget(clocks::monotonic_clock::subscribe_duration(0));
