@@ -134,7 +134,10 @@ fn inspect_describes_a_target_without_running_it() {
     let plugin = lab.plugin(&wat("older-wit"), "limits.timeout = '5s'\n[permissions]\nrequired = ['storage.kv']");
     let report = run(lab.witcell().arg("inspect").arg(&plugin).arg("--json")).json();
     assert_eq!(report["methods"], json!(["set"]));
-    assert_eq!(report["permissions"], json!({ "required": ["storage.kv"], "optional": [] }));
+    assert_eq!(
+        report["permissions"],
+        json!({ "required": ["storage.kv"], "optional": [], "hosts": [], "workspace_operations": [] })
+    );
     let worker = &report["workers"][0];
     assert_eq!(worker["imports"], json!(["witcell:host/storage@1.0.0"]));
     assert_eq!(worker["limits"]["timeout_ms"], 5000);

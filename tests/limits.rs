@@ -195,7 +195,8 @@ async fn a_manifest_stays_under_the_ceilings() {
         let loaded = host.load(lab.plugin(&wat("counter"), greedy)).await;
         assert_says(failed(loaded.map(drop), ErrorCode::PackageInvalid).message(), words);
     }
-    assert_eq!(host.load(wat("counter")).fuel(2000).await.unwrap().workers()[0].limits().fuel, 2000);
+    let host = lab.builder().ceilings(ceilings).override_limits(Some(2000), None, None).build().await.unwrap();
+    assert_eq!(host.load(wat("counter")).await.unwrap().workers()[0].limits().fuel, 2000);
 }
 
 #[tokio::test]

@@ -1,13 +1,24 @@
 //! End-to-end tests, through the `witcell` crate and the `witcell` binary.
 
+mod blobs;
+mod bridge_cli;
 mod cli;
 mod compile;
+mod conformance;
 mod crashes;
 mod docs;
+mod events;
+mod frames;
 mod imports;
+mod install;
+mod install_cli;
 mod limits;
 mod manifest;
+mod nesting;
+mod net;
 mod operations;
+mod packages;
+mod services;
 mod stopping;
 mod storage;
 mod support;

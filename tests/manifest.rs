@@ -51,7 +51,7 @@ fn other_mistakes_name_their_cause() {
         ("id = 'A'\nversion = '1.0.0'".into(), "lower-case"),
         ("id = 'a'\nversion = '1.0'".into(), "three numbers"),
         (format!("{HEAD}api = 2\nnovelty = 1"), "written for api = 2"),
-        (format!("{HEAD}[permissions]\nrequired = ['a']\noptional = ['a']"), "both required and optional"),
+        (format!("{HEAD}[permissions]\nrequired = ['a']\noptional = ['a']"), "listed twice"),
         (format!("{HEAD}[workers.a]\ncomponent = 'payload/a'\ninstances = 2"), "mode = \"pooled\""),
         (format!("{HEAD}#{}", " ".repeat(256 << 10)), "the limit is 262144"),
     ] {
@@ -86,7 +86,7 @@ async fn a_plugin_that_cannot_be_loaded_says_why() {
     fs::remove_file(linked.join("payload/main.wasm")).unwrap();
     assert_says(&refusal(linked.clone()).await, "payload/main.wasm does not exist");
     std::os::unix::fs::symlink(wat("counter"), linked.join("payload/main.wasm")).unwrap();
-    assert_says(&refusal(linked).await, "outside");
+    assert_says(&refusal(linked).await, "is a link");
 
     if cfg!(target_os = "linux") {
         lab.write("cased/Plugin.TOML", HEAD);

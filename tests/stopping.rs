@@ -77,9 +77,16 @@ async fn stops_in_every_state(executor: Executor) {
     let rounds = Arc::new(AtomicU64::new(1));
     let told = rounds.clone();
     let start = move |_, ()| std::future::ready((told.load(Ordering::SeqCst),));
-    let host = lab.builder().executor(executor).import("test:host/start", "rounds", start).build().await.unwrap();
+    let host = lab
+        .builder()
+        .executor(executor)
+        .override_limits(Some(u64::MAX), None, None)
+        .import("test:host/start", "rounds", start)
+        .build()
+        .await
+        .unwrap();
     let neighbour = host.load(wat("counter")).await.unwrap().connect();
-    let hostile = host.load(wat("hostile")).fuel(u64::MAX).await.unwrap();
+    let hostile = host.load(wat("hostile")).await.unwrap();
     let mut neighbour_calls = 0;
 
     for means in MEANS {
@@ -130,9 +137,9 @@ async fn on_a_dedicated_thread() {
 async fn with_more_spinning_guests_than_threads() {
     for executor in [Executor::Inline, ONE_THREAD] {
         let lab = Lab::new();
-        let host = lab.builder().executor(executor).build().await.unwrap();
+        let host = lab.builder().executor(executor).override_limits(Some(u64::MAX), None, None).build().await.unwrap();
         let pooled = lab.plugin(&wat("hostile"), "mode = 'pooled'\ninstances = 15");
-        let hostile = host.load(pooled).fuel(u64::MAX).await.unwrap();
+        let hostile = host.load(pooled).await.unwrap();
         let mut victims = Vec::new();
         for operation in ENDLESS.into_iter().chain(ENDLESS) {
             victims.push(Victim::start(hostile.connect(), operation, Means::Cancel).await);

@@ -1,7 +1,9 @@
 //! The `witcell` command.
 
 mod commands;
+mod flags;
 mod guest;
+mod shell;
 mod target;
 mod terminal;
 
@@ -9,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use self::commands::{build, call, inspect, new};
+use self::commands::{bridge, build, call, inspect, install, manage, new, pack};
 
 /// Run WebAssembly plugins under fuel, time and memory limits.
 #[derive(Parser)]
@@ -31,6 +33,18 @@ enum Command {
     Inspect(inspect::Args),
     /// Call an operation, and print its output and its receipt
     Call(call::Args),
+    /// Serve one session as JSON lines on stdin and stdout
+    Bridge(bridge::Args),
+    /// Check a plugin's manifest, files and workers
+    Check(pack::CheckArgs),
+    /// Check a plugin, and make a .witcell package of it
+    Pack(pack::PackArgs),
+    /// Make a key for signing packages
+    Keygen(pack::KeygenArgs),
+    /// Install or upgrade a plugin
+    Install(install::Args),
+    #[command(flatten)]
+    Manage(manage::Command),
 }
 
 fn main() -> ExitCode {
@@ -41,13 +55,24 @@ fn main() -> ExitCode {
     })
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::New(args) => new::run(args)?,
-        Command::Build(args) => build::run(args).await?,
-        Command::Inspect(args) => inspect::run(args, &state).await?,
-        Command::Call(args) => return call::run(args, &state).await,
-    }
-    Ok(ExitCode::SUCCESS)
+fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let status = runtime.block_on(async {
+        match command {
+            Command::New(args) => new::run(args)?,
+            Command::Build(args) => build::run(args).await?,
+            Command::Inspect(args) => inspect::run(args, &state).await?,
+            Command::Call(args) => return call::run(args, &state).await,
+            Command::Bridge(args) => bridge::run(args, &state).await?,
+            Command::Check(args) => pack::check(args, &state).await?,
+            Command::Pack(args) => pack::pack(args, &state).await?,
+            Command::Keygen(args) => pack::keygen(args)?,
+            Command::Install(args) => install::run(args, &state).await?,
+            Command::Manage(command) => manage::run(command, &state).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    });
+    // A name lookup for a call that has ended is not worth waiting for.
+    runtime.shutdown_background();
+    status
 }

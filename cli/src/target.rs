@@ -1,15 +1,16 @@
 //! The host that commands run in, and the plugin that they act on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use witcell::{Compiler, Host, Load, Plugin};
+use witcell::{Compiler, Error, ErrorCode, Host, HostBuilder, Package, Plugin};
 
+use crate::flags::Giving;
 use crate::{guest, terminal};
 
 #[derive(clap::Args)]
 pub struct State {
-    /// The folder for stored data and compiled code [default: the platform's data folder]
+    /// The folder for installations, stored data and compiled code [default: the platform's data folder]
     #[arg(long, global = true, env = "WITCELL_HOME", value_name = "DIR")]
     home: Option<PathBuf>,
     /// The tenant to act in
@@ -18,17 +19,25 @@ pub struct State {
 }
 
 impl State {
-    async fn host(&self) -> anyhow::Result<Host> {
+    pub async fn host(&self) -> anyhow::Result<Host> {
+        self.host_with(|builder| builder).await
+    }
+
+    pub async fn host_with(&self, configure: impl FnOnce(HostBuilder) -> HostBuilder) -> anyhow::Result<Host> {
         let home = self.home.clone().or_else(|| Some(dirs::data_local_dir()?.join("witcell")));
         let home = home.context("this account has no data folder; pass --home DIR")?;
-        let compiler = Compiler::new(std::env::current_exe()?);
-        Ok(Host::builder(home).compiler(compiler).build().await?.tenant(&self.tenant)?)
+        let builder =
+            Host::builder(home).compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
+                Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
+                None => format!("allow it with `--grant {grant}`"),
+            });
+        Ok(configure(builder).build().await?.tenant(&self.tenant)?)
     }
 }
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// A plugin folder, or a bare .wasm or .wat component
+    /// A plugin folder, a package, an installed plugin's id, or a bare .wasm or .wat component
     #[arg(value_name = "TARGET")]
     path: PathBuf,
     /// Compile the plugin's workers first. This runs their build scripts outside the sandbox
@@ -37,11 +46,58 @@ pub struct Target {
 }
 
 impl Target {
-    pub async fn load(&self, state: &State, configure: impl FnOnce(Load) -> Load) -> anyhow::Result<Plugin> {
+    /// A path wins over an installed plugin of the same name.
+    pub async fn load(&self, host: &Host, giving: &Giving) -> anyhow::Result<Plugin> {
         if self.build {
             guest::build_plugin(&self.path).await?;
         }
-        let load = configure(state.host().await?.load(&self.path));
-        Ok(terminal::step(&format!("Compiling {} to native code", self.path.display()), load).await?)
+        let label = compiling(&self.path);
+        let Some(id) = self.installed_id(host).await? else {
+            let loaded = terminal::step(&label, host.load(&self.path).consent(giving.consent()?)).await;
+            return Ok(loaded.map_err(|error| match self.path.exists() {
+                true => error,
+                false => error.advise("or an id from `witcell list`"),
+            })?);
+        };
+        if !giving.is_empty() {
+            let message =
+                format!("{id} is installed, and has what it was given then; change that with `witcell grant`");
+            return Err(Error::new(ErrorCode::InvalidRequest, message).into());
+        }
+        Ok(terminal::step(&label, host.plugin(&id)).await?)
+    }
+
+    async fn installed_id(&self, host: &Host) -> witcell::Result<Option<String>> {
+        let Some(id) = self.path.to_str().filter(|_| !self.path.exists()) else { return Ok(None) };
+        Ok(host.installation(id).await?.map(|installation| installation.id))
+    }
+}
+
+pub fn compiling(path: &Path) -> String {
+    format!("Compiling {} to native code", path.display())
+}
+
+/// A plugin as files, for the commands that check, pack or install one.
+#[derive(clap::Args)]
+pub struct Source {
+    /// A plugin folder, or a .witcell package
+    #[arg(value_name = "PLUGIN", default_value = ".")]
+    pub path: PathBuf,
+    /// Compile the plugin's workers first. This runs their build scripts outside the sandbox
+    #[arg(long)]
+    build: bool,
+}
+
+impl Source {
+    /// Reads and checks it, and prints any warnings.
+    pub async fn check(&self, host: &Host) -> anyhow::Result<Package> {
+        if self.build {
+            guest::build_plugin(&self.path).await?;
+        }
+        let package = Package::read(&self.path)?;
+        for warning in terminal::step(&compiling(&self.path), host.check(&package)).await? {
+            terminal::note(format_args!("warning: {warning}"));
+        }
+        Ok(package)
     }
 }

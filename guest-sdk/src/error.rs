@@ -39,12 +39,31 @@ macro_rules! codes {
 }
 
 codes! {
+    FuelExhausted = "PLUGIN_WORKER_FUEL_EXHAUSTED",
+    Timeout = "PLUGIN_WORKER_TIMEOUT",
+    MemoryExceeded = "PLUGIN_WORKER_MEMORY_EXCEEDED",
+    PayloadTooLarge = "PLUGIN_WORKER_PAYLOAD_TOO_LARGE",
+    Busy = "PLUGIN_WORKER_BUSY",
+    Cancelled = "PLUGIN_WORKER_CANCELLED",
+    Crashed = "PLUGIN_WORKER_CRASHED",
+    Unavailable = "PLUGIN_WORKER_UNAVAILABLE",
+    OperationUnknown = "PLUGIN_WORKER_OPERATION_UNKNOWN",
+    InputInvalid = "PLUGIN_WORKER_INPUT_INVALID",
+    WorkerRequestFailed = "PLUGIN_WORKER_REQUEST_FAILED",
+    PolicyDenied = "PLUGIN_WORKER_POLICY_DENIED",
+    DependencyMissing = "PLUGIN_WORKER_DEPENDENCY_MISSING",
+    PackageInvalid = "PLUGIN_PACKAGE_INVALID",
     InvalidRequest = "PLUGIN_WORKSPACE_INVALID_REQUEST",
     SessionExpired = "PLUGIN_WORKSPACE_SESSION_EXPIRED",
     PermissionDenied = "PLUGIN_WORKSPACE_PERMISSION_DENIED",
     KvItemTooLarge = "PLUGIN_WORKSPACE_KV_ITEM_TOO_LARGE",
     KvTotalQuotaExceeded = "PLUGIN_WORKSPACE_KV_TOTAL_QUOTA_EXCEEDED",
+    BlobItemTooLarge = "PLUGIN_WORKSPACE_BLOB_ITEM_TOO_LARGE",
+    BlobTotalQuotaExceeded = "PLUGIN_WORKSPACE_BLOB_TOTAL_QUOTA_EXCEEDED",
     StorageQuotaExceeded = "PLUGIN_WORKSPACE_STORAGE_QUOTA_EXCEEDED",
+    RateLimited = "PLUGIN_WORKSPACE_RATE_LIMITED",
+    BridgeTimeout = "PLUGIN_WORKSPACE_BRIDGE_TIMEOUT",
+    ExternalOpenFailed = "PLUGIN_EXTERNAL_OPEN_FAILED",
     RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED",
 }
 
@@ -90,3 +109,9 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}

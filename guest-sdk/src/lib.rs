@@ -10,21 +10,53 @@
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
 
+pub mod blobs;
 pub mod clock;
 pub mod context;
 mod error;
+pub mod events;
+pub mod files;
+pub mod i18n;
+pub mod net;
+pub mod services;
 #[cfg(target_arch = "wasm32")]
 mod start;
 pub mod storage;
+pub mod ui;
+pub mod workers;
 
 pub use error::{Error, ErrorCode, Result};
 pub use log;
 
-#[allow(unsafe_code, clippy::all)]
+#[allow(unsafe_code, missing_docs, clippy::all)]
 mod bindings {
     wit_bindgen::generate!({ path: "../wit", world: "imports" });
 }
 use bindings::witcell::host;
+
+#[doc(hidden)]
+#[allow(unsafe_code, missing_docs, clippy::all)]
+pub mod __handler {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "event-handler",
+        pub_export_macro: true,
+        export_macro_name: "export_handler",
+        default_bindings_module: "witcell_guest::__handler",
+    });
+}
+
+fn to_json<T: serde::Serialize + ?Sized>(value: &T) -> Result<host::types::Json> {
+    Ok(host::types::Json { json_text: serde_json::to_string(value)? })
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(json: host::types::Json) -> Result<T> {
+    Ok(serde_json::from_str(&json.json_text)?)
+}
+
+fn millis(duration: std::time::Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
 
 #[doc(hidden)]
 pub use wit_bindgen as __bindgen;

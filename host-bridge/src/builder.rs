@@ -1,5 +1,6 @@
-//! The settings of a host, and the imports of its own.
+//! The settings of a host, and the imports and services of its own.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,10 +8,14 @@ use std::time::Duration;
 use witcell_runtime::RuntimeBuilder;
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
 
-use crate::host::{Settings, Shared};
-use crate::session::SessionState;
+use crate::blobs::BlobFiles;
+use crate::capability::net::Network;
+use crate::capability::services::Service;
+use crate::host::{Chores, Settings, Shared};
 use crate::store::sqlite::Sqlite;
-use crate::{Bounds, Compiler, Executor, Host, Limits, Payload, Quotas, Result, blocking, grants, wit};
+use crate::{
+    Bounds, Caller, Compiler, Executor, Host, JsonText, Limits, Payload, Quotas, Result, blocking, permission, wit,
+};
 
 /// Configures a [`Host`]. Every setting has a default.
 #[must_use]
@@ -18,20 +23,23 @@ pub struct HostBuilder {
     home: PathBuf,
     runtime: RuntimeBuilder,
     settings: Settings,
+    network: Network,
 }
 
 impl HostBuilder {
     pub(crate) fn new(home: PathBuf) -> Self {
         let mut runtime = RuntimeBuilder::default();
-        runtime.cache = Some(home.join("cache"));
-        wit::define(&mut runtime.imports);
+        (runtime.cache, runtime.reserved) = (Some(home.join("cache")), Some(wit::PACKAGE));
         let settings = Settings {
             limits: Limits::default(),
             ceilings: Limits::new(10_000_000_000_000, Duration::from_secs(3600), 2 << 30),
+            overrides: Default::default(),
             quotas: Quotas::default(),
-            permissions: grants::BUILT_IN.iter().map(|permission| permission.name.to_owned()).collect(),
+            permissions: permission::BUILT_IN.iter().map(|permission| permission.name.to_owned()).collect(),
+            services: Default::default(),
+            hint: None,
         };
-        Self { home, runtime, settings }
+        Self { home, runtime, settings, network: Network::default() }
     }
 
     /// Sets the limits of workers whose manifest asks for none. The ceilings cap them.
@@ -46,13 +54,19 @@ impl HostBuilder {
         self
     }
 
+    /// Puts those limits that are given in place of every manifest's, whatever the ceilings say.
+    pub fn override_limits(mut self, fuel: Option<u64>, timeout: Option<Duration>, memory: Option<u64>) -> Self {
+        self.settings.overrides = crate::manifest::Asked { fuel, timeout, memory };
+        self
+    }
+
     /// Sets the limits that hold for every worker.
     pub fn bounds(mut self, bounds: Bounds) -> Self {
         self.runtime.bounds = bounds;
         self
     }
 
-    /// Sets how much each plugin may store.
+    /// Sets how much each plugin may store, fetch and send.
     pub fn quotas(mut self, quotas: Quotas) -> Self {
         self.settings.quotas = quotas;
         self
@@ -69,6 +83,54 @@ impl HostBuilder {
     pub fn compiler(mut self, compiler: Compiler) -> Self {
         self.runtime.compiler = Some(compiler);
         self
+    }
+
+    /// Lets plugins reach those private, loopback and link-local addresses for which
+    /// `allows` is true. They still need a grant for the host.
+    pub fn allow_addresses(mut self, allows: impl Fn(IpAddr) -> bool + Send + Sync + 'static) -> Self {
+        self.network.exceptions = Some(Arc::new(allows));
+        self
+    }
+
+    /// Trusts a certificate authority, given in DER, besides the system's.
+    pub fn root_certificate(mut self, der: Vec<u8>) -> Self {
+        self.network.roots.push(der.into());
+        self
+    }
+
+    /// Ends each denial with your words on how a user gives the missing grant.
+    /// `hint` gets the grant, and the plugin's id if it is installed.
+    pub fn grant_hint(mut self, hint: fn(&str, Option<&str>) -> String) -> Self {
+        self.settings.hint = Some(hint);
+        self
+    }
+
+    /// Registers a service that plugins with `permission` may call, from workers and as frames.
+    /// `serve` gets the method's name and its params.
+    ///
+    /// ```no_run
+    /// # async fn example() -> witcell::Result<()> {
+    /// let host = witcell::Host::builder("witcell-data")
+    ///     .service("acme.whoami", "acme.identity", |caller, _method, _params| async move {
+    ///         Ok(serde_json::json!({ "tenant": caller.tenant() }).into())
+    ///     })
+    ///     .build()
+    ///     .await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn service<F>(
+        mut self,
+        id: &str,
+        permission: &str,
+        serve: impl Fn(Caller, String, JsonText) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<JsonText>> + Send + 'static,
+    {
+        let handler = Box::new(move |caller, method, params| Box::pin(serve(caller, method, params)) as _);
+        self.settings.services.insert(id.into(), Service { permission: permission.into(), handler });
+        self.permission(permission)
     }
 
     /// Adds a permission of your own, for manifests to declare and [`Caller::require`] to check.
@@ -107,45 +169,28 @@ impl HostBuilder {
         R: ComponentNamedList + Lower + Payload + 'static,
         F: Future<Output = R> + Send + 'static,
     {
-        self.runtime
-            .imports
-            .async_func(interface, function, move |call, params| run(Caller(wit::session(&call).clone()), params));
+        self.runtime.imports.async_func(interface, function, move |call, params| run(Caller(wit::ctx(&call)), params));
         self
     }
 
     /// Opens the home folder, creating it if need be.
     pub async fn build(self) -> Result<Host> {
-        blocking(move || {
-            // The cache comes first, which creates the home as a private folder too.
-            let runtime = self.runtime.build()?;
-            let store = Box::new(Sqlite::open(&self.home.join("witcell.db"))?);
-            Ok(Host::new(Shared { runtime, store, settings: self.settings, backlogs: Default::default() }))
-        })
-        .await
-    }
-}
-
-/// Who is calling one of the host's own imports.
-pub struct Caller(Arc<SessionState>);
-
-impl Caller {
-    /// The id in the plugin's manifest. It is the plugin's own claim.
-    pub fn plugin_id(&self) -> &str {
-        &self.0.plugin.manifest.id
-    }
-
-    /// The tenant that the plugin runs in.
-    pub fn tenant(&self) -> &str {
-        &self.0.plugin.space.tenant
-    }
-
-    /// The id of the session that the call belongs to.
-    pub fn session_id(&self) -> &str {
-        &self.0.id
-    }
-
-    /// Fails unless the plugin declares `permission` and was granted it.
-    pub fn require(&self, permission: &str) -> Result<()> {
-        self.0.plugin.grants.require(permission)
+        let Self { home, mut runtime, settings, network } = self;
+        wit::define(&mut runtime.imports, &settings.quotas);
+        let shared = blocking(move || -> Result<_> {
+            Ok(Arc::new(Shared {
+                runtime: runtime.build()?,
+                store: Box::new(Sqlite::open(&home.join("witcell.db"))?),
+                blobs: BlobFiles::new(home.join("blobs")),
+                chores: Chores::start()?,
+                live: Default::default(),
+                backlogs: Default::default(),
+                network,
+                settings,
+            }))
+        });
+        let shared = shared.await?;
+        shared.sweep_uploads().await?;
+        Ok(Host::new(shared))
     }
 }

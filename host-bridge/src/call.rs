@@ -7,13 +7,15 @@ use witcell_runtime::Format;
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
 
 use crate::manifest::Asked;
-use crate::{Error, ErrorCode, Outcome, Payload, Result, Session};
+use crate::permission::POLICY;
+use crate::session::Ctx;
+use crate::{Error, ErrorCode, Limits, Outcome, Payload, Result, Worker};
 
 /// A call being prepared. Give it options, then its input, and await that.
 /// Dropping the future cancels the call.
 #[must_use = "nothing runs until it is given its input and awaited"]
 pub struct Call<'a> {
-    session: &'a Session,
+    ctx: &'a Ctx,
     operation: &'a str,
     worker: Option<&'a str>,
     policy: Option<&'a str>,
@@ -22,8 +24,8 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub(crate) fn new(session: &'a Session, operation: &'a str) -> Self {
-        Self { session, operation, worker: None, policy: None, request_id: None, limits: Asked::default() }
+    pub(crate) fn new(ctx: &'a Ctx, operation: &'a str) -> Self {
+        Self { ctx, operation, worker: None, policy: None, request_id: None, limits: Asked::default() }
     }
 
     /// Names the worker. It is needed only when several have the operation.
@@ -36,7 +38,7 @@ impl<'a> Call<'a> {
         Self { policy: Some(name), ..self }
     }
 
-    /// Names the call for [`Session::status`] and [`Session::cancel`].
+    /// Names the call for [`status`](crate::Session::status) and [`cancel`](crate::Session::cancel).
     pub fn request_id(self, id: &'a str) -> Self {
         Self { request_id: Some(id), ..self }
     }
@@ -100,24 +102,27 @@ impl<'a> Call<'a> {
 
     /// Runs before the future is returned, so the request id is known at once.
     fn prepare(self) -> Result<witcell_runtime::Call<'a>> {
-        let Session { state, scope } = self.session;
-        if scope.is_closed() {
-            return Err(Error::new(ErrorCode::SessionExpired, "the session is closed"));
-        }
-        let worker = state.plugin.worker(self.worker, self.operation)?;
-        let limits = match self.policy {
-            None => worker.limits(),
-            Some(policy) => {
-                let undeclared = || format!("the worker `{}` has no policy `{policy:.120}`", worker.id());
-                let limits =
-                    worker.policies.get(policy).ok_or_else(|| Error::new(ErrorCode::PolicyDenied, undeclared()))?;
-                state.plugin.grants.require_policy(policy)?;
-                *limits
-            }
-        };
-        let ticket = self.request_id.map(|id| scope.ticket(id)).transpose()?;
-        Ok(worker.runner.call(scope, self.operation, self.limits.under(limits)).ticket(ticket))
+        let Self { ctx, operation, .. } = self;
+        let worker = ctx.plugin.worker(self.worker, operation)?;
+        let limits = self.limits.under(admit(ctx, worker, self.policy)?);
+        let ticket = self.request_id.map(|id| ctx.scope.ticket(id)).transpose()?;
+        Ok(worker.runner.call(&ctx.scope, operation, limits).ticket(ticket))
     }
+}
+
+/// Checks that the session may call `worker` under `policy`, and returns the limits.
+pub(crate) fn admit(ctx: &Ctx, worker: &Worker, policy: Option<&str>) -> Result<Limits> {
+    ctx.check_open()?;
+    if let Some(service) =
+        worker.requires.iter().find(|service| !ctx.plugin.access.read().providers.contains_key(*service))
+    {
+        return Err(ctx.plugin.missing_dependency(service));
+    }
+    let Some(policy) = policy else { return Ok(worker.limits()) };
+    let undeclared = || format!("the worker `{}` has no policy `{policy:.120}`", worker.id());
+    let limits = worker.policies.get(policy).ok_or_else(|| Error::new(ErrorCode::PolicyDenied, undeclared()))?;
+    ctx.plugin.check_grant(&format!("{POLICY}{policy}"), ErrorCode::PolicyDenied)?;
+    Ok(*limits)
 }
 
 async fn run<'a, T, F: Future<Output = Outcome<T>>>(

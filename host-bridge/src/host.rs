@@ -1,35 +1,68 @@
 //! The host: one engine and one store, seen from a tenant.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use witcell_runtime::{Backlog, Runtime};
 
+use crate::blobs::BlobFiles;
+use crate::capability::net::Network;
+use crate::capability::services::Service;
+use crate::install::Live;
+use crate::manifest::Asked;
 use crate::store::Store;
-use crate::{Error, ErrorCode, HostBuilder, Limits, Load, Quotas, Result};
+use crate::{Error, ErrorCode, HostBuilder, Limits, Load, Quotas, Result, invalid_request};
 
-/// Loads plugins and keeps their data. Clones share everything.
+/// Loads and installs plugins, and keeps their data. Clones share everything.
 #[derive(Clone)]
 pub struct Host {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) tenant: Arc<str>,
+    pub(crate) tenant: Tenant,
+    pub(crate) anchor: Arc<Anchor>,
+}
+
+/// The host's insides, acting in one tenant.
+#[derive(Clone)]
+pub(crate) struct Tenant {
+    pub shared: Arc<Shared>,
+    pub id: Arc<str>,
+}
+
+/// Held by every public handle. Live plugins and the host point at each other, and
+/// this parts them when the last handle goes.
+pub(crate) struct Anchor(Arc<Shared>);
+
+impl Drop for Anchor {
+    fn drop(&mut self) {
+        self.0.live.clear();
+    }
 }
 
 pub(crate) struct Shared {
     pub runtime: Runtime,
     pub store: Box<dyn Store>,
+    pub blobs: BlobFiles,
+    pub network: Network,
     pub settings: Settings,
+    pub live: Live,
+    pub chores: Chores,
     pub backlogs: Mutex<HashMap<Arc<str>, Backlog>>,
 }
+
+/// Given a grant, and the plugin's id if it is installed.
+pub(crate) type GrantHint = fn(&str, Option<&str>) -> String;
 
 pub(crate) struct Settings {
     pub limits: Limits,
     pub ceilings: Limits,
+    /// In place of whatever a manifest says.
+    pub overrides: Asked,
     pub quotas: Quotas,
     /// The built-in permissions and the host's own.
     pub permissions: BTreeSet<String>,
+    pub services: BTreeMap<String, Service>,
+    pub hint: Option<GrantHint>,
 }
 
 impl Host {
@@ -43,27 +76,57 @@ impl Host {
         HostBuilder::new(home.into())
     }
 
-    pub(crate) fn new(shared: Shared) -> Self {
-        Self { shared: Arc::new(shared), tenant: "default".into() }
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        Self { anchor: Arc::new(Anchor(shared.clone())), tenant: Tenant { shared, id: "default".into() } }
     }
 
     /// The same host, acting in another tenant. Tenants share compiled code and
     /// nothing else. A new host acts in the tenant `default`.
     pub fn tenant(&self, id: &str) -> Result<Self> {
         if !(1..=128).contains(&id.len()) || id.contains(char::is_control) {
-            let message = "a tenant's id has 1 to 128 bytes and no control characters";
-            return Err(Error::new(ErrorCode::InvalidRequest, message));
+            return Err(invalid_request("a tenant's id has 1 to 128 bytes and no control characters"));
         }
-        Ok(Self { shared: self.shared.clone(), tenant: id.into() })
+        Ok(Self { tenant: Tenant { shared: self.tenant.shared.clone(), id: id.into() }, anchor: self.anchor.clone() })
     }
 
-    /// Loads a plugin folder, or a bare `.wasm` or `.wat` component, with no grants.
-    /// Its data is kept under its path. Add grants, then await it.
+    /// Loads a plugin folder, a package or a bare component without installing it, and
+    /// with no grants. Its data is kept under its path. Add grants, then await it.
     pub fn load(&self, path: impl Into<PathBuf>) -> Load {
         Load::new(self.clone(), path.into())
     }
+}
 
-    pub(crate) fn backlog(&self) -> Backlog {
-        self.shared.backlogs.lock().entry(self.tenant.clone()).or_default().clone()
+impl Tenant {
+    pub fn backlog(&self) -> Backlog {
+        self.shared.backlogs.lock().entry(self.id.clone()).or_default().clone()
+    }
+}
+
+/// A thread for housekeeping, which must go on whatever becomes of the caller's runtime.
+pub(crate) struct Chores(Option<tokio::runtime::Runtime>);
+
+impl Chores {
+    pub fn start() -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("witcell-chores")
+            .enable_all()
+            .build();
+        let runtime =
+            runtime.map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot start a thread: {cause}")))?;
+        Ok(Self(Some(runtime)))
+    }
+
+    pub fn spawn(&self, chore: impl Future<Output = ()> + Send + 'static) {
+        self.0.as_ref().expect("present until dropped").spawn(chore);
+    }
+}
+
+impl Drop for Chores {
+    fn drop(&mut self) {
+        // A plain drop waits for the thread, which tokio forbids inside a task.
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
     }
 }

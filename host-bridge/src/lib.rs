@@ -15,51 +15,95 @@
 //! # }
 //! ```
 //!
-//! It needs a tokio runtime with timers, and with I/O if there is a [`Compiler`].
+//! It needs a tokio runtime with timers and I/O.
 
 #![warn(missing_docs)]
 
+mod access;
+mod blobs;
 mod builder;
 mod call;
+mod caller;
 mod capability;
-mod grants;
+mod consent;
+mod frames;
 mod host;
+mod i18n;
+mod install;
 mod load;
 mod manifest;
 mod package;
+mod permission;
 mod plugin;
 mod quotas;
 mod session;
+mod shell;
 mod store;
+mod wire;
 mod wit;
+mod worker;
 
-pub use builder::{Caller, HostBuilder};
+/// For implementing [`Shell`].
+pub use async_trait::async_trait;
+pub use builder::HostBuilder;
 pub use call::Call;
+pub use caller::Caller;
+pub use capability::blobs::Blob;
+pub use consent::{Ask, Consent};
+pub use frames::{Bridge, Outgoing};
 pub use host::Host;
+pub use install::Installation;
 pub use load::Load;
-pub use manifest::{Manifest, Permissions, WorkerSpec};
-pub use plugin::{LifecycleEvent, Plugin, Worker};
+pub use manifest::{Manifest, Permissions, Placement, SecretSpec, WorkerSpec, Workspace};
+pub use package::{Package, SigningKey};
+pub use plugin::{LifecycleEvent, Plugin};
 pub use quotas::Quotas;
-pub use session::Session;
+pub use session::{Session, SessionBuilder, Theme};
+pub use shell::{File, FileRequest, Notice, Shell};
 /// The engine, for the derives that let your own types cross into a guest.
 pub use witcell_runtime::wasmtime;
 pub use witcell_runtime::{
-    Bounds, CallState, Compiler, Error, ErrorCode, Executor, HostCalls, JsonText, Lifecycle, Limits, LogEntry,
+    Bounds, CallState, Compiler, Error, ErrorCode, Executor, Format, HostCalls, JsonText, Lifecycle, Limits, LogEntry,
     LogLevel, Operation, Outcome, Payload, Receipt, Result, StopReason, Unsupported,
 };
+pub use worker::Worker;
 
 /// Runs file or database work off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
+fn invalid_request(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidRequest, message)
+}
+
+fn invalid_package(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::PackageInvalid, message)
+}
+
 fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the system has a random source");
+    bytes
+}
+
 /// An id that cannot be guessed.
 fn random_id() -> String {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).expect("the system has a random source");
-    hex(&bytes)
+    hex(&random_bytes::<16>())
+}
+
+/// Creates a file, and the folders above it, that only this account can read.
+fn private_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
+    let (mut folder, mut file) = (std::fs::DirBuilder::new(), std::fs::File::options());
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    }
+    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
+    file.write(true).create_new(true).open(path)
 }

@@ -1,32 +1,37 @@
 //! A plugin in a tenant, with its workers, grants and data.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use serde::Serialize;
-use tokio::sync::broadcast;
+use serde_json::json;
+use tokio::sync::{Semaphore, broadcast};
 use witcell_runtime::Component;
 
-use crate::grants::Grants;
-use crate::host::{Settings, Shared};
-use crate::manifest::{self, Asked};
+use crate::access::Access;
+use crate::host::{Anchor, Shared, Tenant};
+use crate::i18n::Catalog;
+use crate::install::Identity;
+use crate::session::Sessions;
 use crate::store::Space;
-use crate::{Error, ErrorCode, Host, Lifecycle, Limits, Manifest, Operation, Result, Session, Unsupported};
+use crate::{
+    Error, ErrorCode, Lifecycle, Manifest, Package, Result, Session, SessionBuilder, Worker, manifest, permission,
+};
 
 /// Lifecycle events kept for a listener that falls behind.
 const EVENT_BACKLOG: usize = 64;
+/// Fetches of one plugin that run at once. Others wait.
+const FETCHES: usize = 16;
 
-/// A loaded plugin. Clones share its workers.
+/// A plugin that is ready to run. Clones share its workers.
+///
+/// Revoking, disabling, upgrading or uninstalling expires it with all its sessions.
+/// Ask the host for it again after that.
 #[derive(Clone)]
-pub struct Plugin(Arc<PluginState>);
-
-pub(crate) struct PluginState {
-    pub host: Arc<Shared>,
-    pub manifest: Manifest,
-    pub grants: Grants,
-    pub space: Space,
-    workers: Vec<Worker>,
-    events: broadcast::Sender<LifecycleEvent>,
+pub struct Plugin {
+    pub(crate) state: Arc<PluginState>,
+    pub(crate) anchor: Arc<Anchor>,
 }
 
 /// A change in one of a plugin's workers.
@@ -41,80 +46,132 @@ pub struct LifecycleEvent {
 }
 
 impl Plugin {
-    /// `forced` holds the limits that the host puts in place of the manifest's.
-    pub(crate) fn new(
-        host: &Host,
-        manifest: Manifest,
-        components: BTreeMap<String, Component>,
-        grants: Grants,
-        space: Space,
-        forced: Asked,
-    ) -> Result<Self> {
-        let Settings { limits: defaults, ceilings, .. } = host.shared.settings;
-        let events = broadcast::Sender::new(EVENT_BACKLOG);
-        let mut workers = Vec::new();
-        for (id, component) in components {
-            let spec = &manifest.workers[&id];
-            let most = host.shared.runtime.bounds().worker_instances;
-            if spec.instances.is_some_and(|count| count.get() > most) {
-                return Err(manifest::invalid(format!("workers.{id} may have at most {most} instances on this host")));
-            }
-            let resolve = |asked: Asked, base| {
-                within(forced.over(asked.over(base)), forced.over(ceilings))
-                    .map_err(|problem| manifest::invalid(format!("workers.{id} {problem}")))
-            };
-            let limits = resolve(spec.limits, Asked::from(defaults).under(ceilings))?;
-            let policies = spec.policies.iter().map(|(name, asked)| Ok((name.0.clone(), resolve(*asked, limits)?)));
-            let policies = policies.collect::<Result<_>>()?;
-            let (sender, worker_id) = (events.clone(), id.clone());
-            let runner = witcell_runtime::Worker::new(&component, spec.mode(), host.backlog(), move |change| {
-                // Nobody may be listening.
-                let _ = sender.send(LifecycleEvent { worker_id: worker_id.clone(), change });
-            });
-            workers.push(Worker { id, component, runner, limits, policies });
-        }
-        Ok(Self(Arc::new(PluginState { host: host.shared.clone(), manifest, grants, space, workers, events })))
-    }
-
     /// The manifest. A bare component gets one with a single worker, `main`.
     pub fn manifest(&self) -> &Manifest {
-        &self.0.manifest
+        &self.state.manifest
     }
 
     /// The workers, in the order of their ids.
     pub fn workers(&self) -> &[Worker] {
-        &self.0.workers
+        &self.state.workers
     }
 
-    /// Opens a session, through which calls are made.
+    /// Opens a bare session: one with no workspace and no shell.
     pub fn connect(&self) -> Session {
-        Session::new(self.0.clone())
+        self.session().open().expect("only a workspace or a placement can be refused")
+    }
+
+    /// Starts describing a session.
+    pub fn session(&self) -> SessionBuilder {
+        SessionBuilder::new(self.clone())
     }
 
     /// Listens to the workers' lifecycle from now on. A slow listener loses the oldest events.
     pub fn lifecycle(&self) -> broadcast::Receiver<LifecycleEvent> {
-        self.0.events.subscribe()
+        self.state.events.subscribe()
     }
 }
 
-fn within(limits: Limits, ceilings: Limits) -> Result<Limits, String> {
-    let (asked, ceiling) = if limits.fuel > ceilings.fuel {
-        (format!("{} units of fuel", limits.fuel), ceilings.fuel.to_string())
-    } else if limits.timeout > ceilings.timeout {
-        (format!("a time-out of {:?}", limits.timeout), format!("{:?}", ceilings.timeout))
-    } else if limits.memory > ceilings.memory {
-        (format!("{} bytes of memory", limits.memory), ceilings.memory.to_string())
-    } else {
-        return Ok(limits);
-    };
-    Err(format!("asks for {asked}, and this host allows at most {ceiling}"))
+/// A package with its workers compiled, in the order of their ids.
+pub(crate) struct Compiled {
+    pub manifest: Arc<Manifest>,
+    pub catalogs: Arc<[Catalog]>,
+    pub components: Vec<Component>,
+}
+
+impl Compiled {
+    pub async fn of(host: &Shared, package: &Package) -> Result<Self> {
+        let (manifest, catalogs) = package.description();
+        for name in manifest.declared_permissions() {
+            permission::check_known(name, &host.settings.permissions).map_err(manifest::invalid)?;
+        }
+        let mut components = Vec::new();
+        for worker in manifest.workers.values() {
+            let component = host.runtime.load(package.file(&worker.component).into()).await;
+            components.push(component.map_err(|error| error.about(&worker.component))?);
+        }
+        Ok(Self { manifest, catalogs, components })
+    }
+}
+
+pub(crate) struct PluginState {
+    pub tenant: Tenant,
+    pub manifest: Arc<Manifest>,
+    pub catalogs: Arc<[Catalog]>,
+    /// Its `providers` are only those that can be called now.
+    pub access: RwLock<Access>,
+    pub space: Space,
+    /// Which installation it is, if it is one.
+    pub identity: Option<Identity>,
+    pub workers: Vec<Worker>,
+    pub sessions: Arc<Sessions>,
+    pub fetches: Semaphore,
+    declared: BTreeSet<String>,
+    events: broadcast::Sender<LifecycleEvent>,
 }
 
 impl PluginState {
+    pub fn new(
+        tenant: Tenant,
+        compiled: Compiled,
+        access: Access,
+        owner: &str,
+        identity: Option<Identity>,
+    ) -> Result<Arc<Self>> {
+        let Compiled { manifest, catalogs, components } = compiled;
+        let (events, sessions) = (broadcast::Sender::new(EVENT_BACKLOG), Arc::<Sessions>::default());
+        let workers = manifest.workers.iter().zip(components).map(|((id, spec), component)| {
+            let (events, sessions, worker_id) = (events.clone(), sessions.clone(), id.clone());
+            // Delivering an event starts instances, so a handler's own lifecycle would feed itself.
+            let is_handler =
+                manifest.workspaces.iter().any(|workspace| workspace.worker.iter().any(|name| name.0 == *id));
+            Worker::new(&tenant, id, spec, component, move |change| {
+                let event = LifecycleEvent { worker_id: worker_id.clone(), change };
+                sessions.announce_lifecycle(&event, !is_handler);
+                // Nobody may be listening.
+                let _ = events.send(event);
+            })
+        });
+        Ok(Arc::new(Self {
+            workers: workers.collect::<Result<_>>()?,
+            space: Space { tenant: tenant.id.clone(), owner: owner.into() },
+            declared: manifest.declared(),
+            access: RwLock::new(access),
+            fetches: Semaphore::new(FETCHES),
+            tenant,
+            manifest,
+            catalogs,
+            identity,
+            sessions,
+            events,
+        }))
+    }
+
+    pub fn host(&self) -> &Arc<Shared> {
+        &self.tenant.shared
+    }
+
+    /// Fails with `code` unless the plugin has `grant`.
+    pub fn check_grant(&self, grant: &str, code: ErrorCode) -> Result<()> {
+        if self.access.read().grants.contains(grant) { Ok(()) } else { Err(self.denial(grant, code)) }
+    }
+
+    pub fn denial(&self, grant: &str, code: ErrorCode) -> Error {
+        let error = if self.declared.contains(grant) {
+            let problem = if code == ErrorCode::DependencyMissing { "has no provider" } else { "is not granted" };
+            let installed = self.identity.as_ref().map(|_| self.manifest.id.as_str());
+            let hint = self.host().settings.hint.map(|hint| hint(grant, installed));
+            hint.into_iter().fold(Error::new(code, format!("`{grant}` {problem}")), Error::advise)
+        } else {
+            Error::new(code, format!("`{grant}` is not declared in plugin.toml"))
+        };
+        error.with_details(json!({ "grant": grant }))
+    }
+
     /// The worker that is named, or else the only one that has `operation`.
     pub fn worker(&self, id: Option<&str>, operation: &str) -> Result<&Worker> {
         let mut candidates = self.workers.iter().filter(|worker| match id {
-            Some(id) => worker.id == id,
+            Some(id) => worker.id() == id,
             None => self.workers.len() == 1 || worker.component.operation(operation).is_ok(),
         });
         let problem = match (candidates.next(), candidates.next(), id) {
@@ -126,46 +183,10 @@ impl PluginState {
         let describe = |worker: &Worker| {
             let names: Vec<_> =
                 worker.operations().iter().take(40).map(|operation| format!("{:.120}", operation.name())).collect();
-            format!("`{}` ({})", worker.id, names.join(", "))
+            format!("`{}` ({})", worker.id(), names.join(", "))
         };
         let workers: Vec<_> = self.workers.iter().map(describe).collect();
         let workers = if workers.is_empty() { "none".into() } else { workers.join(", ") };
         Err(Error::new(ErrorCode::OperationUnknown, format!("{problem}; the workers are: {workers}")))
-    }
-}
-
-/// One of a plugin's workers.
-pub struct Worker {
-    id: String,
-    component: Component,
-    pub(crate) runner: witcell_runtime::Worker,
-    limits: Limits,
-    pub(crate) policies: BTreeMap<String, Limits>,
-}
-
-impl Worker {
-    /// Its id in the manifest.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// The exported functions that can be called.
-    pub fn operations(&self) -> &[Operation] {
-        self.component.operations()
-    }
-
-    /// The exported functions that cannot be called, and why.
-    pub fn unsupported(&self) -> &[Unsupported] {
-        self.component.unsupported()
-    }
-
-    /// The interfaces that it imports.
-    pub fn imports(&self) -> &[String] {
-        self.component.imports()
-    }
-
-    /// The limits of a call that names no policy.
-    pub fn limits(&self) -> Limits {
-        self.limits
     }
 }

@@ -1,6 +1,8 @@
-//! How much a plugin may store.
+//! How much of the host's capabilities a plugin may use.
 
-/// How much one plugin may store in one tenant.
+use std::time::Duration;
+
+/// How much of the host's capabilities one plugin may use in one tenant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Quotas {
@@ -10,10 +12,35 @@ pub struct Quotas {
     pub kv_value: u64,
     /// Bytes of all keys and values.
     pub kv_total: u64,
+    /// Bytes of one blob.
+    pub blob: u64,
+    /// Bytes of all blobs and open uploads.
+    pub blob_total: u64,
+    /// Blobs and open uploads.
+    pub blob_count: u64,
+    /// Bytes of a request's body, and of a response's after decompression.
+    pub fetch_body: usize,
+    /// Redirects that one fetch follows.
+    pub fetch_redirects: usize,
+    /// Wall time of one fetch.
+    pub fetch_timeout: Duration,
+    /// A session's frames each second. It may send twice as many in a burst.
+    pub frame_rate: u32,
 }
 
 impl Default for Quotas {
     fn default() -> Self {
-        Self { kv_key: 256, kv_value: 64 << 10, kv_total: 1 << 20 }
+        Self {
+            kv_key: 256,
+            kv_value: 64 << 10,
+            kv_total: 1 << 20,
+            blob: 64 << 20,
+            blob_total: 512 << 20,
+            blob_count: 10_000,
+            fetch_body: 16 << 20,
+            fetch_redirects: 5,
+            fetch_timeout: Duration::from_secs(25),
+            frame_rate: 1000,
+        }
     }
 }

@@ -11,7 +11,9 @@ use crate::invoke::{Encoded, Invoke, Typed};
 use crate::value::decode;
 use crate::watch::{Watch, cancelled, timed_out};
 use crate::worker::Lease;
-use crate::{CallState, Error, ErrorCode, Format, Limits, Operation, Payload, Receipt, Result, Scope, Ticket, Worker};
+use crate::{
+    CallState, Error, ErrorCode, Format, Limits, Operation, Parent, Payload, Receipt, Result, Scope, Ticket, Worker,
+};
 
 /// How a call ended, and what it cost.
 #[derive(Debug)]
@@ -38,12 +40,25 @@ pub struct Call<'a> {
     pub(crate) operation: &'a str,
     pub(crate) limits: Limits,
     pub(crate) ticket: Option<Ticket>,
+    pub(crate) parent: Option<&'a Parent>,
+    pub(crate) reserved: bool,
 }
 
 impl<'a> Call<'a> {
     /// Lets the scope report on this call, and cancel it, under the ticket's id.
     pub fn ticket(self, ticket: Option<Ticket>) -> Self {
         Self { ticket, ..self }
+    }
+
+    /// Makes this a call by another worker. It draws on that one's fuel and time, and
+    /// is refused where waiting could only deadlock.
+    pub fn parent(self, parent: Option<&'a Parent>) -> Self {
+        Self { parent, ..self }
+    }
+
+    /// Looks among the reserved exports, and not among the operations.
+    pub fn reserved(self) -> Self {
+        Self { reserved: true, ..self }
     }
 
     /// Calls with encoded input, and encodes the output in the same format.
@@ -60,10 +75,16 @@ impl<'a> Call<'a> {
         self.run(params.size(), move |_| Ok(Typed(params, PhantomData)))
     }
 
-    async fn run<I: Invoke>(self, size: usize, prepare: impl FnOnce(&Operation) -> Result<I>) -> Outcome<I::Output> {
+    async fn run<I: Invoke>(
+        mut self,
+        size: usize,
+        prepare: impl FnOnce(&Operation) -> Result<I>,
+    ) -> Outcome<I::Output> {
         let started = Instant::now();
         let request = self.ticket.as_ref().map(|ticket| ticket.request.clone());
-        let watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
+        self.limits = self.parent.map_or(self.limits, |parent| parent.confine(self.limits, started));
+        let mut watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
+        watch.ancestors = self.parent.map(|parent| parent.chain.clone());
         let mut receipt = Receipt::default();
         let mut result = self.attempt(size, prepare, watch, &mut receipt).await;
         let elapsed = started.elapsed();
@@ -71,6 +92,9 @@ impl<'a> Call<'a> {
         // The last step may have been one that cannot be interrupted.
         if elapsed > self.limits.timeout && result.is_ok() {
             result = Err(timed_out(self.limits.timeout));
+        }
+        if let Some(parent) = self.parent {
+            parent.pay(receipt.fuel);
         }
         if let Some(ticket) = self.ticket {
             let state = match result.as_ref().map_err(Error::code) {
@@ -96,7 +120,8 @@ impl<'a> Call<'a> {
     ) -> Result<I::Output> {
         let (crew, limits) = (&self.worker.0, self.limits);
         let runtime = &crew.component.runtime;
-        let operation = crew.component.operations.find(self.operation)?;
+        let operation = crew.component.operations.find(self.operation, self.reserved)?;
+        self.parent.map(Parent::check_depth).transpose()?;
         if size > runtime.bounds.input {
             let message = format!("the input is larger than the limit of {} bytes", runtime.bounds.input);
             return Err(Error::new(ErrorCode::PayloadTooLarge, message));

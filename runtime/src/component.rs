@@ -47,17 +47,28 @@ impl Component {
             )));
         }
         let imports = code.component_type().imports(code.engine()).map(|(name, _)| name.to_owned()).collect();
-        Ok(Self(Arc::new(Linked { pre, operations: Operations::of(&code)?, slots, imports, runtime })))
+        Ok(Self(Arc::new(Linked {
+            pre,
+            operations: Operations::of(&code, runtime.reserved)?,
+            slots,
+            imports,
+            runtime,
+        })))
     }
 
     /// The exported functions that can be called.
     pub fn operations(&self) -> &[Operation] {
-        &self.0.operations.supported
+        self.0.operations.listed()
     }
 
     /// The operation with this name, short or full.
     pub fn operation(&self, name: &str) -> Result<&Operation> {
-        self.0.operations.find(name)
+        self.0.operations.find(name, false)
+    }
+
+    /// Whether it has the reserved export with this full name.
+    pub fn has_reserved(&self, name: &str) -> bool {
+        self.0.operations.find(name, true).is_ok()
     }
 
     /// The exported functions that cannot be called.

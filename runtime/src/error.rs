@@ -65,6 +65,8 @@ codes! {
     WorkerRequestFailed = "PLUGIN_WORKER_REQUEST_FAILED", retryable: false;
     /// The policy is not declared, or not granted.
     PolicyDenied = "PLUGIN_WORKER_POLICY_DENIED", retryable: false;
+    /// A service that is called or required has no provider.
+    DependencyMissing = "PLUGIN_WORKER_DEPENDENCY_MISSING", retryable: false;
     /// A manifest or component cannot be used.
     PackageInvalid = "PLUGIN_PACKAGE_INVALID", retryable: false;
     /// A request to the host has a bad argument.
@@ -77,9 +79,19 @@ codes! {
     KvItemTooLarge = "PLUGIN_WORKSPACE_KV_ITEM_TOO_LARGE", retryable: false;
     /// The stored keys and values together are too large.
     KvTotalQuotaExceeded = "PLUGIN_WORKSPACE_KV_TOTAL_QUOTA_EXCEEDED", retryable: false;
+    /// One blob is too large.
+    BlobItemTooLarge = "PLUGIN_WORKSPACE_BLOB_ITEM_TOO_LARGE", retryable: false;
+    /// The blobs and open uploads together are too large.
+    BlobTotalQuotaExceeded = "PLUGIN_WORKSPACE_BLOB_TOTAL_QUOTA_EXCEEDED", retryable: false;
     /// A storage quota without a code of its own was exceeded.
     StorageQuotaExceeded = "PLUGIN_WORKSPACE_STORAGE_QUOTA_EXCEEDED", retryable: false;
-    /// The host itself failed.
+    /// The session makes too many requests.
+    RateLimited = "PLUGIN_WORKSPACE_RATE_LIMITED", retryable: true;
+    /// The host gave no answer in time. A worker's own deadline is [`Self::Timeout`].
+    BridgeTimeout = "PLUGIN_WORKSPACE_BRIDGE_TIMEOUT", retryable: true;
+    /// A link was refused, or could not be opened.
+    ExternalOpenFailed = "PLUGIN_EXTERNAL_OPEN_FAILED", retryable: false;
+    /// The host, or a server that it called, failed.
     RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED", retryable: false;
 }
 
@@ -118,6 +130,12 @@ impl Error {
     /// Attaches details for programs to read.
     pub fn with_details(mut self, details: impl Into<JsonText>) -> Self {
         self.0.details = Some(details.into());
+        self
+    }
+
+    /// Marks a passing failure whose code is not retryable by itself.
+    pub fn retryable(mut self) -> Self {
+        self.0.retryable = true;
         self
     }
 

@@ -1,15 +1,17 @@
 //! Host functions. Each is counted, charged for and interruptible.
 
-use std::any::Any;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use bytes::Bytes;
 use wasmtime::Engine;
 use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower};
 
 use crate::error::clip;
 use crate::operation::short_name;
-use crate::sandbox::{Meter, Sandbox, link_wasi};
-use crate::{Error, ErrorCode, LogLevel, Payload, Result};
+use crate::sandbox::{Meter, Sandbox, Sender, link_http, link_wasi};
+use crate::{Error, ErrorCode, LogLevel, Parent, Payload, Result, Scope};
 
 type Define = Box<dyn FnOnce(&mut LinkerInstance<'_, Sandbox>, &str, Arc<str>) -> wasmtime::Result<()> + Send>;
 
@@ -18,7 +20,10 @@ type Define = Box<dyn FnOnce(&mut LinkerInstance<'_, Sandbox>, &str, Arc<str>) -
 /// Parameters and results are tuples. A function cannot trap its caller: it
 /// reports a failure through its result type.
 #[derive(Default)]
-pub struct Imports(Vec<(String, String, Define)>);
+pub struct Imports {
+    functions: Vec<(String, String, Define)>,
+    pub(crate) http_sender: Option<Sender>,
+}
 
 impl Imports {
     /// Defines `function` of `interface`. It must not block.
@@ -39,7 +44,7 @@ impl Imports {
                 Ok(results)
             })
         });
-        self.0.push((interface.into(), function.into(), define));
+        self.functions.push((interface.into(), function.into(), define));
     }
 
     /// Defines a function that waits. Its future is dropped when the call stops.
@@ -59,18 +64,37 @@ impl Imports {
                 let running = entered.map(|()| run(HostCall(store.data_mut()), params));
                 Box::new(async move {
                     let results = running?.await;
-                    store.data_mut().meter.charge(results.size());
+                    let sandbox = store.data_mut();
+                    let children = sandbox.children_fuel.as_ref().map_or(0, |fuel| fuel.swap(0, Ordering::Relaxed));
+                    sandbox.meter.owed = sandbox.meter.owed.saturating_add(children);
+                    sandbox.meter.charge(results.size());
                     Ok(results)
                 })
             })
         });
-        self.0.push((interface.into(), function.into(), define));
+        self.functions.push((interface.into(), function.into(), define));
+    }
+
+    /// Links `wasi:http`. Each request, with a body of at most `max_body` bytes, goes to `send`.
+    #[expect(clippy::type_complexity, reason = "an async function pointer")]
+    pub fn http(
+        &mut self,
+        max_body: usize,
+        send: fn(
+            Arc<Scope>,
+            http::Request<Bytes>,
+        ) -> Pin<Box<dyn Future<Output = Result<http::Response<Bytes>>> + Send>>,
+    ) {
+        self.http_sender = Some(Sender { send, max_body });
     }
 
     pub(crate) fn into_linker(self, engine: &Engine) -> Result<Linker<Sandbox>> {
         let mut linker = Linker::new(engine);
         let linked = link_wasi(&mut linker).and_then(|()| {
-            self.0.into_iter().try_for_each(|(interface, function, define)| {
+            if self.http_sender.is_some() {
+                link_http(&mut linker)?;
+            }
+            self.functions.into_iter().try_for_each(|(interface, function, define)| {
                 define(&mut linker.instance(&interface)?, &function, short_name(&interface, &function).into())
             })
         });
@@ -83,9 +107,14 @@ impl Imports {
 pub struct HostCall<'a>(&'a mut Sandbox);
 
 impl HostCall<'_> {
-    /// The data of the call's [`Scope`](crate::Scope), if it is a `T`.
-    pub fn data<T: Any>(&self) -> Option<&T> {
-        self.0.watch().scope.data()
+    /// The scope that the call belongs to.
+    pub fn scope(&self) -> &Arc<Scope> {
+        &self.0.watch().scope
+    }
+
+    /// For an async function to make a call on this one's account.
+    pub fn as_parent(&mut self) -> Parent {
+        self.0.as_parent()
     }
 
     /// Adds a record to the call's receipt.

@@ -1,7 +1,6 @@
 //! One instance of a component, and one call's life on it.
 
 use std::any::Any;
-use std::mem;
 use std::pin::pin;
 
 use wasmtime::component::{ComponentNamedList, Func, Lift, Lower, TypedFunc};
@@ -12,7 +11,7 @@ use crate::fault::Fault;
 use crate::invoke::Invoke;
 use crate::sandbox::{Hook, Meter, SLICE, Sandbox};
 use crate::watch::Watch;
-use crate::worker::Slots;
+use crate::worker::{Claim, Slots};
 use crate::{Error, ErrorCode, Limits, Operation, Receipt, Result};
 
 pub(crate) struct Instance {
@@ -30,8 +29,8 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub fn new(component: &Linked, slots: Slots, watch: &Watch) -> Box<Self> {
-        let mut store = Store::new(component.pre.engine(), Sandbox::new(component.runtime.bounds, watch));
+    pub fn new(component: &Linked, slots: Slots, claim: Claim, watch: &Watch) -> Box<Self> {
+        let mut store = Store::new(component.pre.engine(), Sandbox::new(&component.runtime, claim, watch));
         store.limiter(|sandbox| &mut sandbox.memory);
         store.call_hook_async(Hook);
         store.fuel_async_yield_interval(Some(SLICE)).expect("the engine meters fuel");
@@ -83,12 +82,7 @@ impl Instance {
 
         let sandbox = self.store.data_mut();
         let result = ended.map_err(|fault| fault.into_error(sandbox, limits, started));
-        sandbox.watch = None;
-        receipt.peak_memory = sandbox.memory.used;
-        receipt.host_calls = mem::take(&mut sandbox.meter.host_calls);
-        if let Some(logs) = &sandbox.logs {
-            logs.lock().hand_over(receipt);
-        }
+        sandbox.end_call(receipt);
         result
     }
 

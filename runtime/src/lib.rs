@@ -41,4 +41,4 @@ pub use runtime::{Runtime, RuntimeBuilder};
 pub use scope::{CallState, Scope, Ticket};
 pub use value::{Format, JsonText};
 pub use wasmtime;
-pub use worker::{Backlog, Lifecycle, Mode, StopReason, Worker};
+pub use worker::{Backlog, Lifecycle, Mode, Parent, StopReason, Worker};

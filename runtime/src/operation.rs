@@ -80,7 +80,9 @@ pub struct Unsupported {
 
 #[derive(Default)]
 pub(crate) struct Operations {
-    pub supported: Vec<Operation>,
+    /// The operations, then the reserved exports.
+    pub callable: Vec<Operation>,
+    listed: usize,
     pub unsupported: Vec<Unsupported>,
     by_name: HashMap<String, Meaning>,
 }
@@ -101,15 +103,21 @@ struct Export {
 }
 
 impl Operations {
-    pub fn of(component: &wasmtime::component::Component) -> Result<Self> {
-        Self::read(component).map_err(|_| {
+    pub fn of(component: &wasmtime::component::Component, reserved: Option<&str>) -> Result<Self> {
+        Self::read(component, reserved).map_err(|_| {
             Error::new(ErrorCode::PackageInvalid, "the types of the component's exports are too large to describe")
         })
     }
 
-    fn read(component: &wasmtime::component::Component) -> Result<Self, Unmappable> {
+    fn read(component: &wasmtime::component::Component, reserved: Option<&str>) -> Result<Self, Unmappable> {
         let mut reflector = Reflector::new();
-        let exports = exports(component, &mut reflector)?;
+        let is_reserved = |name: &str| reserved.is_some_and(|prefix| name.starts_with(prefix));
+        let mut exports = exports(component, &mut reflector)?;
+        exports.sort_by_key(|export| is_reserved(&export.names[2]));
+        for export in exports.iter_mut().filter(|export| is_reserved(&export.names[2])) {
+            // It leaves its short name to the operations.
+            export.names[0] = export.names[1].clone();
+        }
         let mut owners = HashMap::<&str, Option<usize>>::new();
         for (position, export) in exports.iter().enumerate() {
             for name in &export.names {
@@ -124,8 +132,8 @@ impl Operations {
             let name = own_names().next().expect("the full name is its own");
             let meaning = match signature(func.as_ref(), &mut reflector) {
                 Ok((params, result)) => {
-                    let position = all.supported.len();
-                    all.supported.push(Operation {
+                    let position = all.callable.len();
+                    all.callable.push(Operation {
                         name,
                         wit_name: names[2].clone(),
                         position,
@@ -134,6 +142,7 @@ impl Operations {
                         params,
                         result,
                     });
+                    all.listed += usize::from(!is_reserved(&names[2]));
                     Meaning::Supported(position)
                 }
                 Err(Unmappable::Because(reason)) => {
@@ -149,14 +158,20 @@ impl Operations {
         Ok(all)
     }
 
-    pub fn find(&self, name: &str) -> Result<&Operation> {
+    pub fn listed(&self) -> &[Operation] {
+        &self.callable[..self.listed]
+    }
+
+    pub fn find(&self, name: &str, reserved: bool) -> Result<&Operation> {
         let problem = match self.by_name.get(name) {
-            Some(Meaning::Supported(position)) => return Ok(&self.supported[*position]),
+            Some(Meaning::Supported(position)) if reserved == (*position >= self.listed) => {
+                return Ok(&self.callable[*position]);
+            }
             Some(Meaning::Unsupported(position)) => format!("cannot be called: {}", self.unsupported[*position].reason),
             Some(Meaning::Ambiguous) => "is the short name of several operations".into(),
-            None => "is not an operation".into(),
+            Some(Meaning::Supported(_)) | None => "is not an operation".into(),
         };
-        let known = listing(self.supported.iter().map(Operation::name));
+        let known = listing(self.listed().iter().map(Operation::name));
         let message = format!("`{}` {problem}; the operations are: {known}", clip(name, 120));
         Err(Error::new(ErrorCode::OperationUnknown, message))
     }

@@ -7,7 +7,7 @@ use wasmtime::component::Linker;
 
 use crate::compile::Loader;
 use crate::executor::Threads;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, Sender};
 use crate::worker::Pool;
 use crate::{Bounds, Compiler, Component, Error, ErrorCode, Executor, Imports, Result, engine};
 
@@ -23,6 +23,8 @@ pub(crate) struct Shared {
     pub bounds: Bounds,
     pub pool: Arc<Pool>,
     pub threads: Option<Threads>,
+    pub http_sender: Option<Sender>,
+    pub reserved: Option<&'static str>,
 }
 
 impl Runtime {
@@ -52,6 +54,8 @@ pub struct RuntimeBuilder {
     pub compiler: Option<Compiler>,
     /// What components may import besides WASI.
     pub imports: Imports,
+    /// Exports whose full name begins with this are the host's to call, and no operations.
+    pub reserved: Option<&'static str>,
 }
 
 impl RuntimeBuilder {
@@ -68,8 +72,9 @@ impl RuntimeBuilder {
             Executor::Inline => None,
             Executor::Dedicated(count) => Some(Threads::start(count)?),
         };
+        let (http_sender, reserved) = (self.imports.http_sender, self.reserved);
         let linker = self.imports.into_linker(&engine)?;
         let pool = Arc::new(Pool::new(bounds.instances));
-        Ok(Runtime { shared: Arc::new(Shared { linker, bounds, pool, threads }), loader })
+        Ok(Runtime { shared: Arc::new(Shared { linker, bounds, pool, threads, http_sender, reserved }), loader })
     }
 }

@@ -93,6 +93,11 @@ impl Scope {
         self.closed.fire();
     }
 
+    /// Waits until the scope is closed.
+    pub async fn closed(&self) {
+        self.closed.fired().await;
+    }
+
     /// Whether [`Scope::close`] was called.
     pub fn is_closed(&self) -> bool {
         self.closed.has_fired()
@@ -127,6 +132,13 @@ pub struct Ticket {
     pub(crate) request: Arc<Request>,
 }
 
+impl Ticket {
+    /// Ends a call that was refused before it reached a worker.
+    pub fn fail(self) {
+        self.request.advance(CallState::Failed);
+    }
+}
+
 impl Drop for Ticket {
     fn drop(&mut self) {
         self.request.advance(CallState::Cancelled);
@@ -149,7 +161,7 @@ pub(crate) struct Signal {
 }
 
 impl Signal {
-    fn fire(&self) {
+    pub fn fire(&self) {
         self.fired.store(true, Ordering::SeqCst);
         self.waiters.notify_waiters();
     }

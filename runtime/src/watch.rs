@@ -11,6 +11,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::scope::Request;
+use crate::worker::Claim;
 use crate::{Error, ErrorCode, Result, Scope};
 
 /// Stands in for longer time-outs, which the clock cannot represent.
@@ -20,14 +21,16 @@ const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
 #[derive(Clone)]
 pub(crate) struct Watch {
     pub started: Instant,
-    deadline: Instant,
+    pub deadline: Instant,
     pub scope: Arc<Scope>,
     pub request: Option<Arc<Request>>,
+    /// What the calls that are waiting for this one hold.
+    pub ancestors: Option<Arc<[Claim]>>,
 }
 
 impl Watch {
     pub fn new(started: Instant, timeout: Duration, scope: Arc<Scope>, request: Option<Arc<Request>>) -> Self {
-        Self { started, deadline: started + timeout.min(FOREVER), scope, request }
+        Self { started, deadline: started + timeout.min(FOREVER), scope, request, ancestors: None }
     }
 
     pub fn check_cancelled(&self) -> Result<()> {

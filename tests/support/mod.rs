@@ -1,6 +1,9 @@
 //! What the suites share.
 
+pub mod client;
+pub mod desk;
 pub mod guests;
+pub mod server;
 
 use std::fmt::Debug;
 use std::fs;
@@ -72,6 +75,18 @@ impl Lab {
         let head = "id = 'test.plugin'\nversion = '1.0.0'\n[workers.main]\ncomponent = 'payload/main.wasm'";
         self.write(&format!("{name}/plugin.toml"), format!("{head}\n{rest}"));
         self.path(&name)
+    }
+
+    /// A new plugin folder whose worker `door` passes requests on to its imports, and whose
+    /// worker `main` is the hostile one. `rest` continues the table of `door`.
+    pub fn door_plugin(&self, id: &str, rest: &str) -> PathBuf {
+        let main = "policies = { heavy = { fuel = 9000 } }";
+        let folder =
+            self.plugin(&wat("hostile"), &format!("{main}\n[workers.door]\ncomponent = 'payload/door.wasm'\n{rest}"));
+        fs::copy(guests::rust("door"), folder.join("payload/door.wasm")).unwrap();
+        let manifest = folder.join("plugin.toml");
+        fs::write(&manifest, fs::read_to_string(&manifest).unwrap().replacen("test.plugin", id, 1)).unwrap();
+        folder
     }
 
     /// Loads `component` as a plugin, in a host of its own, with all that it declares.
@@ -158,4 +173,23 @@ impl Ran {
         assert_eq!((self.status, self.stdout.as_str()), (1, ""), "{}", self.stderr);
         assert_says(&self.stderr, words);
     }
+}
+
+/// Waits for something that happens in the background.
+pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    for _ in 0..10_000 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(3)).await;
+    }
+    panic!("it never happened");
+}
+
+pub fn base64(bytes: impl AsRef<[u8]>) -> String {
+    base64::Engine::encode(&base64::engine::general_purpose::STANDARD, bytes)
+}
+
+pub fn unbase64(text: &Value) -> Vec<u8> {
+    base64::Engine::decode(&base64::engine::general_purpose::STANDARD, text.as_str().unwrap()).unwrap()
 }

@@ -9,8 +9,9 @@ use anyhow::Context;
 use indicatif::HumanBytes;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use witcell::{Bounds, Error, ErrorCode, Load, Outcome, Receipt};
+use witcell::{Bounds, Error, ErrorCode, Outcome, Receipt};
 
+use crate::flags::Hosting;
 use crate::target::{State, Target};
 use crate::terminal;
 
@@ -25,21 +26,14 @@ pub struct Args {
     /// The worker, if several have the operation
     #[arg(long, value_name = "ID")]
     worker: Option<String>,
-    /// Permissions and policy:NAME to grant, or `all` for all that the target declares
-    #[arg(long, value_delimiter = ',', value_name = "GRANTS")]
-    grant: Vec<String>,
     /// Run under a policy of the manifest. It needs --grant policy:NAME
     #[arg(long, value_name = "NAME")]
     policy: Option<String>,
-    /// The fuel, in place of the manifest's
-    #[arg(long, value_name = "N", value_parser = |text: &str| text.replace('_', "").parse::<u64>())]
-    fuel: Option<u64>,
-    /// The wall time, such as 200ms, in place of the manifest's
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    timeout: Option<Duration>,
-    /// The memory, such as 64MiB, in place of the manifest's
-    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
-    memory: Option<u64>,
+    #[command(flatten)]
+    hosting: Hosting,
+    /// Count this command as a click, so that the plugin may show one link
+    #[arg(long)]
+    user_activated: bool,
     /// Print one object: {ok, output or error, receipt}
     #[arg(long)]
     json: bool,
@@ -65,7 +59,12 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
 
 async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
     let input = read_input(args.input.as_deref().unwrap_or_default())?;
-    let session = args.target.load(state, |load| args.configure(load)).await?.connect();
+    let hosting = &args.hosting;
+    let host = state.host_with(|builder| hosting.configure(builder)).await?;
+    let plugin = args.target.load(&host, &hosting.giving).await?;
+    let session =
+        hosting.session(&plugin, hosting.workspace.as_ref()).shell(hosting.shell(args.user_activated)).open()?;
+    session.settled().await;
     let mut call = session.call(&args.operation);
     if let Some(worker) = &args.worker {
         call = call.worker(worker);
@@ -82,18 +81,6 @@ async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
         *error = error.clone().advise(advice);
     }
     Ok(outcome)
-}
-
-impl Args {
-    fn configure(&self, mut load: Load) -> Load {
-        for grant in self.grant.iter().map(|grant| grant.trim()) {
-            load = if grant == "all" { load.grant_all() } else { load.grant(grant) };
-        }
-        load = self.fuel.into_iter().fold(load, Load::fuel);
-        load = self.timeout.into_iter().fold(load, Load::timeout);
-        load = self.memory.into_iter().fold(load, Load::memory);
-        load.grant_hint(|grant| format!("allow it with `--grant {grant}`"))
-    }
 }
 
 fn read_input(argument: &str) -> anyhow::Result<Vec<u8>> {

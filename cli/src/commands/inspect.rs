@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
-    let plugin = args.target.load(state, |load| load).await?;
+    let plugin = args.target.load(&state.host().await?, &Default::default()).await?;
     let text =
         if args.json { format!("{:#}", describe(&plugin)) } else { terminal::inert(summarize(&plugin)?.trim_end()) };
     Ok(terminal::result(text)?)
@@ -34,6 +34,8 @@ fn describe(plugin: &Plugin) -> Value {
         "version": manifest.version,
         "name": manifest.name,
         "permissions": manifest.permissions,
+        "asks": manifest.asks(),
+        "workspaces": manifest.workspaces.iter().map(|workspace| &workspace.id).collect::<Vec<_>>(),
         "methods": workers.iter().flat_map(Worker::operations).map(Operation::name).collect::<BTreeSet<_>>(),
         "workers": workers.iter().map(describe_worker).collect::<Value>(),
     })
@@ -63,8 +65,12 @@ fn summarize(plugin: &Plugin) -> Result<String, fmt::Error> {
     let list = |items: &[String]| if items.is_empty() { "none".into() } else { items.join(", ") };
     let manifest = plugin.manifest();
     let mut text = format!("{} {}\n", manifest.id, manifest.version);
-    writeln!(text, "required permissions: {}", list(&manifest.permissions.required))?;
-    writeln!(text, "optional permissions: {}", list(&manifest.permissions.optional))?;
+    for ask in manifest.asks() {
+        writeln!(text, "  {} {}", if ask.required { "requires" } else { "asks for" }, ask.grant)?;
+    }
+    for workspace in &manifest.workspaces {
+        writeln!(text, "  has the workspace {}", workspace.id)?;
+    }
     for worker in plugin.workers() {
         let limits = worker.limits();
         writeln!(

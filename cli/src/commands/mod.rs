@@ -1,6 +1,10 @@
-//! One module for each command.
+//! The commands.
 
+pub mod bridge;
 pub mod build;
 pub mod call;
 pub mod inspect;
+pub mod install;
+pub mod manage;
 pub mod new;
+pub mod pack;

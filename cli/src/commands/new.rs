@@ -23,22 +23,17 @@ enum Language {
 
 macro_rules! embed {
     ($folder:literal: $($path:literal)*) => {
-        &[$(($path, include_str!(concat!($folder, $path)))),*]
+        &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), $folder, $path)))),*]
     };
 }
 
 /// `.in` keeps cargo and git from acting on a template, and is dropped from its name.
-const RUST_TEMPLATE: &[(&str, &str)] = embed!("../../templates/rust/":
+const RUST_TEMPLATE: &[(&str, &str)] = embed!("/templates/rust/":
     ".gitignore.in" "plugin.toml" "worker/Cargo.toml.in" "worker/src/lib.rs" "worker/wit/world.wit"
 );
 
 /// The plugin gets its own copy of the SDK, so it builds anywhere and matches this host.
-const RUST_SDK: &[(&str, &str)] = embed!("../../../":
-    "LICENSE-MIT" "LICENSE-APACHE"
-    "guest-sdk/Cargo.toml" "guest-sdk/src/lib.rs" "guest-sdk/src/clock.rs" "guest-sdk/src/context.rs"
-    "guest-sdk/src/error.rs" "guest-sdk/src/start.rs" "guest-sdk/src/storage.rs"
-    "wit/world.wit" "wit/clock.wit" "wit/context.wit" "wit/log.wit" "wit/storage.wit" "wit/types.wit"
-);
+const RUST_SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
 
 pub fn run(Args { name: folder, lang: Language::Rust }: Args) -> anyhow::Result<()> {
     if fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {

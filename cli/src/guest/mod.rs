@@ -33,7 +33,7 @@ pub async fn build_plugin(folder: &Path) -> anyhow::Result<()> {
         let component =
             rust::build(&source, toolchain).await.with_context(|| format!("cannot build the worker `{id}`"))?;
         let path = folder.join(&worker.component);
-        replace(&path, &component).with_context(|| format!("cannot write {}", path.display()))?;
+        replace(&path, &component)?;
         terminal::note(format_args!("Built {} ({})", path.display(), HumanBytes(component.len() as u64)));
     }
     if toolchain.is_none() {
@@ -42,13 +42,16 @@ pub async fn build_plugin(folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Atomic, so that a running host never reads half a component.
-fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    let folder = path.parent().context("it has no folder")?;
-    fs::create_dir_all(folder)?;
-    // Made by hand to get ordinary permissions; a temporary file is private.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
+/// Writes a file atomically, so that nobody ever reads half of it.
+pub fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    let write = || -> anyhow::Result<()> {
+        let folder = path.parent().context("it has no folder")?;
+        fs::create_dir_all(folder)?;
+        // Made by hand to get ordinary permissions; a temporary file is private.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

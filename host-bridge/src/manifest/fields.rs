@@ -1,59 +1,94 @@
 //! Manifest values with rules of their own. Checking them as they are read puts
 //! their line in the error.
 
-use std::borrow::Borrow;
-
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-/// The id of a worker or a policy.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Name(pub String);
+use crate::package;
 
-impl Borrow<str> for Name {
-    fn borrow(&self) -> &str {
-        &self.0
-    }
+/// Declares a string type that `$read` checks and normalizes, or else quotes `$rule`.
+macro_rules! text {
+    ($(#[$doc:meta])* $name:ident, $rule:literal, $read:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) struct $name(pub String);
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let (text, read): (String, fn(&str) -> Option<String>) = (serde::Deserialize::deserialize(deserializer)?, $read);
+                let refusal = || serde::de::Error::custom(format_args!("{text:?} is not allowed: {}", $rule));
+                read(&text).map(Self).ok_or_else(refusal)
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(text: $name) -> Self {
+                text.0
+            }
+        }
+
+        impl std::borrow::Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+    };
 }
+pub(super) use text;
 
-impl<'de> Deserialize<'de> for Name {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let rule = "a name has 1 to 64 ASCII letters, digits, `-` and `_`";
-        checked(deserializer, rule, |name| name.len() <= 64 && is_word(name)).map(Self)
-    }
-}
+text!(Name, "a name has 1 to 64 ASCII letters, digits, `-` and `_`", |name| {
+    (name.len() <= 64 && is_word(name)).then(|| name.into())
+});
 
-/// One spelling only, so that two ids never look or sort alike.
-pub(super) fn plugin_id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let rule = "an id has up to 128 lower-case ASCII letters, digits, `-` and `_`, in parts joined by dots, \
-                like \"com.example.notes\"";
-    checked(deserializer, rule, |id| {
-        id.len() <= 128 && id.split('.').all(is_word) && !id.contains(|c: char| c.is_ascii_uppercase())
-    })
-}
+text!(
+    /// The id of a plugin or a service. It has one spelling, so that two never look alike.
+    Id,
+    "an id has up to 128 lower-case ASCII letters, digits, `-` and `_`, in parts joined by dots, like \"com.example.notes\"",
+    |id| (id.len() <= 128 && id.split('.').all(is_word) && id == id.to_lowercase()).then(|| id.into())
+);
 
-pub(super) fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    checked(deserializer, "a version has three numbers, like \"0.1.0\"", |text| semver::Version::parse(text).is_ok())
-}
+text!(PayloadPath, "a path begins with `payload/`, uses `/` and not `\\`, and has no `.` or `..` part", |path| {
+    (path.starts_with("payload/") && package::is_plain_path(path)).then(|| path.into())
+});
 
-pub(super) fn payload_path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let rule = "a path begins with `payload/`, uses `/` and not `\\`, and has no `.` or `..` part";
-    checked(deserializer, rule, |path| {
-        path.starts_with("payload/")
-            && !path.contains(|c: char| c == '\\' || c.is_control())
-            && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
-    })
+text!(Locale, "a locale is a language tag, like \"en\" or \"zh-CN\"", |tag| {
+    let is_part = |part: &str| (1..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    (tag.len() <= 35 && tag.split('-').all(is_part)).then(|| tag.into())
+});
+
+text!(Extension, "an extension is the end of a file's name, like \"md\"", extension);
+
+/// The form in which extensions are compared: lower case, with no leading dot.
+pub(crate) fn extension(text: &str) -> Option<String> {
+    let text = text.strip_prefix('.').unwrap_or(text);
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c));
+    ((1..=32).contains(&text.len()) && is_plain).then(|| text.to_lowercase())
 }
 
 fn is_word(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
 }
 
-fn checked<'de, D: Deserializer<'de>>(
-    deserializer: D,
-    rule: &str,
-    holds: impl Fn(&str) -> bool,
-) -> Result<String, D::Error> {
+pub(super) fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let text = String::deserialize(deserializer)?;
-    if holds(&text) { Ok(text) } else { Err(D::Error::custom(format_args!("{text:?} is not allowed: {rule}"))) }
+    match semver::Version::parse(&text) {
+        Ok(_) => Ok(text),
+        Err(_) => {
+            Err(D::Error::custom(format_args!("{text:?} is not allowed: a version has three numbers, like \"0.1.0\"")))
+        }
+    }
+}
+
+/// Reads a `String` by the rules of `T`.
+pub(super) fn one<'de, D: Deserializer<'de>, T: Deserialize<'de> + Into<String>>(
+    deserializer: D,
+) -> Result<String, D::Error> {
+    T::deserialize(deserializer).map(T::into)
+}
+
+/// Reads a list of them, without repeats.
+pub(super) fn each<'de, D: Deserializer<'de>, T: Deserialize<'de> + Into<String> + Ord>(
+    deserializer: D,
+) -> Result<Vec<String>, D::Error> {
+    Ok(std::collections::BTreeSet::<T>::deserialize(deserializer)?.into_iter().map(T::into).collect())
 }

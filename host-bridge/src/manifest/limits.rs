@@ -55,3 +55,15 @@ fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Er
     };
     bytes.map(Some).ok_or_else(|| D::Error::custom("a size is a number of bytes, or a string like \"64MiB\""))
 }
+
+impl std::fmt::Display for Asked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts = [
+            self.fuel.map(|fuel| format!("{fuel} fuel")),
+            self.timeout.map(|timeout| format!("a time-out of {}", humantime::format_duration(timeout))),
+            self.memory.map(|bytes| format!("{bytes} bytes of memory")),
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        f.write_str(&if parts.is_empty() { "its usual limits".into() } else { parts.join(", ") })
+    }
+}

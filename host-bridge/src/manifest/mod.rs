@@ -1,27 +1,37 @@
 //! `plugin.toml`. `docs/manifest.md` describes every key.
 
+mod contributions;
 mod diagnose;
 mod fields;
+mod hosts;
 mod limits;
+mod rules;
+mod settings;
+mod worker;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroU32;
+use std::collections::BTreeMap;
 use std::path::Path;
 
+pub(crate) use contributions::Title;
+pub use contributions::{Placement, Workspace};
+pub(crate) use fields::extension;
+pub(crate) use hosts::covers;
 pub(crate) use limits::Asked;
 use serde::{Deserialize, Serialize};
-use witcell_runtime::Mode;
+pub use settings::SecretSpec;
+pub use worker::WorkerSpec;
 
+use self::contributions::{Contributions, I18n, Skill};
 use self::fields::Name;
-use crate::package::Package;
-use crate::{Error, ErrorCode, Result, grants};
+use self::settings::ConfigSpec;
+use crate::{Error, Result, invalid_package, package};
 
 pub(crate) const FILE: &str = "plugin.toml";
+pub(crate) const MAX_SIZE: u64 = 256 << 10;
 const API: i64 = 1;
-const MAX_WORKERS: usize = 64;
 
 /// What a plugin says about itself.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Manifest {
     /// Such as `com.example.notes`.
@@ -32,16 +42,24 @@ pub struct Manifest {
     pub name: String,
     /// What it asks to be allowed.
     pub permissions: Permissions,
+    /// The credentials that the host adds to its requests, by name.
+    pub secrets: BTreeMap<String, SecretSpec>,
     /// Its workers, by id.
     pub workers: BTreeMap<String, WorkerSpec>,
+    /// The workspaces that a session can open.
+    pub workspaces: Vec<Workspace>,
+    pub(crate) config: BTreeMap<String, ConfigSpec>,
+    pub(crate) skills: Vec<Skill>,
+    pub(crate) i18n: Option<I18n>,
+    /// The file that it was read from.
+    pub(crate) text: String,
 }
 
 /// The file as serde reads it, apart so that `Deserialize` is no part of the public API.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(deserialize_with = "fields::plugin_id")]
-    id: String,
+    id: fields::Id,
     #[serde(deserialize_with = "fields::version")]
     version: String,
     name: Option<String>,
@@ -50,7 +68,14 @@ struct File {
     #[serde(default)]
     permissions: Permissions,
     #[serde(default)]
+    config: BTreeMap<Name, ConfigSpec>,
+    #[serde(default)]
+    secrets: BTreeMap<Name, SecretSpec>,
+    #[serde(default)]
     workers: BTreeMap<Name, WorkerSpec>,
+    #[serde(default)]
+    contributions: Contributions,
+    i18n: Option<I18n>,
 }
 
 /// The permissions that a plugin declares.
@@ -62,43 +87,23 @@ pub struct Permissions {
     pub required: Vec<String>,
     /// Those that it can do without.
     pub optional: Vec<String>,
-}
-
-/// One `[workers.ID]` table.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct WorkerSpec {
-    /// The component's path in the plugin, under `payload/`.
-    #[serde(deserialize_with = "fields::payload_path")]
-    pub component: String,
-    /// The folder that `witcell build` compiles, relative to the plugin.
-    pub source: Option<String>,
-    #[serde(default)]
-    mode: ModeName,
-    pub(crate) instances: Option<NonZeroU32>,
-    #[serde(default)]
-    pub(crate) limits: Asked,
-    #[serde(default)]
-    pub(crate) policies: BTreeMap<Name, Asked>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
-#[serde(rename_all = "snake_case")]
-enum ModeName {
-    #[default]
-    Resident,
-    Pooled,
-    Fresh,
+    /// Where `net.fetch` may go, in lower case and ASCII.
+    #[serde(deserialize_with = "fields::each::<_, hosts::Pattern>")]
+    pub hosts: Vec<String>,
+    /// The operations of the workspace API that it would call.
+    pub workspace_operations: Vec<String>,
 }
 
 impl Manifest {
-    /// Reads the manifest of a plugin folder, without loading its workers.
+    /// Reads the manifest of a plugin folder, and none of its other files.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
-        Package::open(folder.as_ref())?.manifest()
+        Self::parse(&package::read_manifest(folder.as_ref())?)
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        if bytes.len() as u64 > MAX_SIZE {
+            return Err(invalid(format!("it has {} bytes, and the limit is {MAX_SIZE}", bytes.len())));
+        }
         let text = str::from_utf8(bytes).map_err(|cause| invalid(format!("save it as UTF-8 ({cause})")))?;
         // First, so that a newer manifest is called that, and not one with unknown keys.
         #[derive(Deserialize)]
@@ -110,63 +115,44 @@ impl Manifest {
         {
             return Err(invalid(format!("it is written for api = {api}, and this Witcell knows only api = {API}")));
         }
-        let File { id, version, name, permissions, workers, .. } = diagnose::parse(text)?;
-        let workers = workers.into_iter().map(|(id, worker)| (id.0, worker)).collect();
-        let manifest = Self { name: name.unwrap_or_else(|| id.clone()), id, version, permissions, workers };
-        manifest.check().map_err(invalid)?;
+        let file: File = diagnose::parse(text)?;
+        let manifest = Self {
+            name: file.name.unwrap_or_else(|| file.id.0.clone()),
+            id: file.id.0,
+            version: file.version,
+            permissions: file.permissions,
+            config: by_name(file.config),
+            secrets: by_name(file.secrets),
+            workers: by_name(file.workers),
+            workspaces: file.contributions.workspaces,
+            skills: file.contributions.skills,
+            i18n: file.i18n,
+            text: text.into(),
+        };
+        rules::check(&manifest).map_err(invalid)?;
         Ok(manifest)
     }
 
     /// The stand-in for a component that comes without a plugin around it.
     pub(crate) fn for_component(name: String) -> Self {
         let workers = [("main".into(), WorkerSpec::default())].into();
-        Self { id: name.clone(), version: "0.0.0".into(), name, permissions: Permissions::default(), workers }
-    }
-
-    fn check(&self) -> Result<(), String> {
-        let Permissions { required, optional } = &self.permissions;
-        let required: BTreeSet<_> = required.iter().collect();
-        if let Some(both) = optional.iter().find(|permission| required.contains(permission)) {
-            return Err(format!("the permission {both:?} is both required and optional; keep one"));
-        }
-        if self.workers.len() > MAX_WORKERS {
-            return Err(format!("a plugin has at most {MAX_WORKERS} workers"));
-        }
-        for (id, worker) in &self.workers {
-            if worker.mode == ModeName::Resident && worker.instances.is_some_and(|count| count.get() > 1) {
-                return Err(format!(
-                    "workers.{id}: a resident worker has one instance; for more, set mode = \"pooled\""
-                ));
-            }
-        }
-        Ok(())
+        Self { id: name.clone(), version: "0.0.0".into(), name, workers, ..Self::default() }
     }
 
     pub(crate) fn declared_permissions(&self) -> impl Iterator<Item = &String> {
         self.permissions.required.iter().chain(&self.permissions.optional)
     }
 
-    /// Everything that can be granted to the plugin.
-    pub(crate) fn declared(&self) -> BTreeSet<String> {
-        let policies = self.workers.values().flat_map(|worker| worker.policies.keys());
-        self.declared_permissions()
-            .cloned()
-            .chain(policies.map(|name| format!("{}{}", grants::POLICY, name.0)))
-            .collect()
+    /// The worker that provides a service, and the interface that it exposes.
+    pub(crate) fn provider_of(&self, service: &str) -> Option<(&str, &str)> {
+        self.workers.iter().find_map(|(id, worker)| Some((id.as_str(), worker.provides.get(service)?.as_str())))
     }
 }
 
-impl WorkerSpec {
-    pub(crate) fn mode(&self) -> Mode {
-        let instances = self.instances.unwrap_or(const { NonZeroU32::new(8).unwrap() });
-        match self.mode {
-            ModeName::Resident => Mode::Resident,
-            ModeName::Pooled => Mode::Pooled(instances),
-            ModeName::Fresh => Mode::Fresh(instances),
-        }
-    }
+fn by_name<T>(table: BTreeMap<Name, T>) -> BTreeMap<String, T> {
+    table.into_iter().map(|(name, value)| (name.0, value)).collect()
 }
 
 pub(crate) fn invalid(problem: impl Into<String>) -> Error {
-    Error::new(ErrorCode::PackageInvalid, problem).about(FILE)
+    invalid_package(problem).about(FILE)
 }

@@ -1,36 +1,54 @@
 //! The door for workers: the imports of `witcell:host`, one module for each WIT file.
 
+mod blobs;
 mod clock;
 mod context;
 mod log;
+mod net;
+mod shell;
 mod storage;
 mod types;
-
-use std::sync::Arc;
+mod workers;
 
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
 use witcell_runtime::{HostCall, Imports};
 
 use self::types::Failure;
-use crate::session::SessionState;
-use crate::{ErrorCode, LogLevel, Payload, Result};
+use crate::session::{Ctx, SessionState};
+use crate::{ErrorCode, LogLevel, Payload, Quotas, Result};
 
-pub(crate) fn define(imports: &mut Imports) {
+/// The beginning of the names of our interfaces.
+pub(crate) const PACKAGE: &str = "witcell:host/";
+
+pub(crate) fn define(imports: &mut Imports, quotas: &Quotas) {
+    blobs::define(imports);
     clock::define(imports);
     context::define(imports);
     log::define(imports);
+    net::define(imports, quotas);
+    shell::define(imports);
     storage::define(imports);
+    workers::define(imports);
 }
 
-pub(crate) fn session<'a>(call: &'a HostCall<'_>) -> &'a Arc<SessionState> {
-    call.data().expect("every call is made through a session")
+pub(crate) fn ctx(call: &HostCall<'_>) -> Ctx {
+    Ctx { scope: call.scope().clone() }
+}
+
+fn session<'a>(call: &'a HostCall<'_>) -> &'a SessionState {
+    SessionState::of(call.scope())
+}
+
+/// Opens no capability, for a function that does its own checks or needs none.
+fn anyone(ctx: &Ctx) -> Result<Ctx> {
+    Ok(ctx.clone())
 }
 
 /// The imports of one interface, all served by the capability that `open` checks and returns.
 struct Door<'a, C> {
     imports: &'a mut Imports,
     interface: &'static str,
-    open: fn(&SessionState) -> Result<C>,
+    open: fn(&Ctx) -> Result<C>,
 }
 
 impl<C: Send + 'static> Door<'_, C> {
@@ -43,7 +61,7 @@ impl<C: Send + 'static> Door<'_, C> {
     {
         let open = self.open;
         self.imports.async_func(self.interface, function, move |mut call, params| {
-            let running = open(session(&call)).map(|capability| run(capability, params));
+            let running = open(&ctx(&call)).map(|capability| run(capability, params));
             // A worker may swallow a denial, and its host should still learn of it.
             if let Err(denial) = &running
                 && denial.code() == ErrorCode::PermissionDenied

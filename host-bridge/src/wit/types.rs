@@ -1,37 +1,44 @@
-//! `wit/types.wit`.
+//! `wit/types.wit`, and the way to declare a WIT record.
 
-use witcell_runtime::wasmtime::component::{ComponentType, Lift, Lower};
+use crate::Error;
 
-use crate::{Error, Payload};
+/// Declares a WIT record that can go to a guest and, with `Lift`, come from one.
+macro_rules! record {
+    ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $ty:ty),* $(,)? }) => {
+        #[derive($crate::wasmtime::component::ComponentType, $crate::wasmtime::component::Lower)]
+        $(#[$meta])*
+        #[component(record)]
+        #[component(wasmtime_crate = crate::wasmtime)]
+        pub(super) struct $name {
+            $($(#[$field_meta])* pub $field: $ty),*
+        }
 
-#[derive(ComponentType, Lift, Lower)]
-#[component(record)]
-#[component(wasmtime_crate = crate::wasmtime)]
-pub(super) struct Json {
-    #[component(name = "json-text")]
-    pub text: String,
+        impl $crate::Payload for $name {
+            fn size(&self) -> usize {
+                ($(&self.$field,)*).size()
+            }
+        }
+    };
 }
+pub(super) use record;
 
-impl Payload for Json {
-    fn size(&self) -> usize {
-        self.text.len()
+record!(
+    #[derive(crate::wasmtime::component::Lift)]
+    Json {
+        #[component(name = "json-text")]
+        text: String,
     }
-}
+);
 
-/// WIT's `error`.
-#[derive(ComponentType, Lower)]
-#[component(record)]
-#[component(wasmtime_crate = crate::wasmtime)]
-pub(super) struct Failure {
-    code: String,
-    message: String,
-    retryable: bool,
-    details: Option<Json>,
-}
+record!(
+    /// WIT's `error`.
+    Failure { code: String, message: String, retryable: bool, details: Option<Json> }
+);
 
-impl Payload for Failure {
-    fn size(&self) -> usize {
-        (&self.code, &self.message, &self.details).size()
+impl Json {
+    /// From JSON that the host has encoded.
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self { text: String::from_utf8(bytes).expect("JSON is UTF-8") }
     }
 }
 

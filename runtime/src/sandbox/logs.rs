@@ -15,7 +15,7 @@ pub(crate) struct Logs {
     // Bytes, since a character may be split across two writes.
     entries: Vec<(LogLevel, Vec<u8>)>,
     stderr_tail: VecDeque<u8>,
-    /// Bytes printed that the meter has not charged for yet.
+    /// Bytes printed or sent that the meter has not charged for yet.
     pub unbilled: usize,
 }
 

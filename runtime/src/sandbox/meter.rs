@@ -32,6 +32,8 @@ pub(crate) struct Meter {
     /// Charges not yet taken from the store. `set_fuel` refills the slice, so
     /// taking each at once would keep the engine from ever yielding.
     pub owed: u64,
+    /// What the call could still spend when it entered the running import.
+    pub left: u64,
     /// The engine's allowance for copying this call's result out of the guest.
     pub result_budget: usize,
     pub exit: Exit,
@@ -50,7 +52,14 @@ pub(crate) enum Exit {
 
 impl Meter {
     pub fn new(now: Instant) -> Self {
-        Self { host_calls: HostCalls::default(), owed: 0, result_budget: 0, exit: Exit::Engine, next_yield: now + TURN }
+        Self {
+            host_calls: HostCalls::default(),
+            owed: 0,
+            left: 0,
+            result_budget: 0,
+            exit: Exit::Engine,
+            next_yield: now + TURN,
+        }
     }
 
     pub fn charge(&mut self, bytes: usize) {
@@ -72,7 +81,8 @@ impl Meter {
         meter.exit = Exit::Import;
         meter.count(name);
         meter.charge(bytes);
-        fuel_after_charges(store).map(drop)
+        store.data_mut().meter.left = fuel_after_charges(store)? - 1;
+        Ok(())
     }
 }
 

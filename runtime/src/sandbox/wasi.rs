@@ -30,7 +30,7 @@ const WRITE_PERMIT: usize = 64 << 10;
 
 pub(super) struct Wasi {
     ctx: WasiCtx,
-    table: ResourceTable,
+    pub table: ResourceTable,
 }
 
 pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
@@ -49,12 +49,18 @@ pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     Ok(())
 }
 
-impl WasiView for Sandbox {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        // Every WASI function comes through here, which is how the meter knows one.
+impl Sandbox {
+    /// Every WASI function comes through here, which is how the meter knows one.
+    pub(super) fn enter_wasi(&mut self) -> &mut Wasi {
         self.meter.exit = Exit::Wasi;
         let wasi = self.wasi.take().unwrap_or_else(|| Wasi::new(self.logs()));
-        let Wasi { ctx, table } = &mut **self.wasi.insert(wasi);
+        self.wasi.insert(wasi)
+    }
+}
+
+impl WasiView for Sandbox {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        let Wasi { ctx, table } = self.enter_wasi();
         WasiCtxView { ctx, table }
     }
 }

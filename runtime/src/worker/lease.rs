@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::backoff::Backoff;
 use super::queue::Place;
-use super::{Crew, Lifecycle, Mode, Slots, StopReason};
+use super::{Claim, Crew, Lifecycle, Mode, Slots, StopReason};
 use crate::instance::Instance;
 use crate::invoke::Invoke;
 use crate::watch::Watch;
@@ -47,22 +47,25 @@ impl Lease {
         }
         let _place = Place::take(crew, input)?;
         let queued = Instant::now();
-        let waited = watch.guard(Box::pin(Self::wait(crew, lease, limits)).as_mut()).await;
+        let waited = watch.guard(Box::pin(Self::wait(crew, lease, limits, watch)).as_mut()).await;
         receipt.queue_us = queued.elapsed().as_micros() as u64;
         waited?
     }
 
-    async fn wait(crew: &Arc<Crew>, lease: Option<Self>, limits: &Limits) -> Result<Self> {
+    async fn wait(crew: &Arc<Crew>, lease: Option<Self>, limits: &Limits, watch: &Watch) -> Result<Self> {
+        let pool = &crew.component.runtime.pool;
         let mut lease = match lease {
             Some(lease) => lease,
             None => {
+                let _blocked = pool.block(crew, watch)?;
                 // Unconstrained, so that the call joins the line on its first poll.
                 unconstrained(crew.turns.acquire()).await.expect("never closed").forget();
                 Self::with_turn(crew, limits)?
             }
         };
         if let Seat::None = lease.seat {
-            lease.seat = Seat::Empty(crew.component.runtime.pool.take(crew).await);
+            let _blocked = pool.block(crew, watch)?;
+            lease.seat = Seat::Empty(pool.take(crew).await);
         }
         Ok(lease)
     }
@@ -106,12 +109,12 @@ impl Lease {
         self.seat = match std::mem::replace(&mut self.seat, Seat::None) {
             Seat::Empty(slots) => {
                 (self.crew.listener)(Lifecycle::Started);
-                Seat::Taken(Instance::new(component, slots, watch))
+                Seat::Taken(Instance::new(component, slots, Claim::of(&self.crew), watch))
             }
             seat => seat,
         };
         let Seat::Taken(instance) = &mut self.seat else { unreachable!("`acquire` waits for a seat") };
-        let operation = &component.operations.supported[operation];
+        let operation = &component.operations.callable[operation];
         let result = instance.serve(component, operation, invoke, limits, watch, receipt).await;
         self.release(Some(result.as_ref().map(drop)), watch.started);
         result

@@ -3,6 +3,7 @@
 mod backoff;
 mod lease;
 mod lifecycle;
+mod nesting;
 mod pool;
 mod queue;
 
@@ -12,6 +13,8 @@ use std::sync::atomic::AtomicUsize;
 
 pub(crate) use lease::Lease;
 pub use lifecycle::{Lifecycle, StopReason};
+pub(crate) use nesting::Claim;
+pub use nesting::Parent;
 use parking_lot::Mutex;
 pub(crate) use pool::{Pool, Slots};
 pub use queue::Backlog;
@@ -43,6 +46,7 @@ pub(crate) struct Crew {
     mode: Mode,
     /// One permit for each call that may run at once. Waiters are served in order.
     turns: Semaphore,
+    capacity: u32,
     waiting: AtomicUsize,
     backlog: Backlog,
     state: Mutex<State>,
@@ -74,6 +78,7 @@ impl Worker {
             component: component.0.clone(),
             mode,
             turns: Semaphore::new(turns as usize),
+            capacity: turns,
             waiting: AtomicUsize::new(0),
             backlog,
             state: Mutex::default(),
@@ -83,7 +88,7 @@ impl Worker {
 
     /// Prepares a call of `operation` on behalf of `scope`.
     pub fn call<'a>(&'a self, scope: &'a Arc<Scope>, operation: &'a str, limits: Limits) -> Call<'a> {
-        Call { worker: self, scope, operation, limits, ticket: None }
+        Call { worker: self, scope, operation, limits, ticket: None, parent: None, reserved: false }
     }
 }
 

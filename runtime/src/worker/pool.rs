@@ -1,7 +1,7 @@
 //! The instance slots of the whole runtime. Warm calls never lock anything here.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use futures_util::FutureExt;
@@ -9,11 +9,18 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::task::coop::unconstrained;
 
+use super::nesting::{Blocked, Claim, Entry};
 use super::{Crew, Mode};
+use crate::Result;
+use crate::watch::Watch;
 
 pub(crate) struct Pool {
+    size: u32,
     free: Semaphore,
     waiting: AtomicUsize,
+    /// The most slots that one of the waiters wants.
+    largest_wish: AtomicU32,
+    blocked: Blocked,
     /// The owner of each instance that may become idle.
     owners: Mutex<BTreeMap<u64, Weak<Crew>>>,
     next_id: AtomicU64,
@@ -28,12 +35,27 @@ pub(crate) struct Slots {
 
 impl Pool {
     pub fn new(slots: u32) -> Self {
-        Self { free: Semaphore::new(slots as usize), waiting: 0.into(), owners: Mutex::default(), next_id: 0.into() }
+        Self {
+            size: slots,
+            largest_wish: 0.into(),
+            blocked: Blocked::default(),
+            free: Semaphore::new(slots as usize),
+            waiting: 0.into(),
+            owners: Mutex::default(),
+            next_id: 0.into(),
+        }
     }
 
     /// Whether a call waits for slots, so that no instance should stay idle.
     pub(super) fn is_wanted(&self) -> bool {
         self.waiting.load(Ordering::SeqCst) > 0
+    }
+
+    /// Notes that a call is about to wait, and refuses a nested one that would wait for ever.
+    pub(super) fn block(&self, crew: &Arc<Crew>, watch: &Watch) -> Result<Option<Entry<'_>>> {
+        // Waiters are served in order, so a larger one ahead must fit as well.
+        let spare = || self.size - self.largest_wish.load(Ordering::SeqCst).saturating_sub(crew.component.slots);
+        watch.ancestors.as_ref().map(|holds| self.blocked.enter(holds, Claim::of(crew), spare())).transpose()
     }
 
     /// Takes slots that are free or can be freed at once.
@@ -51,6 +73,7 @@ impl Pool {
         // An instance that goes idle from now on sees this and leaves. One that went
         // idle before is found by the loop below.
         self.waiting.fetch_add(1, Ordering::SeqCst);
+        self.largest_wish.fetch_max(crew.component.slots, Ordering::SeqCst);
         let _waiting = Waiting(self);
         let mut acquire = std::pin::pin!(unconstrained(self.free.acquire_many(crew.component.slots)));
         let permit = loop {
@@ -95,6 +118,8 @@ struct Waiting<'a>(&'a Pool);
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.0.waiting.fetch_sub(1, Ordering::SeqCst);
+        if self.0.waiting.fetch_sub(1, Ordering::SeqCst) == 1 {
+            self.0.largest_wish.store(0, Ordering::SeqCst);
+        }
     }
 }

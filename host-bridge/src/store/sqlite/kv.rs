@@ -2,8 +2,9 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::Abort;
-use crate::store::{KvWrite, Space, check_kv_total};
+use super::{Abort, rows, space_id};
+use crate::ErrorCode;
+use crate::store::{KvEntry, Space, check_total};
 
 pub(super) fn get(db: &Connection, space: &Space, key: &str) -> Result<Option<String>, Abort> {
     let mut select =
@@ -11,29 +12,50 @@ pub(super) fn get(db: &Connection, space: &Space, key: &str) -> Result<Option<St
     Ok(select.query_row(params![space.tenant, space.owner, key], |row| row.get(0)).optional()?)
 }
 
-pub(super) fn write(db: &Connection, space: &Space, writes: &[KvWrite], quota: u64) -> Result<(), Abort> {
-    let (id, before): (i64, i64) = db
-        .prepare_cached(
-            "INSERT INTO spaces (tenant, owner) VALUES (?, ?)
-             ON CONFLICT DO UPDATE SET kv_bytes = kv_bytes RETURNING id, kv_bytes",
-        )?
-        .query_row(params![space.tenant, space.owner], |row| row.try_into())?;
-    let mut after = before;
-    for KvWrite { key, value } in writes {
+pub(super) fn keys(
+    db: &Connection,
+    space: &Space,
+    prefix: &str,
+    after: &str,
+    limit: u32,
+) -> Result<Vec<String>, Abort> {
+    let select = "SELECT key FROM kv JOIN spaces ON space = id
+                  WHERE tenant = ? AND owner = ? AND key >= ? AND key > ? ORDER BY key LIMIT ?";
+    let keys: Vec<(String,)> = rows(db, select, params![space.tenant, space.owner, prefix, after, limit])?;
+    Ok(keys.into_iter().map(|(key,)| key).take_while(|key| key.starts_with(prefix)).collect())
+}
+
+pub(super) fn write(
+    db: &Connection,
+    space: &Space,
+    expect: &[KvEntry],
+    writes: &[KvEntry],
+    quota: u64,
+) -> Result<bool, Abort> {
+    for (key, value) in expect {
+        if get(db, space, key)? != *value {
+            return Ok(false);
+        }
+    }
+    let id = space_id(db, space)?;
+    let mut growth = 0;
+    for (key, value) in writes {
         let freed: Option<i64> = db
             .prepare_cached(
                 "DELETE FROM kv WHERE space = ? AND key = ? RETURNING octet_length(key) + octet_length(value)",
             )?
             .query_row(params![id, key], |row| row.get(0))
             .optional()?;
-        after -= freed.unwrap_or(0);
+        growth -= freed.unwrap_or(0);
         if let Some(value) = value {
             db.prepare_cached("INSERT INTO kv (space, key, value) VALUES (?, ?, ?)")?
                 .execute(params![id, key, value])?;
-            after += (key.len() + value.len()) as i64;
+            growth += (key.len() + value.len()) as i64;
         }
     }
-    check_kv_total(before as u64, after as u64, quota)?;
-    db.prepare_cached("UPDATE spaces SET kv_bytes = ? WHERE id = ?")?.execute([after, id])?;
-    Ok(())
+    let total: i64 = db
+        .prepare_cached("UPDATE spaces SET kv_bytes = kv_bytes + ? WHERE id = ? RETURNING kv_bytes")?
+        .query_row([growth, id], |row| row.get(0))?;
+    check_total(ErrorCode::KvTotalQuotaExceeded, total - growth, total, quota)?;
+    Ok(true)
 }

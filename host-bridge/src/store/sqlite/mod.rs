@@ -1,34 +1,141 @@
 //! The store as one SQLite file, which several processes may share.
 
+mod blobs;
+mod installations;
 mod kv;
 mod schema;
 mod threads;
 
 use std::path::Path;
 
+use rusqlite::{Connection, Params, Row};
+
 use self::threads::Threads;
-use super::{KvWrite, Space, Store};
-use crate::{Error, ErrorCode, Result};
+use super::{BlobRecord, Change, KvEntry, Revision, Space, Store};
+use crate::{Error, ErrorCode, Result, private_file};
 
 pub(crate) struct Sqlite(Threads);
 
 impl Sqlite {
     pub fn open(file: &Path) -> Result<Self> {
+        // It holds secrets, so it is not left to SQLite to create. If this fails, so will opening it.
+        let _ = private_file(file);
         Threads::start(file).map(Self).map_err(|abort| Error::from(abort).about(file.display()))
     }
 }
 
 #[async_trait::async_trait]
 impl Store for Sqlite {
+    async fn usage(&self, space: &Space) -> Result<(u64, u64)> {
+        let space = space.clone();
+        self.0.read(move |db| blobs::usage(db, &space)).await
+    }
+
     async fn kv_get(&self, space: &Space, key: String) -> Result<Option<String>> {
         let space = space.clone();
         self.0.read(move |db| kv::get(db, &space, &key)).await
     }
 
-    async fn kv_write(&self, space: &Space, writes: Vec<KvWrite>, quota: u64) -> Result<()> {
+    async fn kv_keys(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<String>> {
         let space = space.clone();
-        self.0.write(move |db| kv::write(db, &space, &writes, quota)).await
+        self.0.read(move |db| kv::keys(db, &space, &prefix, &after, limit)).await
     }
+
+    async fn kv_write(&self, space: &Space, expect: Vec<KvEntry>, writes: Vec<KvEntry>, quota: u64) -> Result<bool> {
+        let space = space.clone();
+        self.0.write(move |db| kv::write(db, &space, &expect, &writes, quota)).await
+    }
+
+    async fn upload_begin(&self, space: &Space, blob: BlobRecord, lease: String, max_count: u64) -> Result<()> {
+        let space = space.clone();
+        self.0.write(move |db| blobs::begin(db, &space, &blob, &lease, max_count)).await
+    }
+
+    async fn upload_grow(&self, space: &Space, id: String, size: u64, quota: u64) -> Result<()> {
+        let space = space.clone();
+        self.0.write(move |db| blobs::grow(db, &space, &id, size, quota)).await
+    }
+
+    async fn upload_commit(&self, ids: Vec<String>) -> Result<()> {
+        self.0.write(move |db| blobs::commit(db, &ids)).await
+    }
+
+    async fn upload_discard(&self, id_or_lease: String) -> Result<()> {
+        self.0.write(move |db| blobs::discard(db, &id_or_lease)).await
+    }
+
+    async fn upload_leases(&self) -> Result<Vec<String>> {
+        self.0.read(|db| column(db, "SELECT DISTINCT lease FROM blobs WHERE lease NOT NULL")).await
+    }
+
+    async fn blobs(&self, space: &Space, id: Option<String>) -> Result<Vec<BlobRecord>> {
+        let space = space.clone();
+        self.0.read(move |db| blobs::select(db, &space, id.as_deref())).await
+    }
+
+    async fn blob_delete(&self, space: &Space, id: String) -> Result<()> {
+        let space = space.clone();
+        self.0.write(move |db| blobs::delete(db, &space, &id)).await
+    }
+
+    async fn trash(&self) -> Result<Vec<String>> {
+        self.0.read(|db| column(db, "SELECT id FROM trash")).await
+    }
+
+    async fn trash_forget(&self, ids: Vec<String>) -> Result<()> {
+        self.0.write(move |db| blobs::forget(db, &ids)).await
+    }
+
+    async fn installation(&self, tenant: &str, id: &str) -> Result<(Revision, Option<String>)> {
+        let (tenant, id) = (tenant.to_owned(), id.to_owned());
+        self.0.read(move |db| installations::get(db, &tenant, &id)).await
+    }
+
+    async fn installations(&self, tenant: &str) -> Result<Vec<(String, String)>> {
+        let (select, tenant) = (
+            "SELECT id, record FROM installations WHERE tenant = ? AND record NOT NULL ORDER BY id",
+            tenant.to_owned(),
+        );
+        self.0.read(move |db| rows(db, select, [tenant])).await
+    }
+
+    async fn change_installation(&self, tenant: &str, change: Change) -> Result<bool> {
+        let tenant = tenant.to_owned();
+        self.0.write(move |db| installations::change(db, &tenant, &change)).await
+    }
+
+    async fn package(&self, digest: &str) -> Result<Option<Vec<u8>>> {
+        let (select, digest) = ("SELECT bytes FROM packages WHERE digest = ?", digest.to_owned());
+        Ok(self.0.read(move |db| rows(db, select, [digest])).await?.pop().map(|(bytes,)| bytes))
+    }
+
+    async fn latest_revision(&self) -> Result<Revision> {
+        self.0.read(installations::latest_revision).await
+    }
+
+    async fn changes_after(&self, revision: Revision) -> Result<Vec<(Revision, String, String)>> {
+        let select = "SELECT revision, tenant, id FROM installations WHERE revision > ? ORDER BY revision";
+        self.0.read(move |db| rows(db, select, [revision])).await
+    }
+}
+
+/// All the rows of a query, as tuples.
+fn rows<T>(db: &Connection, select: &str, params: impl Params) -> Result<Vec<T>, Abort>
+where
+    T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+{
+    Ok(db.prepare_cached(select)?.query_map(params, |row| row.try_into())?.collect::<Result<_, _>>()?)
+}
+
+fn column(db: &Connection, select: &str) -> Result<Vec<String>, Abort> {
+    Ok(rows(db, select, [])?.into_iter().map(|(text,)| text).collect())
+}
+
+/// The space's row, created if need be.
+fn space_id(db: &Connection, space: &Space) -> rusqlite::Result<i64> {
+    let upsert =
+        "INSERT INTO spaces (tenant, owner) VALUES (?, ?) ON CONFLICT DO UPDATE SET kv_bytes = kv_bytes RETURNING id";
+    db.prepare_cached(upsert)?.query_row([&space.tenant, &space.owner], |row| row.get(0))
 }
 
 /// Why a piece of database work stopped.

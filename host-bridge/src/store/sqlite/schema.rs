@@ -10,7 +10,8 @@ use crate::{Error, ErrorCode};
 
 /// Step `n` takes the format from version `n` to `n + 1`, which `user_version` records.
 /// Released steps never change.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE spaces (
         id       INTEGER PRIMARY KEY,
         tenant   TEXT NOT NULL,
@@ -24,7 +25,35 @@ const MIGRATIONS: &[&str] = &["
         value TEXT NOT NULL,
         PRIMARY KEY (space, key)
     ) STRICT;
-"];
+",
+    "
+    CREATE TABLE blobs (
+        position   INTEGER PRIMARY KEY,
+        id         TEXT NOT NULL UNIQUE,
+        space      INTEGER NOT NULL REFERENCES spaces ON DELETE CASCADE,
+        size       INTEGER NOT NULL,
+        media_type TEXT NOT NULL,
+        filename   TEXT,
+        lease      TEXT
+    ) STRICT;
+    CREATE INDEX blobs_by_space ON blobs (space, size);
+    CREATE INDEX uploads ON blobs (lease) WHERE lease NOT NULL;
+    CREATE TABLE trash (id TEXT PRIMARY KEY) STRICT;
+    CREATE TRIGGER to_trash AFTER DELETE ON blobs BEGIN INSERT INTO trash VALUES (old.id); END;
+
+    CREATE TABLE packages (digest TEXT PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
+    -- A purged row stays, without its record, so that other processes see the change.
+    CREATE TABLE installations (
+        tenant   TEXT NOT NULL,
+        id       TEXT NOT NULL,
+        revision INTEGER NOT NULL UNIQUE,
+        record   TEXT,
+        digest   TEXT REFERENCES packages,
+        PRIMARY KEY (tenant, id)
+    ) STRICT;
+    CREATE INDEX installations_by_digest ON installations (digest);
+",
+];
 
 /// How long to wait for another process's transaction.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -32,8 +61,11 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub(super) fn connect(file: &Path) -> rusqlite::Result<Connection> {
     let db = Connection::open(file)?;
     db.busy_timeout(PATIENCE)?;
+    db.set_prepared_statement_cache_capacity(64);
     // FULL syncs the log at every commit, which is what makes an acknowledged write durable.
-    db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")?;
+    db.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST",
+    )?;
     Ok(db)
 }
 

@@ -1,0 +1,94 @@
+//! `witcell install`, with its consent.
+
+use std::io::{self, Write};
+
+use anyhow::bail;
+use witcell::{Ask, Consent, ErrorCode, Package};
+
+use super::manage;
+use crate::flags::Giving;
+use crate::target::{Source, State};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: Source,
+    /// Grant what the plugin requires, and ask nothing. Add optional grants with --grant
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    giving: Giving,
+    /// Replace the plugin with the same id, or take over its kept data
+    #[arg(long)]
+    upgrade: bool,
+}
+
+pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
+    let host = state.host().await?;
+    let package = args.source.check(&host).await?;
+    let manifest = package.manifest();
+    let current = host.installation(&manifest.id).await?;
+    if let (Some(current), false) = (&current, args.upgrade) {
+        bail!("{} {} is already installed; pass --upgrade to replace it", current.id, current.version);
+    }
+    let held = current.map(|current| current.grants).unwrap_or_default();
+    let asks: Vec<_> = manifest.asks().into_iter().filter(|ask| !held.contains(&ask.grant)).collect();
+    show(&package, &asks);
+    let mut consent = args.giving.consent()?;
+    if args.yes {
+        consent = consent.required();
+    } else if args.giving.grant.is_empty() {
+        consent = prompt(consent, &asks, &held)?;
+    }
+    let installed =
+        if args.upgrade { host.upgrade(&package, consent).await } else { host.install(&package, consent).await };
+    let installation = installed.map_err(|error| match error.code() {
+        ErrorCode::PermissionDenied => error.advise("pass --yes to grant what it requires"),
+        _ => error,
+    })?;
+    if args.upgrade {
+        manage::let_running_hosts_notice().await;
+    }
+    Ok(terminal::result(manage::summarize(&installation))?)
+}
+
+fn show(package: &Package, asks: &[Ask]) {
+    let manifest = package.manifest();
+    let signed = package.signer().map_or("unsigned".into(), |signer| format!("signed by {signer}"));
+    // Quoted, because the name is the author's own text and could pose as more lines of this list.
+    terminal::note(format_args!("{} {}, called {:?}, {signed}", manifest.id, manifest.version, manifest.name));
+    for Ask { grant, required, meaning, .. } in asks {
+        terminal::note(format_args!("  {} {grant}: may {meaning}", if *required { "requires" } else { "asks for" }));
+    }
+    for (name, secret) in &manifest.secrets {
+        terminal::note(format_args!("  takes the secret {name}, which is sent to {} only", secret.origin));
+    }
+}
+
+fn prompt(mut consent: Consent, asks: &[Ask], held: &[String]) -> anyhow::Result<Consent> {
+    if asks.iter().any(|ask| ask.required) {
+        if !confirm("Grant all that it requires?")? {
+            bail!("nothing was changed");
+        }
+        consent = consent.required();
+    }
+    // A first grant of net.fetch brings its hosts, so they are questions only after that.
+    let fetches = held.iter().any(|grant| grant == "net.fetch");
+    for ask in asks.iter().filter(|ask| !ask.required && (fetches || !ask.grant.starts_with("host:"))) {
+        if confirm(&format!("Grant {}?", ask.grant))? {
+            consent = consent.grant(&ask.grant);
+        }
+    }
+    Ok(consent)
+}
+
+fn confirm(question: &str) -> anyhow::Result<bool> {
+    write!(io::stderr(), "{} [y/N] ", terminal::inert(question))?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer)? == 0 {
+        terminal::note("");
+        bail!("there is nobody to ask; pass --yes for what the plugin requires, and --grant for more");
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

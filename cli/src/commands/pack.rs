@@ -1,0 +1,67 @@
+//! `witcell check`, `pack` and `keygen`.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use witcell::SigningKey;
+
+use crate::target::{Source, State};
+use crate::{guest, terminal};
+
+#[derive(clap::Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    source: Source,
+}
+
+pub async fn check(args: CheckArgs, state: &State) -> anyhow::Result<()> {
+    let package = args.source.check(&state.host().await?).await?;
+    let manifest = package.manifest();
+    let signed = package.signer().map(|signer| format!(", signed by {signer}")).unwrap_or_default();
+    Ok(terminal::result(format_args!("{} {} is valid: {}{signed}", manifest.id, manifest.version, package.digest()))?)
+}
+
+#[derive(clap::Args)]
+pub struct PackArgs {
+    #[command(flatten)]
+    source: Source,
+    /// The package to write [default: ID.witcell]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Sign it with this key from `witcell keygen`
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
+}
+
+pub async fn pack(args: PackArgs, state: &State) -> anyhow::Result<()> {
+    let read_key = |path: &Path| -> anyhow::Result<_> { Ok(SigningKey::from_pem(&fs::read_to_string(path)?)?) };
+    let key = args
+        .sign
+        .map(|path| read_key(&path).with_context(|| format!("cannot use the key {}", path.display())))
+        .transpose()?;
+    let package = args.source.check(&state.host().await?).await?;
+    let path = args.output.unwrap_or_else(|| format!("{}.witcell", package.manifest().id).into());
+    guest::replace(&path, &package.to_archive(key.as_ref()))?;
+    Ok(terminal::result(format_args!("{} {}", package.digest(), path.display()))?)
+}
+
+#[derive(clap::Args)]
+pub struct KeygenArgs {
+    /// The file for the private key. Keep it out of the plugin's `payload` folder
+    file: PathBuf,
+}
+
+pub fn keygen(KeygenArgs { file }: KeygenArgs) -> anyhow::Result<()> {
+    let key = SigningKey::generate();
+    let write = || -> anyhow::Result<()> {
+        // A temporary file is readable by its owner alone.
+        let mut private = tempfile::NamedTempFile::new_in(file.parent().context("it names no file")?)?;
+        private.write_all(key.to_pem().as_bytes())?;
+        private.persist_noclobber(&file).map_err(|refusal| refusal.error)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot create {}", file.display()))?;
+    Ok(terminal::result(key.signer())?)
+}

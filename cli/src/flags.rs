@@ -1,0 +1,123 @@
+//! Flags that several commands share.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use ipnet::IpNet;
+use witcell::{Consent, HostBuilder, Plugin, SessionBuilder, Theme};
+
+use crate::shell::Terminal;
+
+/// What a user gives a plugin.
+#[derive(clap::Args, Default)]
+pub struct Giving {
+    /// Permissions, host:PATTERN, policy:NAME and service:ID[=PLUGIN] to grant, or `all` that are declared
+    #[arg(long, value_delimiter = ',', value_name = "GRANTS")]
+    pub grant: Vec<String>,
+    /// Set a key of the manifest's [config]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    config: Vec<(String, String)>,
+    /// Set one of the manifest's [secrets]. NAME=@FILE keeps it out of the shell's history
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    secret: Vec<(String, String)>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it needs a `=`")
+}
+
+impl Giving {
+    pub fn is_empty(&self) -> bool {
+        self.grant.is_empty() && self.config.is_empty() && self.secret.is_empty()
+    }
+
+    pub fn consent(&self) -> anyhow::Result<Consent> {
+        let mut consent = Consent::default();
+        for grant in self.grant.iter().map(|grant| grant.trim()) {
+            consent = if grant == "all" { consent.all() } else { consent.grant(grant) };
+        }
+        for (key, value) in &self.config {
+            consent = consent.config(key, value.as_str());
+        }
+        for (name, value) in &self.secret {
+            let value = match value.strip_prefix('@') {
+                Some(path) => {
+                    std::fs::read_to_string(path).with_context(|| format!("cannot read the secret from {path}"))?
+                }
+                None => value.clone(),
+            };
+            consent = consent.secret(name, value.trim_start_matches('\u{feff}').trim());
+        }
+        Ok(consent)
+    }
+}
+
+/// How the command hosts a plugin that it runs.
+#[derive(clap::Args)]
+pub struct Hosting {
+    #[command(flatten)]
+    pub giving: Giving,
+    /// The fuel of a call, in place of the manifest's
+    #[arg(long, value_name = "N", value_parser = |text: &str| text.replace('_', "").parse::<u64>())]
+    fuel: Option<u64>,
+    /// The wall time of a call, such as 200ms, in place of the manifest's
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+    /// The memory of an instance, such as 64MiB, in place of the manifest's
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    memory: Option<u64>,
+    /// Private or loopback addresses that net.fetch may reach, such as 127.0.0.1 or 10.0.0.0/8
+    #[arg(long, value_delimiter = ',', value_name = "RANGES", value_parser = range)]
+    allow_address: Vec<IpNet>,
+    /// The workspace to open
+    #[arg(long, value_name = "ID")]
+    pub workspace: Option<String>,
+    /// The host's locale
+    #[arg(long, default_value = "en", value_name = "TAG")]
+    locale: String,
+    /// The host's theme
+    #[arg(long, default_value = "light", value_parser = ["light", "dark"])]
+    theme: String,
+    /// The user that the plugin is told of
+    #[arg(long, value_name = "ID")]
+    user: Option<String>,
+    /// The user's device
+    #[arg(long, default_value = "cli", value_name = "ID", requires = "user")]
+    device: String,
+    /// The file to answer a dialog for opening with. Repeat it for more dialogs
+    #[arg(long, value_name = "FILE")]
+    open_file: Vec<PathBuf>,
+    /// The folder that exported files are saved in
+    #[arg(long, value_name = "DIR")]
+    save_dir: Option<PathBuf>,
+}
+
+fn range(text: &str) -> Result<IpNet, ipnet::AddrParseError> {
+    text.parse::<IpAddr>().map(IpNet::from).or_else(|_| text.parse())
+}
+
+impl Hosting {
+    pub fn configure(&self, host: HostBuilder) -> HostBuilder {
+        let allowed = self.allow_address.clone();
+        host.override_limits(self.fuel, self.timeout, self.memory)
+            .allow_addresses(move |address| allowed.iter().any(|range| range.contains(&address)))
+    }
+
+    pub fn session(&self, plugin: &Plugin, workspace: Option<&String>) -> SessionBuilder {
+        let theme = if self.theme == "dark" { Theme::Dark } else { Theme::Light };
+        let session =
+            workspace.into_iter().fold(plugin.session(), SessionBuilder::workspace).locale(&self.locale).theme(theme);
+        self.user.iter().fold(session, |session, user| session.user(user, &self.device))
+    }
+
+    pub fn names_files(&self) -> bool {
+        !self.open_file.is_empty() || self.save_dir.is_some()
+    }
+
+    pub fn shell(&self, user_activated: bool) -> Arc<Terminal> {
+        Arc::new(Terminal::new(self.open_file.clone(), self.save_dir.clone(), user_activated))
+    }
+}

@@ -1,0 +1,120 @@
+//! A blob on its way to disk.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::failure;
+use crate::host::Shared;
+use crate::plugin::PluginState;
+use crate::store::{BlobRecord, Space};
+use crate::{Error, ErrorCode, Result, blocking, invalid_request, private_file, random_id};
+
+/// Dropping one that is not committed discards it. Steps that must not be left half
+/// done take it by value, so that cancelling them does just that.
+pub(crate) struct Upload {
+    host: Arc<Shared>,
+    space: Space,
+    pub blob: BlobRecord,
+    open: bool,
+}
+
+impl Upload {
+    pub async fn begin(plugin: &PluginState, media_type: Option<String>, filename: Option<String>) -> Result<Self> {
+        let media_type =
+            media_type.filter(|text| !text.is_empty()).unwrap_or_else(|| "application/octet-stream".into());
+        if media_type.len() > 255 || media_type.parse::<mime_guess::Mime>().is_err() || !media_type.is_ascii() {
+            return Err(invalid_request("a media type has at most 255 bytes, and looks like \"text/plain\""));
+        }
+        let filename = filename.as_deref().map(crate::shell::base_name).transpose()?;
+        let (host, space) = (plugin.host().clone(), plugin.space.clone());
+        let lease = host.blobs.lease().await?;
+        let upload =
+            Self { host, space, blob: BlobRecord { id: random_id(), size: 0, media_type, filename }, open: true };
+        let Self { host, space, blob, .. } = &upload;
+        host.store.upload_begin(space, blob.clone(), lease, host.settings.quotas.blob_count).await?;
+        upload.on_disk(|path| private_file(path).map(drop)).await
+    }
+
+    /// Makes room for `more` bytes. A refusal changes nothing.
+    pub async fn reserve(&mut self, more: usize, limit: u64) -> Result<()> {
+        let Self { host, space, blob, .. } = &*self;
+        let (size, quotas) = (blob.size + more as u64, &host.settings.quotas);
+        let limit = limit.min(quotas.blob);
+        if size > limit {
+            return Err(Error::new(
+                ErrorCode::BlobItemTooLarge,
+                format!("the blob would have more than {limit} bytes"),
+            ));
+        }
+        let grow = || host.store.upload_grow(space, blob.id.clone(), size, quotas.blob_total);
+        match grow().await {
+            // The room may be held by a process that has died.
+            Err(full) if full.code() == ErrorCode::BlobTotalQuotaExceeded => {
+                host.sweep_uploads().await?;
+                grow().await?;
+            }
+            grown => grown?,
+        }
+        self.blob.size = size;
+        Ok(())
+    }
+
+    /// Writes bytes that were reserved.
+    pub async fn append(self, bytes: Vec<u8>) -> Result<Self> {
+        self.on_disk(move |path| File::options().append(true).open(path)?.write_all(&bytes)).await
+    }
+
+    /// Makes them blobs, durably, and all or none.
+    pub async fn commit(uploads: Vec<Self>) -> Result<Vec<BlobRecord>> {
+        let mut synced = Vec::new();
+        for upload in uploads {
+            synced.push(upload.on_disk(sync).await?);
+        }
+        if let Some(first) = synced.first() {
+            first.host.store.upload_commit(synced.iter().map(|upload| upload.blob.id.clone()).collect()).await?;
+        }
+        Ok(synced.iter_mut().map(Self::close).collect())
+    }
+
+    pub async fn abort(mut self) -> Result<()> {
+        discard(&self.host, self.blob.id.clone()).await?;
+        self.close();
+        Ok(())
+    }
+
+    fn close(&mut self) -> BlobRecord {
+        self.open = false;
+        self.blob.clone()
+    }
+
+    /// The thread owns the upload meanwhile, so a discard never overtakes its work.
+    async fn on_disk(self, work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) -> Result<Self> {
+        blocking(move || work(&self.host.blobs.path(&self.blob.id)).map(|()| self)).await.map_err(failure)
+    }
+}
+
+fn sync(path: &Path) -> io::Result<()> {
+    File::options().append(true).open(path)?.sync_all()?;
+    // Its name must be durable too.
+    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+}
+
+async fn discard(host: &Shared, id: String) -> Result<()> {
+    host.store.upload_discard(id).await?;
+    host.empty_blob_trash().await
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        if self.open {
+            let (host, id) = (self.host.clone(), self.blob.id.clone());
+            self.host.chores.spawn(async move {
+                if let Err(cause) = discard(&host, id).await {
+                    tracing::warn!("an abandoned upload stays until this host ends: {cause}");
+                }
+            });
+        }
+    }
+}

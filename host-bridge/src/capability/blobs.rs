@@ -1,0 +1,180 @@
+//! Stored bytes: uploading, listing, reading by range, deleting.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinSet;
+
+use crate::blobs::Upload;
+use crate::permission::STORAGE_BLOB;
+use crate::session::{Ctx, SessionState};
+use crate::store::BlobRecord;
+use crate::{Error, ErrorCode, Result, invalid_request};
+
+const MAX_READ: u64 = 4 << 20;
+const MAX_UPLOADS: usize = 16;
+/// An upload that gets no chunk for this long is discarded.
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(600);
+/// A ref is this, the session's id, `/`, and the blob's id.
+const REF: &str = "witcell-blob:";
+
+/// A stored blob, as a session sees it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Blob {
+    /// Lasts until the blob is deleted.
+    pub blob_id: String,
+    /// Names the blob in this session only.
+    #[serde(rename = "ref")]
+    pub reference: String,
+    /// In bytes.
+    pub size: u64,
+    /// Such as `text/plain`.
+    pub media_type: String,
+    /// Its name, without a folder.
+    pub filename: Option<String>,
+}
+
+impl SessionState {
+    pub fn describe(&self, blob: BlobRecord) -> Blob {
+        let BlobRecord { id, size, media_type, filename } = blob;
+        Blob { reference: format!("{REF}{}/{id}", self.id), blob_id: id, size, media_type, filename }
+    }
+
+    /// The id in `name`, which is an id or one of this session's refs.
+    fn blob_id<'a>(&self, name: &'a str) -> Result<&'a str> {
+        super::check_length("a blob's id or ref", name, 128)?;
+        match name.strip_prefix(REF).map(|rest| rest.split_once('/')) {
+            None => Ok(name),
+            Some(Some((session, id))) if session == self.id => Ok(id),
+            Some(_) => Err(invalid_request("the ref is not of this session; resolve its `blob_id` again")),
+        }
+    }
+
+    /// One of the plugin's own blobs. The caller checks a permission first.
+    pub(super) async fn own_blob(&self, name: &str) -> Result<BlobRecord> {
+        let id = self.blob_id(name)?;
+        let found = self.plugin.host().store.blobs(&self.plugin.space, Some(id.into())).await?.pop();
+        found.ok_or_else(|| invalid_request(format!("there is no blob {id:?}")))
+    }
+
+    pub fn lent_blobs(&self) -> &[BlobRecord] {
+        self.loan.as_ref().map_or(&[], |loan| &loan.blobs)
+    }
+}
+
+/// Reads one blob: a lent one, or with `storage.blob` one of the plugin's own.
+pub(crate) async fn read(ctx: Ctx, name: String, offset: u64, length: u32) -> Result<Vec<u8>> {
+    let id = ctx.blob_id(&name)?;
+    let blob = match ctx.lent_blobs().iter().find(|blob| blob.id == id) {
+        Some(lent) => lent.clone(),
+        None => Blobs::open(&ctx)?.0.own_blob(id).await?,
+    };
+    let offset = offset.min(blob.size);
+    ctx.plugin.host().blobs.read(&blob.id, offset, u64::from(length).min(MAX_READ).min(blob.size - offset)).await
+}
+
+pub(crate) struct Blobs(Ctx);
+
+impl Blobs {
+    pub fn open(ctx: &Ctx) -> Result<Self> {
+        ctx.require(STORAGE_BLOB)?;
+        Ok(Self(ctx.clone()))
+    }
+
+    /// Returns the upload's id.
+    pub async fn begin(&self, media_type: Option<String>, filename: Option<String>) -> Result<String> {
+        let place = self.0.uploads.places.clone().try_acquire_owned().map_err(|_| {
+            Error::new(ErrorCode::StorageQuotaExceeded, format!("a session has at most {MAX_UPLOADS} open uploads"))
+        })?;
+        let upload = Upload::begin(&self.0.plugin, media_type, filename).await?;
+        let id = upload.blob.id.clone();
+        self.park(upload, place)?;
+        Ok(id)
+    }
+
+    pub async fn chunk(&self, upload_id: &str, data: Vec<u8>) -> Result<()> {
+        let (mut upload, place) = self.take(upload_id)?;
+        let reserved = upload.reserve(data.len(), u64::MAX).await;
+        if reserved.is_ok() {
+            upload = upload.append(data).await?;
+        }
+        self.park(upload, place).and(reserved)
+    }
+
+    pub async fn commit(&self, upload_id: &str) -> Result<Blob> {
+        let (upload, _place) = self.take(upload_id)?;
+        Ok(self.0.describe(Upload::commit(vec![upload]).await?.remove(0)))
+    }
+
+    pub async fn abort(&self, upload_id: &str) -> Result<()> {
+        self.take(upload_id)?.0.abort().await
+    }
+
+    pub async fn list(&self) -> Result<Vec<Blob>> {
+        let blobs = self.0.plugin.host().store.blobs(&self.0.plugin.space, None).await?;
+        Ok(blobs.into_iter().map(|blob| self.0.describe(blob)).collect())
+    }
+
+    pub async fn resolve(&self, name: &str) -> Result<Blob> {
+        Ok(self.0.describe(self.0.own_blob(name).await?))
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<()> {
+        let host = self.0.plugin.host();
+        host.store.blob_delete(&self.0.plugin.space, self.0.blob_id(name)?.into()).await?;
+        host.empty_blob_trash().await
+    }
+
+    /// A request owns the upload while it works on it.
+    fn take(&self, id: &str) -> Result<(Upload, OwnedSemaphorePermit)> {
+        let parked = self.0.uploads.parked.lock().remove(id);
+        let parked = parked.ok_or_else(|| invalid_request(format!("this session has no open upload \"{id:.64}\"")))?;
+        Ok((parked.upload, parked.place))
+    }
+
+    fn park(&self, upload: Upload, place: OwnedSemaphorePermit) -> Result<()> {
+        let (id, session) = (upload.blob.id.clone(), Arc::downgrade(&self.0.scope));
+        let (mut timer, stale) = (JoinSet::new(), id.clone());
+        timer.spawn(async move {
+            tokio::time::sleep(UPLOAD_PATIENCE).await;
+            if let Some(scope) = session.upgrade() {
+                SessionState::of(&scope).uploads.parked.lock().remove(&stale);
+            }
+        });
+        let mut parked = self.0.uploads.parked.lock();
+        // Under the lock, so that closing the session cannot miss it.
+        self.0.check_open()?;
+        parked.insert(id, Parked { upload, place, _timer: timer });
+        Ok(())
+    }
+}
+
+/// A session's open uploads.
+pub(crate) struct Uploads {
+    parked: Mutex<HashMap<String, Parked>>,
+    places: Arc<Semaphore>,
+}
+
+struct Parked {
+    upload: Upload,
+    place: OwnedSemaphorePermit,
+    /// Stops when it is dropped.
+    _timer: JoinSet<()>,
+}
+
+impl Default for Uploads {
+    fn default() -> Self {
+        Self { parked: Mutex::default(), places: Arc::new(Semaphore::new(MAX_UPLOADS)) }
+    }
+}
+
+impl Uploads {
+    pub fn discard_all(&self) {
+        self.parked.lock().clear();
+    }
+}

@@ -1,0 +1,101 @@
+//! The host's HTTP client, which dials only addresses that are allowed.
+
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use rustls::pki_types::CertificateDer;
+use serde_json::json;
+use tokio::sync::{OnceCell, Semaphore};
+
+use super::address;
+use crate::{Error, ErrorCode, Result, blocking};
+
+/// Lookups cannot be cancelled, so this many is all that they can take of the blocking threads.
+const LOOKUPS: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Network {
+    /// Says which addresses that are not public may be dialled too.
+    pub exceptions: Option<Arc<dyn Fn(IpAddr) -> bool + Send + Sync>>,
+    /// Trusted besides the system's.
+    pub roots: Vec<CertificateDer<'static>>,
+    client: OnceCell<reqwest::Client>,
+}
+
+impl Network {
+    pub(super) fn policy(&self) -> Policy {
+        Policy(self.exceptions.clone())
+    }
+
+    /// Made on first use, since loading the system's certificates takes a while.
+    pub(super) async fn client(&self) -> Result<&reqwest::Client> {
+        let (roots, policy) = (self.roots.clone(), self.policy());
+        let client = self.client.get_or_try_init(|| blocking(|| build(roots, policy))).await;
+        client.map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot set up HTTP: {cause}")))
+    }
+}
+
+fn build(
+    extra: Vec<CertificateDer<'static>>,
+    policy: Policy,
+) -> Result<reqwest::Client, Box<dyn std::error::Error + Send + Sync>> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    extra.into_iter().try_for_each(|root| roots.add(root))?;
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider adds minutes to a build")]
+    let provider = rustls::crypto::ring::default_provider();
+    let mut tls = rustls::ClientConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    // Neither a connection nor a TLS session is reused, so none outlives its call or links two tenants.
+    tls.resumption = rustls::client::Resumption::disabled();
+    let builder = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls)
+        .pool_max_idle_per_host(0)
+        // A proxy would resolve names itself, out of the policy's sight.
+        .no_proxy()
+        .dns_resolver(Resolver { policy, lookups: Arc::new(Semaphore::new(LOOKUPS)) })
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .user_agent(concat!("witcell/", env!("CARGO_PKG_VERSION")));
+    Ok(builder.build()?)
+}
+
+#[derive(Clone)]
+pub(super) struct Policy(Option<Arc<dyn Fn(IpAddr) -> bool + Send + Sync>>);
+
+impl Policy {
+    pub fn allows(&self, address: IpAddr) -> bool {
+        address::is_public(address) || self.0.as_ref().is_some_and(|allows| allows(address::destination(address)))
+    }
+
+    /// It names no address, which would tell a plugin about the host's network.
+    pub fn refusal(host: &str) -> Error {
+        let message = format!("{host} is a private, loopback or link-local address, which this host does not allow");
+        Error::new(ErrorCode::PermissionDenied, message).with_details(json!({ "reason": "address" }))
+    }
+}
+
+/// The client connects to exactly what this returns, so there is no second lookup to trick.
+struct Resolver {
+    policy: Policy,
+    lookups: Arc<Semaphore>,
+}
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let (policy, lookups, host) = (self.policy.clone(), self.lookups.clone(), name.as_str().to_owned());
+        Box::pin(async move {
+            let turn = lookups.acquire_owned().await?;
+            let found = blocking(move || (name.as_str(), 0).to_socket_addrs().inspect(|_| drop(turn))).await?;
+            let allowed: Vec<SocketAddr> = found.filter(|found| policy.allows(found.ip())).collect();
+            if allowed.is_empty() {
+                Err(Policy::refusal(&host).into())
+            } else {
+                Ok(Box::new(allowed.into_iter()) as Addrs)
+            }
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! HTTP on a plugin's behalf. Every hop is checked like the first.
+
+mod address;
+mod client;
+mod shapes;
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use bytes::Bytes;
+pub(crate) use client::Network;
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use http::{Method, StatusCode};
+use serde_json::json;
+use url::{Host, Url};
+
+use self::client::Policy;
+use crate::manifest::covers;
+use crate::permission::{HOST, NET_FETCH};
+use crate::session::Ctx;
+use crate::{Error, ErrorCode, Result, invalid_request};
+
+/// Any other header may be a credential, whatever it is called.
+const FOR_ANY_ORIGIN: [HeaderName; 4] =
+    [header::ACCEPT, header::ACCEPT_LANGUAGE, header::CONTENT_TYPE, header::USER_AGENT];
+
+pub(crate) struct Net(Ctx);
+
+pub(crate) struct Request {
+    method: Method,
+    url: Url,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+pub(crate) struct Response {
+    pub status: StatusCode,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+/// Headers that describe the connection or the encoding of the body. The client sets those.
+pub(crate) fn is_transport_header(name: &HeaderName) -> bool {
+    let own = [
+        "host",
+        "connection",
+        "keep-alive",
+        "upgrade",
+        "content-length",
+        "transfer-encoding",
+        "te",
+        "trailer",
+        "expect",
+    ];
+    own.contains(&name.as_str()) || name == header::ACCEPT_ENCODING || name.as_str().starts_with("proxy-")
+}
+
+impl Net {
+    pub fn open(ctx: &Ctx) -> Result<Self> {
+        ctx.require(NET_FETCH)?;
+        Ok(Self(ctx.clone()))
+    }
+
+    pub async fn fetch(&self, request: Request, timeout_ms: Option<u64>) -> Result<Response> {
+        let quotas = &self.0.plugin.host().settings.quotas;
+        if request.body.len() > quotas.fetch_body {
+            return Err(invalid_request(format!("a request's body has at most {} bytes", quotas.fetch_body)));
+        }
+        let patience = timeout_ms.map_or(Duration::MAX, Duration::from_millis).min(quotas.fetch_timeout);
+        let timed_out = |_| failure("timeout", format!("the request did not finish within {patience:?}")).retryable();
+        tokio::time::timeout(patience, self.follow(request)).await.map_err(timed_out)?
+    }
+
+    async fn follow(&self, mut request: Request) -> Result<Response> {
+        let host = self.0.plugin.host();
+        let quotas = &host.settings.quotas;
+        let _turn = self.0.plugin.fetches.acquire().await;
+        for _ in 0..=quotas.fetch_redirects {
+            self.check(&request.url)?;
+            let mut headers = request.headers.clone();
+            self.add_secrets(&request.url, &mut headers);
+            let hop = host.network.client().await?.request(request.method.clone(), request.url.clone());
+            let response = hop.headers(headers).body(request.body.clone()).send().await.map_err(explain)?;
+            match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
+                (status @ (301..=303 | 307 | 308), Some(location)) => request.redirect(status, location)?,
+                _ => return collect(response, quotas.fetch_body).await,
+            }
+        }
+        Err(failure("redirects", format!("there were more than {} redirects", quotas.fetch_redirects)))
+    }
+
+    fn check(&self, url: &Url) -> Result<()> {
+        if !matches!(url.scheme(), "http" | "https") || url.authority().contains('@') {
+            return Err(invalid_request("only http and https URLs without a user name can be fetched"));
+        }
+        let plugin = &self.0.plugin;
+        let name = url.host_str().unwrap_or_default();
+        let mut grants = plugin
+            .manifest
+            .permissions
+            .hosts
+            .iter()
+            .filter(|pattern| covers(pattern, url))
+            .map(|pattern| format!("{HOST}{pattern}"));
+        if !grants.clone().any(|grant| plugin.access.read().grants.contains(&grant)) {
+            return Err(plugin.denial(
+                &grants.next().unwrap_or_else(|| format!("{HOST}{}", url.authority())),
+                ErrorCode::PermissionDenied,
+            ));
+        }
+        // A name is checked as it is resolved. An address never is resolved.
+        let literal = match url.host() {
+            Some(Host::Ipv4(address)) => Some(IpAddr::from(address)),
+            Some(Host::Ipv6(address)) => Some(address.into()),
+            _ => None,
+        };
+        if literal.is_some_and(|address| !plugin.host().network.policy().allows(address)) {
+            return Err(Policy::refusal(name));
+        }
+        Ok(())
+    }
+
+    fn add_secrets(&self, url: &Url, headers: &mut HeaderMap) {
+        let (origin, access) = (url.origin().ascii_serialization(), self.0.plugin.access.read());
+        for (name, spec) in self.0.plugin.manifest.secrets.iter().filter(|(_, spec)| spec.origin == origin) {
+            if let Some(secret) = access.secrets.get(name).filter(|secret| secret.origin == origin)
+                && let Ok(header) = HeaderName::try_from(&spec.header)
+                && let Ok(mut value) = HeaderValue::try_from(format!("{}{}", spec.prefix, secret.value))
+            {
+                value.set_sensitive(true);
+                headers.insert(header, value);
+            }
+        }
+    }
+}
+
+impl Request {
+    fn redirect(&mut self, status: u16, location: &HeaderValue) -> Result<()> {
+        let next = str::from_utf8(location.as_bytes()).ok().and_then(|location| self.url.join(location).ok());
+        let next = next.ok_or_else(|| failure("redirects", "the server redirected to a malformed URL".into()))?;
+        if next.origin() != self.url.origin() {
+            let harmless = self.headers.iter().filter(|(name, _)| FOR_ANY_ORIGIN.contains(name));
+            self.headers = harmless.map(|(name, value)| (name.clone(), value.clone())).collect();
+        }
+        if (status == 303 && self.method != Method::HEAD) || (status < 303 && self.method == Method::POST) {
+            (self.method, self.body) = (Method::GET, Bytes::new());
+            self.headers.remove(header::CONTENT_TYPE);
+        }
+        self.url = next;
+        Ok(())
+    }
+}
+
+async fn collect(mut response: reqwest::Response, limit: usize) -> Result<Response> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(explain)? {
+        if body.len() + chunk.len() > limit {
+            return Err(failure("body_too_large", format!("the response's body has more than {limit} bytes")));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Response {
+        status: response.status(),
+        url: response.url().clone(),
+        headers: std::mem::take(response.headers_mut()),
+        body,
+    })
+}
+
+fn failure(reason: &str, message: String) -> Error {
+    Error::new(ErrorCode::RequestFailed, message).with_details(json!({ "reason": reason }))
+}
+
+fn explain(error: reqwest::Error) -> Error {
+    let mut cause: &(dyn std::error::Error + 'static) = &error;
+    loop {
+        if let Some(refusal) = cause.downcast_ref::<Error>() {
+            return refusal.clone();
+        }
+        if cause.is::<rustls::Error>() {
+            return failure("tls", format!("TLS failed: {cause}"));
+        }
+        // An I/O error's `source` skips the error that it wraps.
+        let wrapped = cause.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref).map(|inner| inner as _);
+        match wrapped.or_else(|| cause.source()) {
+            Some(deeper) => cause = deeper,
+            None => return failure("network", format!("the request failed: {cause}")).retryable(),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! What a plugin asks for, and the user's answer.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::access::{Access, Secret};
+use crate::host::Tenant;
+use crate::permission::{self, HOST, NET_FETCH, POLICY, SERVICE};
+use crate::{Error, ErrorCode, Manifest, Result, invalid_request};
+
+/// One thing that can be granted to a plugin.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Ask {
+    /// A permission, `host:PATTERN`, `policy:NAME` or `service:ID`.
+    pub grant: String,
+    /// Whether [`Consent::required`] gives it.
+    pub required: bool,
+    /// What it lets the plugin do, for people.
+    pub meaning: String,
+}
+
+impl Manifest {
+    /// Everything that can be granted to the plugin.
+    pub fn asks(&self) -> Vec<Ask> {
+        let ask = |grant: String, required, meaning: String| Ask { grant, required, meaning };
+        let permission = |name: &String, required| {
+            let meaning = permission::built_in(name).map_or("use a feature of this host", |known| known.meaning);
+            ask(name.clone(), required, meaning.into())
+        };
+        let permissions = &self.permissions;
+        let services: BTreeSet<_> = self.workers.values().flat_map(|worker| &worker.requires).collect();
+        let mut policies = BTreeMap::<_, Vec<_>>::new();
+        for (name, limits) in self.workers.values().flat_map(|worker| &worker.policies) {
+            policies.entry(&name.0).or_default().push(limits.to_string());
+        }
+        (permissions.required.iter().map(|name| permission(name, true)))
+            .chain(
+                services.iter().map(|id| ask(format!("{SERVICE}{id}"), true, "call another plugin's service".into())),
+            )
+            .chain(permissions.optional.iter().map(|name| permission(name, false)))
+            .chain(permissions.hosts.iter().map(|host| ask(format!("{HOST}{host}"), false, "send data there".into())))
+            .chain(
+                policies
+                    .iter()
+                    .map(|(name, sets)| ask(format!("{POLICY}{name}"), false, format!("run with {}", sets.join("; ")))),
+            )
+            .collect()
+    }
+
+    pub(crate) fn declared(&self) -> BTreeSet<String> {
+        self.asks().into_iter().map(|ask| ask.grant).collect()
+    }
+}
+
+/// What a user gives a plugin. It starts empty.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Consent {
+    /// With the provider that was named for a service.
+    named: BTreeMap<String, Option<String>>,
+    required: bool,
+    all: bool,
+    config: BTreeMap<String, Value>,
+    secrets: BTreeMap<String, String>,
+}
+
+impl Consent {
+    /// Gives one [`Ask`]. `net.fetch` brings every declared host with it, unless some
+    /// are named. `service:ID=PLUGIN` picks among several providers.
+    pub fn grant(mut self, grant: impl AsRef<str>) -> Self {
+        let grant = grant.as_ref();
+        match grant.split_once('=').filter(|_| grant.starts_with(SERVICE)) {
+            Some((service, provider)) => self.named.insert(service.into(), Some(provider.into())),
+            None => self.named.insert(grant.into(), None),
+        };
+        self
+    }
+
+    /// Gives the required permissions, and binds the required services that have a provider.
+    pub fn required(self) -> Self {
+        Self { required: true, ..self }
+    }
+
+    /// Gives all that the plugin declares.
+    pub fn all(self) -> Self {
+        Self { all: true, ..self }
+    }
+
+    /// Sets a key of `[config]`. A string is also read as the declared number or boolean.
+    pub fn config(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.config.insert(key.into(), value.into());
+        self
+    }
+
+    /// Sets one of the `[secrets]`.
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.secrets.insert(name.into(), value.into());
+        self
+    }
+
+    /// Refuses a grant that the plugin does not ask for, which is likely a mistake.
+    pub(crate) fn check_declared(&self, manifest: &Manifest) -> Result<()> {
+        self.named.keys().try_for_each(|grant| check_declared(manifest, grant))
+    }
+
+    /// `before`, cut down to what `manifest` declares, with this consent added.
+    pub(crate) async fn apply(&self, tenant: &Tenant, manifest: &Manifest, before: &Access) -> Result<Access> {
+        for grant in self.named.keys().filter(|grant| permission::is_permission(grant)) {
+            permission::check_known(grant, &tenant.shared.settings.permissions).map_err(invalid_request)?;
+        }
+        let mut access = Access::default();
+        for Ask { grant, required, .. } in manifest.asks() {
+            let named = self.named.get(&grant);
+            let given = named.is_some() || self.all || (self.required && required);
+            if let Some(service) = grant.strip_prefix(SERVICE) {
+                let bound = before.providers.get(service);
+                let provider =
+                    if given { tenant.choose_provider(manifest, service, named, bound).await? } else { bound.cloned() };
+                let Some(provider) = provider else { continue };
+                access.providers.insert(service.into(), provider);
+            } else if !given && !before.grants.contains(&grant) && !self.implies(&grant, before, &access) {
+                continue;
+            }
+            access.grants.insert(grant);
+        }
+        self.settle_config(manifest, before, &mut access)?;
+        self.settle_secrets(manifest, before, &mut access)?;
+        Ok(access)
+    }
+
+    /// Hosts come with `net.fetch` when that is being given, and never with one given earlier.
+    fn implies(&self, grant: &str, before: &Access, so_far: &Access) -> bool {
+        grant.starts_with(HOST)
+            && so_far.grants.contains(NET_FETCH)
+            && (self.named.contains_key(NET_FETCH) || !before.grants.contains(NET_FETCH))
+            && !self.named.keys().any(|named| named.starts_with(HOST))
+    }
+
+    fn settle_config(&self, manifest: &Manifest, before: &Access, access: &mut Access) -> Result<()> {
+        // Values that this version has no key for stay, for one that has.
+        access.config = before.config.clone();
+        access.config.extend(self.config.clone());
+        if let Some(key) = self.config.keys().find(|key| !manifest.config.contains_key(*key)) {
+            return Err(undeclared("config key", key, manifest.config.keys()));
+        }
+        for (key, spec) in &manifest.config {
+            if let Some(value) = access.config.get_mut(key) {
+                *value = spec
+                    .accept(value)
+                    .map_err(|problem| invalid_request(format!("the config key `{key}` {problem}")))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn settle_secrets(&self, manifest: &Manifest, before: &Access, access: &mut Access) -> Result<()> {
+        access.secrets = before.secrets.clone();
+        for (name, value) in &self.secrets {
+            let spec = manifest.secrets.get(name).ok_or_else(|| undeclared("secret", name, manifest.secrets.keys()))?;
+            if value.is_empty() || http::HeaderValue::from_str(value).is_err() {
+                return Err(invalid_request(format!("the secret `{name}` must be one line of text, and not empty")));
+            }
+            access.secrets.insert(name.clone(), Secret { origin: spec.origin.clone(), value: value.clone() });
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn check_declared(manifest: &Manifest, grant: &str) -> Result<()> {
+    let declared = manifest.declared();
+    if declared.contains(grant) { Ok(()) } else { Err(undeclared("grant", grant, declared.iter())) }
+}
+
+fn undeclared<'a>(what: &str, name: &str, declared: impl Iterator<Item = &'a String>) -> Error {
+    let declared: Vec<_> = declared.map(String::as_str).collect();
+    let declared = if declared.is_empty() { "none".into() } else { declared.join(", ") };
+    invalid_request(format!("the plugin declares no {what} {name:?}; it declares: {declared}"))
+}
+
+/// What installing insists on: every required permission, and every config key without a default.
+pub(crate) fn check_complete(manifest: &Manifest, access: &Access) -> Result<()> {
+    let missing: Vec<_> =
+        manifest.permissions.required.iter().filter(|name| !access.grants.contains(*name)).cloned().collect();
+    if !missing.is_empty() {
+        let message = format!("{} cannot work without {}", manifest.id, missing.join(", "));
+        return Err(Error::new(ErrorCode::PermissionDenied, message).with_details(json!({ "missing": missing })));
+    }
+    match manifest.config.iter().find(|(key, spec)| spec.default.is_none() && !access.config.contains_key(*key)) {
+        Some((key, _)) => Err(invalid_request(format!("the config key `{key}` has no default, so it must be set"))),
+        None => Ok(()),
+    }
+}

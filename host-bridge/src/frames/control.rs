@@ -1,0 +1,158 @@
+//! The `control.*` frames, through which a trusted client is the session's host and shell.
+
+use std::collections::HashMap;
+use std::io::Cursor;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::{Sink, Work, method, unknown_method};
+use crate::wire::{Bytes, Fields};
+use crate::{File, FileRequest, Format, Notice, Placement, Result, Session, Shell, Theme, invalid_request, random_id};
+
+/// How long a click counts as recent, as in browsers.
+const ACTIVATION: Duration = Duration::from_secs(5);
+
+pub(super) struct Control {
+    sink: Arc<Sink>,
+    /// Has the file dialogs in place of the client.
+    dialogs_elsewhere: Option<Arc<dyn Shell>>,
+    /// The open dialogs by id, or `None` once the client can answer no more.
+    dialogs: Mutex<Option<HashMap<String, oneshot::Sender<GivenFile>>>>,
+    activated: Mutex<Option<Instant>>,
+}
+
+/// A file by its `path`, or by its `filename` and `data`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct GivenFile {
+    path: Option<PathBuf>,
+    filename: Option<String>,
+    data: Option<Bytes>,
+    media_type: Option<String>,
+}
+
+impl GivenFile {
+    async fn open(self) -> Result<File> {
+        let file = match (self.path, self.filename, self.data) {
+            (Some(path), None, None) => File::open(path).await?,
+            (None, Some(name), Some(data)) => File::new(name, Cursor::new(data.0)),
+            _ => return Err(invalid_request("a file is a `path`, or a `filename` with `data`")),
+        };
+        Ok(File { media_type: self.media_type.unwrap_or(file.media_type), ..file })
+    }
+}
+
+impl Control {
+    pub fn new(sink: Arc<Sink>, dialogs_elsewhere: Option<Arc<dyn Shell>>) -> Self {
+        Self { sink, dialogs_elsewhere, dialogs: Mutex::new(Some(HashMap::new())), activated: Mutex::default() }
+    }
+
+    pub fn dispatch(
+        self: &Arc<Self>,
+        session: &Session,
+        format: Format,
+        name: &str,
+        mut params: Fields<'_>,
+    ) -> Result<Work> {
+        let (control, listener, session) = (self.clone(), session.clone(), session.clone());
+        let request = match name {
+            "set_theme" => method!(format, params, |theme: Theme| session.set_theme(theme)),
+            "set_locale" => method!(format, params, |locale: String| session.set_locale(&locale)),
+            "set_focus" => method!(format, params, |focused: bool| session.set_focus(focused)),
+            "set_placement" => method!(format, params, |placement: Placement| session.set_placement(placement)?),
+            "drop_files" => method!(format, params, |files: Vec<GivenFile>| {
+                let files = futures_util::future::try_join_all(files.into_iter().map(GivenFile::open)).await?;
+                json!({ "files": session.drop_files(files).await? })
+            }),
+            "activate" => method!(format, params, || *control.activated.lock() = Some(Instant::now())),
+            "answer_dialog" => method!(format, params, |dialog_id: String, file: Option<GivenFile>| control
+                .answer(&dialog_id, file)?),
+            "close" => method!(format, params, || session.close()),
+            _ => return Err(unknown_method(&format!("control.{name}"))),
+        };
+        // A worker may be waiting for these two, so they cannot wait for it.
+        let sends_event = !matches!(name, "activate" | "answer_dialog");
+        Ok(Box::pin(async move {
+            let result = request.await;
+            if sends_event {
+                listener.settled().await;
+            }
+            result.into()
+        }))
+    }
+
+    fn answer(&self, dialog_id: &str, file: Option<GivenFile>) -> Result<()> {
+        let dialog =
+            self.dialogs.lock().as_mut().and_then(|open| open.remove(dialog_id)).filter(|dialog| !dialog.is_closed());
+        let dialog = dialog.ok_or_else(|| invalid_request(format!("no dialog \"{dialog_id:.64}\" is open")))?;
+        // With no file it is dropped, which the plugin hears as the user declining.
+        file.map(|file| dialog.send(file));
+        Ok(())
+    }
+
+    pub fn dismiss_dialogs(&self) {
+        *self.dialogs.lock() = None;
+    }
+
+    async fn ask(&self, kind: &str, mut dialog: Value) -> Option<GivenFile> {
+        let (id, (sender, answer)) = (random_id(), oneshot::channel());
+        (dialog["dialog_id"], dialog["kind"]) = (id.as_str().into(), kind.into());
+        {
+            let mut dialogs = self.dialogs.lock();
+            let open = dialogs.as_mut()?;
+            open.retain(|_, dialog| !dialog.is_closed());
+            open.insert(id, sender);
+        }
+        self.sink.control_event("control.dialog", &dialog);
+        answer.await.ok()
+    }
+}
+
+#[async_trait::async_trait]
+impl Shell for Control {
+    async fn notify(&self, notice: Notice) -> Result<()> {
+        self.sink.control_event("control.notice", &notice);
+        Ok(())
+    }
+
+    async fn open_file(&self, request: FileRequest) -> Result<Option<File>> {
+        if let Some(shell) = &self.dialogs_elsewhere {
+            return shell.open_file(request).await;
+        }
+        match self.ask("open_file", json!(request)).await {
+            Some(file) => file.open().await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn save_file(&self, file: File) -> Result<bool> {
+        if let Some(shell) = &self.dialogs_elsewhere {
+            return shell.save_file(file).await;
+        }
+        match self.ask("save_file", json!({ "filename": file.name, "media_type": file.media_type })).await {
+            Some(GivenFile { path: Some(path), .. }) => file.save(path).await.map(|()| true),
+            Some(_) => Err(invalid_request("the host answered the dialog with no `path` to save to")),
+            None => Ok(false),
+        }
+    }
+
+    fn take_user_activation(&self) -> bool {
+        self.activated.lock().take().is_some_and(|when| when.elapsed() <= ACTIVATION)
+    }
+
+    async fn open_external(&self, url: &str) -> Result<()> {
+        self.sink.control_event("control.open_external", &json!({ "url": url }));
+        Ok(())
+    }
+
+    fn closed(&self) {
+        self.sink.control_event("control.closed", &());
+    }
+}

@@ -1,0 +1,157 @@
+//! The Bridge's methods: each decodes its params, calls a capability and encodes the result.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Answer, Connection, Work, encode_plain, method, unknown_method};
+use crate::capability::blobs::Blobs;
+use crate::capability::files::Files;
+use crate::capability::kv::Kv;
+use crate::capability::services;
+use crate::capability::ui::Ui;
+use crate::capability::usage::usage;
+use crate::capability::workers::{self, BRIDGE_TIMEOUT, Invocation, bridge_timeout};
+use crate::session::Ctx;
+use crate::wire::{self, Bytes, Fields};
+use crate::{Error, ErrorCode, JsonText, Outcome, Result, random_id};
+
+/// A person may take longer over a dialog than the Bridge would wait for a machine.
+const DIALOG_TIMEOUT: Duration = Duration::from_secs(600);
+
+type Request = BoxFuture<'static, Result<Vec<u8>>>;
+
+/// A blob by its id or ref, or as the object that other methods return.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a blob, its `blob_id` or its `ref`")]
+enum BlobName {
+    Name(String),
+    Id { blob_id: String },
+    Ref { r#ref: String },
+}
+
+impl From<BlobName> for String {
+    fn from(blob: BlobName) -> Self {
+        let (BlobName::Name(name) | BlobName::Id { blob_id: name } | BlobName::Ref { r#ref: name }) = blob;
+        name
+    }
+}
+
+impl Connection {
+    pub(super) fn dispatch(&self, name: &str, params: Fields<'_>) -> Result<Work> {
+        if name == "worker.invoke" {
+            return self.invoke(params);
+        }
+        let (ctx, mut request) = (self.session.ctx.clone(), self.request(name, params)?);
+        if name.starts_with("storage.") {
+            let lane = self.storage.clone();
+            request = async move { (lane.lock().await, request.await).1 }.boxed();
+        }
+        let patience = if name.starts_with("files.") { DIALOG_TIMEOUT } else { BRIDGE_TIMEOUT };
+        Ok(Box::pin(async move {
+            Answer::from(tokio::select! {
+                biased;
+                answered = tokio::time::timeout(patience, request) => answered.unwrap_or_else(|_| Err(bridge_timeout(patience))),
+                () = ctx.scope.closed() => Err(Ctx::expired()),
+            })
+        }))
+    }
+
+    fn request(&self, name: &str, mut params: Fields<'_>) -> Result<Request> {
+        let (ctx, format) = (self.session.ctx.clone(), self.format);
+        // With the capability opened first, so that a denial comes before any other complaint.
+        macro_rules! with {
+            ($handle:ident = $capability:ty, $($method:tt)*) => {{
+                let $handle = <$capability>::open(&ctx)?;
+                method!(format, params, $($method)*)
+            }};
+        }
+        Ok(match name {
+            "bridge.ready" => method!(format, params, || ctx.context()),
+            "events.emit" => with!(ui = Ui, |name: String, payload: Option<JsonText>| {
+                ui.emit(name, payload.as_ref().map_or("null", JsonText::as_str)).await?
+            }),
+            "storage.get" => with!(kv = Kv, |key: String| kv.get(key).await?.map(stored).transpose()?),
+            "storage.set" => with!(kv = Kv, |key: String, value: JsonText| kv.set(key, value.into()).await?),
+            "storage.delete" => with!(kv = Kv, |key: String| kv.delete(key).await?),
+            "storage.usage" => method!(format, params, || usage(ctx).await?),
+            "storage.blob_begin" => with!(blobs = Blobs, |media_type: Option<String>, filename: Option<String>| {
+                json!({ "upload_id": blobs.begin(media_type, filename).await? })
+            }),
+            "storage.blob_chunk" => {
+                with!(blobs = Blobs, |upload_id: String, data: Bytes| blobs.chunk(&upload_id, data.0).await?)
+            }
+            "storage.blob_commit" => with!(blobs = Blobs, |upload_id: String| blobs.commit(&upload_id).await?),
+            "storage.blob_abort" => with!(blobs = Blobs, |upload_id: String| blobs.abort(&upload_id).await?),
+            "storage.blob_delete" => with!(blobs = Blobs, |blob_id: String| blobs.delete(&blob_id).await?),
+            "storage.blob_list" => with!(blobs = Blobs, || blobs.list().await?),
+            "storage.blob_resolve" => with!(blobs = Blobs, |blob_id: String| blobs.resolve(&blob_id).await?),
+            "files.open_file" => {
+                with!(files = Files, |extensions: Vec<String>, max_bytes: Option<u64>, title: Option<String>| {
+                    files.open_file(extensions, max_bytes, title).await?
+                })
+            }
+            "files.export_blob" => with!(files = Files, |blob: BlobName, suggested_filename: Option<String>| {
+                json!({ "saved": files.export_blob(&String::from(blob), suggested_filename).await? })
+            }),
+            "worker.status" => {
+                method!(format, params, |request_id: String| json!({ "state": ctx.scope.status(&request_id) }))
+            }
+            "worker.cancel" => {
+                method!(format, params, |request_id: String| json!({ "state": ctx.scope.cancel(&request_id) }))
+            }
+            "host.service.invoke" => {
+                let (service_id, method, inner) =
+                    (params.take("service_id")?, params.take("method")?, params.raw("params"));
+                params.finish()?;
+                services::invoke(ctx, service_id, method, format, inner.into()).boxed()
+            }
+            "ui.set_title" => with!(ui = Ui, |title: String| ui.set_title(title).await?),
+            "ui.set_dirty" => with!(ui = Ui, |dirty: bool| ui.set_dirty(dirty).await?),
+            "ui.request_placement" => with!(ui = Ui, |placement: String| ui.request_placement(&placement).await?),
+            "ui.report_crash" => with!(ui = Ui, |message: String| ui.report_crash(message).await?),
+            "ui.open_external" => with!(ui = Ui, |url: String, user_activated: Option<bool>| {
+                ui.open_external(&url, user_activated == Some(true)).await?
+            }),
+            "ui.close" => with!(ui = Ui, || ui.close()),
+            _ => return Err(unknown_method(name)),
+        })
+    }
+
+    fn invoke(&self, mut params: Fields<'_>) -> Result<Work> {
+        let (ctx, format) = (self.session.ctx.clone(), self.format);
+        let request_id = params.take::<Option<String>>("request_id")?.unwrap_or_else(random_id);
+        let mut invocation = Invocation {
+            target: params.take("target")?,
+            operation: params.take("operation")?,
+            input: params.raw("input").into(),
+            timeout_ms: params.take("timeout_ms")?,
+            policy: params.take("policy")?,
+            lend: params.take::<Option<Vec<BlobName>>>("lend")?.into_iter().flatten().map(String::from).collect(),
+            format,
+            ticket: None,
+            parent: None,
+        };
+        params.finish()?;
+        invocation.ticket = Some(ctx.scope.ticket(&request_id)?);
+        Ok(Box::pin(async move {
+            let Outcome { result, receipt } = workers::invoke(ctx, invocation).await;
+            let (request_id, receipt) = (encode_plain(format, &request_id), encode_plain(format, &receipt));
+            match result {
+                Ok(output) => {
+                    Ok(wire::object(format, &[("request_id", &request_id), ("output", &output), ("receipt", &receipt)]))
+                        .into()
+                }
+                Err(error) => Answer(Err(error), vec![("request_id", request_id), ("receipt", receipt)]),
+            }
+        }))
+    }
+}
+
+fn stored(text: String) -> Result<JsonText> {
+    JsonText::parse(&text)
+        .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("the stored value is damaged: {cause}")))
+}

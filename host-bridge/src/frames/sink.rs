@@ -1,0 +1,113 @@
+//! Frames on their way to a client.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::mpsc;
+
+use crate::{Format, Session, wire};
+
+/// A client that leaves this many bytes unread has its connection ended.
+const MAX_UNREAD: usize = 512 << 20;
+/// What a queued frame takes besides its bytes.
+const OVERHEAD: usize = 64;
+
+/// `None` ends the stream.
+type Frame = Option<Vec<u8>>;
+
+pub(crate) struct Sink {
+    format: Format,
+    frames: mpsc::UnboundedSender<Frame>,
+    unread: AtomicUsize,
+    /// Until `bridge.ready`: the events that its answer would not make up for.
+    held: Mutex<Option<Vec<Vec<u8>>>>,
+}
+
+impl Sink {
+    pub(super) fn new(format: Format) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
+        let (frames, receiver) = mpsc::unbounded_channel();
+        (Arc::new(Self { format, frames, unread: 0.into(), held: Mutex::new(Some(Vec::new())) }), receiver)
+    }
+
+    pub(super) fn send(&self, frame: Vec<u8>) {
+        match self.unread.fetch_add(frame.len() + OVERHEAD, Relaxed) {
+            // Nobody may be left to read it.
+            ..MAX_UNREAD => drop(self.frames.send(Some(frame))),
+            _ => self.overflow(),
+        }
+    }
+
+    fn overflow(&self) {
+        // So high that reading what is queued cannot bring it back under the limit.
+        if self.unread.swap(usize::MAX / 2, Relaxed) < usize::MAX / 4 {
+            tracing::warn!("ending a Bridge connection whose client does not read");
+            self.end();
+        }
+    }
+
+    pub(super) fn end(&self) {
+        let _ = self.frames.send(None);
+    }
+
+    /// An event for the plugin's side.
+    pub fn event(&self, name: &str, payload: &impl Serialize) {
+        match &mut *self.held.lock() {
+            None => self.control_event(name, payload),
+            Some(held) if name == "host.files_dropped" => held.extend(self.encode(name, payload)),
+            Some(_) => {}
+        }
+    }
+
+    /// An event for the trusted side, which need not wait for `bridge.ready`.
+    pub(super) fn control_event(&self, name: &str, payload: &impl Serialize) {
+        self.encode(name, payload).into_iter().for_each(|frame| self.send(frame));
+    }
+
+    pub(super) fn release_events(&self) {
+        self.held.lock().take().into_iter().flatten().for_each(|frame| self.send(frame));
+    }
+
+    fn encode(&self, event: &str, payload: &impl Serialize) -> Option<Vec<u8>> {
+        #[derive(Serialize)]
+        struct Event<'a, T> {
+            event: &'a str,
+            payload: T,
+        }
+        wire::encode(self.format, &Event { event, payload })
+            .inspect_err(|cause| tracing::warn!("{event}: {cause}"))
+            .ok()
+    }
+}
+
+/// The sending half of a session that is served as frames. Dropping it closes the session.
+pub struct Outgoing {
+    frames: mpsc::UnboundedReceiver<Frame>,
+    sink: Arc<Sink>,
+    session: Session,
+    ended: bool,
+}
+
+impl Outgoing {
+    pub(super) fn new(frames: mpsc::UnboundedReceiver<Frame>, sink: Arc<Sink>, session: Session) -> Self {
+        Self { frames, sink, session, ended: false }
+    }
+
+    /// The next answer or event, or `None` once the [`Bridge`](crate::Bridge) is dropped and
+    /// all is answered. A JSON frame has no line break in it.
+    pub async fn next(&mut self) -> Option<Vec<u8>> {
+        let frame = if self.ended { None } else { self.frames.recv().await.flatten() };
+        match &frame {
+            Some(frame) => drop(self.sink.unread.fetch_sub(frame.len() + OVERHEAD, Relaxed)),
+            None => self.ended = true,
+        }
+        frame
+    }
+}
+
+impl Drop for Outgoing {
+    fn drop(&mut self) {
+        self.session.close();
+    }
+}

@@ -1,0 +1,218 @@
+//! Installing plugins, and changing what they may do.
+//!
+//! Every change is one write of an installation's record, made only if nobody else
+//! has changed it since it was read. So a change that fails leaves no trace.
+
+mod check;
+mod live;
+mod providers;
+mod record;
+
+use std::collections::BTreeMap;
+
+pub(crate) use live::Live;
+pub(crate) use record::Identity;
+use serde::Serialize;
+
+use self::record::{Record, State};
+use crate::access::Access;
+use crate::consent::{self, Consent};
+use crate::permission::{HOST, NET_FETCH, SERVICE};
+use crate::store::Change;
+use crate::{Error, Host, Package, Plugin, Result, blocking, invalid_package, invalid_request, random_id};
+
+/// A plugin in a tenant, as the store has it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Installation {
+    /// The plugin's id.
+    pub id: String,
+    /// The installed version.
+    pub version: String,
+    /// The name for people.
+    pub name: String,
+    /// The package's [digest](Package::digest).
+    pub digest: String,
+    /// The key that upgrades must be [signed](Package::signer) with.
+    pub signer: Option<String>,
+    /// Whether it may run.
+    pub enabled: bool,
+    /// What it was granted.
+    pub grants: Vec<String>,
+    /// What it asks for and was not granted.
+    pub not_granted: Vec<String>,
+    /// The plugin that each service is bound to.
+    pub providers: BTreeMap<String, String>,
+    /// Its config, with the defaults filled in.
+    pub config: BTreeMap<String, serde_json::Value>,
+    /// Whether each of its secrets is set.
+    pub secrets: BTreeMap<String, bool>,
+}
+
+impl Host {
+    /// Compiles a package's workers and installs it in this tenant. `consent` must
+    /// cover its required permissions. An id that is installed, or whose data was
+    /// kept, needs [`Host::upgrade`].
+    pub async fn install(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.put(package, consent, false).await
+    }
+
+    /// Replaces an installed or uninstalled plugin and keeps its data. It keeps the
+    /// grants that the new version still declares, and gains only those in `consent`.
+    pub async fn upgrade(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.put(package, consent, true).await
+    }
+
+    async fn put(&self, package: &Package, consent: Consent, upgrade: bool) -> Result<Installation> {
+        let manifest = package.manifest();
+        consent.check_declared(manifest)?;
+        self.check(package).await?;
+        let stored = package.clone();
+        let (digest, bytes) = blocking(move || (stored.digest(), bytes::Bytes::from(stored.to_stored()))).await;
+        loop {
+            let (revision, old) = self.tenant.record(&manifest.id).await?;
+            check_takeover(package, old.as_ref(), upgrade)?;
+            let (lineage, before) =
+                old.map_or_else(|| (random_id(), None), |old| (old.identity.lineage, Some((old.state, old.access))));
+            let (state, access) = before.unwrap_or((State::Enabled, Access::default()));
+            let access = consent.apply(&self.tenant, manifest, &access).await?;
+            consent::check_complete(manifest, &access)?;
+            let record = Record {
+                manifest: manifest.text.clone(),
+                digest: digest.clone(),
+                signer: package.signer().map(str::to_owned),
+                state: if state == State::Disabled { state } else { State::Enabled },
+                identity: Identity { lineage, epoch: random_id() },
+                access,
+            };
+            let change = Change { package: Some(bytes.clone()), ..record.change(&manifest.id, revision) };
+            if self.tenant.commit(change).await? {
+                return record.describe();
+            }
+        }
+    }
+
+    /// The installed plugin with this id, ready to run. Every call gives the same
+    /// workers, until the plugin expires.
+    pub async fn plugin(&self, id: &str) -> Result<Plugin> {
+        Ok(Plugin { state: self.tenant.open(id).await?, anchor: self.anchor.clone() })
+    }
+
+    /// The installation with this id, if there is one.
+    pub async fn installation(&self, id: &str) -> Result<Option<Installation>> {
+        let (_, record) = self.tenant.record(id).await?;
+        record.filter(|record| record.state != State::Uninstalled).map(|record| record.describe()).transpose()
+    }
+
+    /// The tenant's installations, in the order of their ids.
+    pub async fn installations(&self) -> Result<Vec<Installation>> {
+        let records = self.tenant.records().await?;
+        records
+            .iter()
+            .filter(|(_, record)| record.state != State::Uninstalled)
+            .map(|(_, record)| record.describe())
+            .collect()
+    }
+
+    /// Adds grants, or sets config and secrets. Open sessions go on, and see the change.
+    pub async fn grant(&self, id: &str, consent: Consent) -> Result<Installation> {
+        loop {
+            let (revision, mut record) = self.tenant.installed(id).await?;
+            let manifest = record.manifest()?;
+            consent.check_declared(&manifest)?;
+            record.access = consent.apply(&self.tenant, &manifest, &record.access).await?;
+            if self.tenant.commit(record.change(id, revision)).await? {
+                return record.describe();
+            }
+        }
+    }
+
+    /// Takes grants away, and expires the plugin's sessions. Hosts go with `net.fetch`.
+    pub async fn revoke(&self, id: &str, grants: &[impl AsRef<str> + Sync]) -> Result<Installation> {
+        self.amend(id, |record| {
+            let manifest = record.manifest()?;
+            for grant in grants.iter().map(AsRef::as_ref) {
+                consent::check_declared(&manifest, grant)?;
+                record.access.grants.retain(|held| held != grant && !(grant == NET_FETCH && held.starts_with(HOST)));
+                record.access.providers.retain(|service, _| grant.strip_prefix(SERVICE) != Some(service));
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Lets a disabled plugin run again.
+    pub async fn enable(&self, id: &str) -> Result<Installation> {
+        self.set_state(id, State::Enabled).await
+    }
+
+    /// Keeps a plugin from running, and expires its sessions. Its grants and data stay.
+    pub async fn disable(&self, id: &str) -> Result<Installation> {
+        self.set_state(id, State::Disabled).await
+    }
+
+    /// Removes a plugin with its grants and secrets. Its data and config stay for an upgrade.
+    pub async fn uninstall(&self, id: &str) -> Result<()> {
+        self.set_state(id, State::Uninstalled).await.map(drop)
+    }
+
+    /// Removes an installed or uninstalled plugin with all its data, and frees its id.
+    pub async fn purge(&self, id: &str) -> Result<()> {
+        loop {
+            let (revision, record) = self.tenant.record(id).await?;
+            let purge = Some(record.ok_or_else(|| not_installed(id))?.identity.owner());
+            if self.tenant.commit(Change { id: id.into(), revision, purge, ..Change::default() }).await? {
+                return self.tenant.shared.empty_blob_trash().await;
+            }
+        }
+    }
+
+    async fn set_state(&self, id: &str, state: State) -> Result<Installation> {
+        self.amend(id, |record| {
+            record.state = state;
+            if state == State::Uninstalled {
+                record.access = Access { config: record.access.config.clone(), ..Access::default() };
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Makes a change that expires the plugin, unless it changes nothing.
+    async fn amend(&self, id: &str, edit: impl Fn(&mut Record) -> Result<()>) -> Result<Installation> {
+        loop {
+            let (revision, before) = self.tenant.installed(id).await?;
+            let mut record = before.clone();
+            edit(&mut record)?;
+            if record == before {
+                return record.describe();
+            }
+            record.identity.epoch = random_id();
+            if self.tenant.commit(record.change(id, revision)).await? {
+                return record.describe();
+            }
+        }
+    }
+}
+
+/// An id is only a claim. Taking one over must be meant, and be by the same author.
+fn check_takeover(package: &Package, old: Option<&Record>, upgrade: bool) -> Result<()> {
+    let id = &package.manifest().id;
+    match old {
+        None if upgrade => Err(not_installed(id)),
+        None => Ok(()),
+        Some(old) if !upgrade && old.state == State::Uninstalled => Err(invalid_request(format!(
+            "the data of an earlier {id} was kept; upgrade to give it to this package, or purge it first"
+        ))),
+        Some(_) if !upgrade => Err(invalid_request(format!("{id} is already installed; upgrade to replace it"))),
+        Some(Record { signer: Some(signer), .. }) if package.signer() != Some(signer) => Err(invalid_package(format!(
+            "{id} was signed by {signer}, and this package {}",
+            package.signer().map_or("is unsigned".into(), |other| format!("by {other}"))
+        ))),
+        Some(_) => Ok(()),
+    }
+}
+
+fn not_installed(id: &str) -> Error {
+    invalid_request(format!("no plugin with the id \"{id:.128}\" is installed"))
+}

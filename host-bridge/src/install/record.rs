@@ -1,0 +1,121 @@
+//! An installation as it is stored: JSON, versioned with the database.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Installation, not_installed};
+use crate::access::Access;
+use crate::host::Tenant;
+use crate::store::{Change, Revision};
+use crate::{Error, ErrorCode, Manifest, Result};
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Record {
+    /// The text of `plugin.toml`, so that managing a plugin never needs its package.
+    pub manifest: String,
+    pub digest: String,
+    pub signer: Option<String>,
+    pub state: State,
+    pub identity: Identity,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum State {
+    Enabled,
+    Disabled,
+    /// Only its data is left.
+    Uninstalled,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    /// Lasts through upgrades and ends with a purge. The data belongs to it, not to the id.
+    pub lineage: String,
+    /// Replaced by every change that expires sessions.
+    pub epoch: String,
+}
+
+impl Identity {
+    pub fn owner(&self) -> String {
+        format!("installed:{}", self.lineage)
+    }
+}
+
+impl Record {
+    fn parse(text: &str) -> Result<Self> {
+        // Without serde's message, which could quote a secret.
+        serde_json::from_str(text)
+            .map_err(|_| Error::new(ErrorCode::RequestFailed, "an installation's record is damaged"))
+    }
+
+    pub fn manifest(&self) -> Result<Manifest> {
+        Manifest::parse(self.manifest.as_bytes())
+    }
+
+    /// The write that stores it in place of `revision`.
+    pub fn change(&self, id: &str, revision: Revision) -> Change {
+        Change {
+            id: id.into(),
+            revision,
+            record: Some(serde_json::to_string(self).expect("it is plain data")),
+            digest: (self.state != State::Uninstalled).then(|| self.digest.clone()),
+            ..Change::default()
+        }
+    }
+
+    pub fn describe(&self) -> Result<Installation> {
+        let (manifest, access) = (self.manifest()?, &self.access);
+        let config = manifest
+            .config
+            .iter()
+            .filter_map(|(key, spec)| Some((key.clone(), access.config.get(key).or(spec.default.as_ref())?.clone())));
+        let secrets = manifest.secrets.iter().map(|(name, spec)| {
+            (name.clone(), access.secrets.get(name).is_some_and(|secret| secret.origin == spec.origin))
+        });
+        Ok(Installation {
+            digest: self.digest.clone(),
+            signer: self.signer.clone(),
+            enabled: self.state == State::Enabled,
+            grants: access.grants.iter().cloned().collect(),
+            not_granted: manifest.declared().difference(&access.grants).cloned().collect(),
+            providers: access.providers.iter().map(|(id, provider)| (id.clone(), provider.plugin.clone())).collect(),
+            config: config.collect(),
+            secrets: secrets.collect(),
+            id: manifest.id,
+            version: manifest.version,
+            name: manifest.name,
+        })
+    }
+}
+
+impl Tenant {
+    /// The record under an id, uninstalled or not, with its revision.
+    pub(super) async fn record(&self, id: &str) -> Result<(Revision, Option<Record>)> {
+        let (revision, text) = self.shared.store.installation(&self.id, id).await?;
+        Ok((revision, text.as_deref().map(Record::parse).transpose()?))
+    }
+
+    pub(super) async fn installed(&self, id: &str) -> Result<(Revision, Record)> {
+        match self.record(id).await? {
+            (revision, Some(record)) if record.state != State::Uninstalled => Ok((revision, record)),
+            _ => Err(not_installed(id)),
+        }
+    }
+
+    pub(super) async fn records(&self) -> Result<Vec<(String, Record)>> {
+        let rows = self.shared.store.installations(&self.id).await?;
+        rows.into_iter().map(|(id, text)| Ok((id, Record::parse(&text)?))).collect()
+    }
+
+    /// Returns false if the record has changed meanwhile. Otherwise the change is in
+    /// force in this process by the time that it returns.
+    pub(super) async fn commit(&self, change: Change) -> Result<bool> {
+        let id = change.id.clone();
+        let committed = self.shared.store.change_installation(&self.id, change).await?;
+        if committed {
+            self.refresh_around(&id).await?;
+        }
+        Ok(committed)
+    }
+}

@@ -1,0 +1,54 @@
+//! `[workers.ID]`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+use witcell_runtime::Mode;
+
+use super::Asked;
+use super::fields::{self, Id, Name, PayloadPath};
+
+/// One `[workers.ID]` table.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct WorkerSpec {
+    /// The component's path in the plugin, under `payload/`.
+    #[serde(deserialize_with = "fields::one::<_, PayloadPath>")]
+    pub component: String,
+    /// The folder that `witcell build` compiles, relative to the plugin.
+    pub source: Option<String>,
+    #[serde(default)]
+    mode: ModeName,
+    pub(crate) instances: Option<NonZeroU32>,
+    #[serde(default)]
+    pub(crate) limits: Asked,
+    #[serde(default)]
+    pub(crate) policies: BTreeMap<Name, Asked>,
+    /// The interface that each service exposes.
+    #[serde(default)]
+    pub(crate) provides: BTreeMap<Id, String>,
+    #[serde(default, deserialize_with = "fields::each::<_, Id>")]
+    pub(crate) requires: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ModeName {
+    #[default]
+    Resident,
+    Pooled,
+    Fresh,
+}
+
+impl WorkerSpec {
+    pub(crate) fn mode(&self) -> Mode {
+        let instances = self.instances.unwrap_or(const { NonZeroU32::new(8).unwrap() });
+        match self.mode {
+            ModeName::Resident => Mode::Resident,
+            ModeName::Pooled => Mode::Pooled(instances),
+            ModeName::Fresh => Mode::Fresh(instances),
+        }
+    }
+}

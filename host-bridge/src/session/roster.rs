@@ -1,0 +1,64 @@
+//! A plugin's open sessions.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use witcell_runtime::Scope;
+
+use super::Ctx;
+use crate::LifecycleEvent;
+
+#[derive(Default)]
+pub(crate) struct Sessions(Mutex<Roster>);
+
+#[derive(Default)]
+struct Roster {
+    expired: bool,
+    open: HashMap<String, Weak<Scope>>,
+    /// Those that anybody would hear an event in.
+    listening: HashMap<String, Weak<Scope>>,
+}
+
+impl Sessions {
+    pub(super) fn admit(&self, ctx: &Ctx) {
+        let mut roster = self.0.lock();
+        roster.open.insert(ctx.id.clone(), Arc::downgrade(&ctx.scope));
+        let expired = roster.expired;
+        drop(roster);
+        if expired {
+            ctx.close();
+        }
+    }
+
+    pub(super) fn subscribe(&self, ctx: &Ctx) {
+        self.0.lock().listening.insert(ctx.id.clone(), Arc::downgrade(&ctx.scope));
+    }
+
+    pub(super) fn forget(&self, id: &str) {
+        let mut roster = self.0.lock();
+        roster.open.remove(id);
+        roster.listening.remove(id);
+    }
+
+    /// Closes them all, and any that is opened later.
+    pub fn expire(&self) {
+        self.0.lock().expired = true;
+        self.collect(|roster| &roster.open).iter().for_each(Ctx::close);
+    }
+
+    pub fn announce_context(&self) {
+        self.collect(|roster| &roster.listening).iter().for_each(Ctx::announce_context);
+    }
+
+    pub fn announce_lifecycle(&self, event: &LifecycleEvent, to_workers: bool) {
+        for ctx in self.collect(|roster| &roster.listening) {
+            ctx.deliver("worker.lifecycle_changed", event, to_workers);
+        }
+    }
+
+    /// Copied out, because dropping a session takes the lock.
+    fn collect(&self, pick: fn(&Roster) -> &HashMap<String, Weak<Scope>>) -> Vec<Ctx> {
+        pick(&self.0.lock()).values().filter_map(Weak::upgrade).map(|scope| Ctx { scope }).collect()
+    }
+}

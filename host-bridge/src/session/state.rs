@@ -1,0 +1,169 @@
+//! A session, as capabilities see it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use witcell_runtime::Scope;
+
+use super::Theme;
+use super::events::Listeners;
+use super::rate::Bucket;
+use crate::capability::blobs::Uploads;
+use crate::plugin::PluginState;
+use crate::shell::NoShell;
+use crate::store::BlobRecord;
+use crate::{Error, ErrorCode, Placement, Result, Shell, Workspace, random_id};
+
+/// A session's scope, which owns its state. That is how a running call finds both.
+#[derive(Clone)]
+pub(crate) struct Ctx {
+    pub scope: Arc<Scope>,
+}
+
+pub(crate) struct SessionState {
+    pub id: String,
+    pub plugin: Arc<PluginState>,
+    workspace: Option<usize>,
+    pub view: Mutex<View>,
+    pub user: Option<User>,
+    pub shell: Arc<dyn Shell>,
+    pub loan: Option<Loan>,
+    pub uploads: Uploads,
+    pub(super) listeners: Listeners,
+    rate: Bucket,
+    closing: AtomicBool,
+}
+
+/// What a session starts with.
+#[derive(Default)]
+pub(crate) struct Setup {
+    /// Its position in the manifest.
+    pub workspace: Option<usize>,
+    pub view: View,
+    pub user: Option<User>,
+    pub shell: Option<Arc<dyn Shell>>,
+    pub loan: Option<Loan>,
+}
+
+#[derive(Clone)]
+pub(crate) struct View {
+    pub theme: Theme,
+    /// The host's, which the plugin may have no catalog for.
+    pub locale: String,
+    pub placement: Placement,
+    pub focused: bool,
+    pub title: Option<String>,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self {
+            theme: Theme::default(),
+            locale: "en".into(),
+            placement: Placement::default(),
+            focused: true,
+            title: None,
+        }
+    }
+}
+
+pub(crate) struct User {
+    pub user_id: String,
+    pub device_id: String,
+}
+
+/// All that a service's provider gets from its caller, apart from the input.
+pub(crate) struct Loan {
+    pub caller: String,
+    pub blobs: Vec<BlobRecord>,
+}
+
+impl Ctx {
+    /// A session of an expired plugin is closed from the start.
+    pub fn open(plugin: Arc<PluginState>, setup: Setup) -> Self {
+        let state = SessionState {
+            id: random_id(),
+            workspace: setup.workspace,
+            view: Mutex::new(setup.view),
+            user: setup.user,
+            shell: setup.shell.unwrap_or_else(|| Arc::new(NoShell)),
+            loan: setup.loan,
+            uploads: Uploads::default(),
+            listeners: Listeners::default(),
+            rate: Bucket::new(plugin.host().settings.quotas.frame_rate),
+            closing: AtomicBool::new(false),
+            plugin: plugin.clone(),
+        };
+        let ctx = Self { scope: Scope::new(&plugin.host().runtime, state) };
+        plugin.sessions.admit(&ctx);
+        ctx
+    }
+
+    pub fn close(&self) {
+        self.scope.close();
+        if !self.closing.swap(true, Ordering::SeqCst) {
+            self.uploads.discard_all();
+            self.shell.closed();
+        }
+    }
+
+    pub fn check_open(&self) -> Result<()> {
+        if self.scope.is_closed() { Err(Self::expired()) } else { Ok(()) }
+    }
+
+    pub fn expired() -> Error {
+        let message = "the session was closed, or its plugin was changed; open a new one";
+        Error::new(ErrorCode::SessionExpired, message)
+    }
+
+    pub fn require(&self, permission: &str) -> Result<()> {
+        self.check_open()?;
+        self.plugin.check_grant(permission, ErrorCode::PermissionDenied)
+    }
+
+    pub fn place(&self, placement: Placement) {
+        if std::mem::replace(&mut self.view.lock().placement, placement) != placement {
+            self.announce_context();
+        }
+    }
+}
+
+impl Deref for Ctx {
+    type Target = SessionState;
+
+    fn deref(&self) -> &SessionState {
+        SessionState::of(&self.scope)
+    }
+}
+
+impl SessionState {
+    pub fn of(scope: &Scope) -> &Self {
+        scope.data().expect("every scope is a session's")
+    }
+
+    pub fn workspace(&self) -> Option<&Workspace> {
+        self.workspace.map(|position| &self.plugin.manifest.workspaces[position])
+    }
+
+    pub fn check_placement(&self, placement: Placement) -> Result<()> {
+        if self.workspace().is_some_and(|workspace| workspace.allowed_placements.contains(&placement)) {
+            return Ok(());
+        }
+        let message =
+            format!("`{}` is not among the `allowed_placements` of this session's workspace", placement.as_str());
+        Err(Error::new(ErrorCode::PermissionDenied, message))
+    }
+
+    /// Counts one request against the session's rate.
+    pub fn pace(&self) -> Result<()> {
+        self.rate.take()
+    }
+}
+
+impl Drop for SessionState {
+    fn drop(&mut self) {
+        self.plugin.sessions.forget(&self.id);
+    }
+}

@@ -1,0 +1,94 @@
+//! One of a plugin's workers, with its limits settled.
+
+use std::collections::BTreeMap;
+
+use witcell_runtime::Component;
+
+use crate::host::{Settings, Tenant};
+use crate::manifest::{self, Asked};
+use crate::{Lifecycle, Limits, Operation, Result, Unsupported, WorkerSpec};
+
+/// One of a plugin's workers.
+pub struct Worker {
+    id: String,
+    pub(crate) component: Component,
+    pub(crate) runner: witcell_runtime::Worker,
+    limits: Limits,
+    pub(crate) policies: BTreeMap<String, Limits>,
+    pub(crate) requires: Vec<String>,
+}
+
+impl Worker {
+    pub(crate) fn new(
+        tenant: &Tenant,
+        id: &str,
+        spec: &WorkerSpec,
+        component: Component,
+        listener: impl Fn(Lifecycle) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let invalid = |problem: String| manifest::invalid(format!("workers.{id} {problem}"));
+        let Settings { limits: defaults, ceilings, overrides, .. } = tenant.shared.settings;
+        let most = tenant.shared.runtime.bounds().worker_instances;
+        if spec.instances.is_some_and(|count| count.get() > most) {
+            return Err(invalid(format!("may have at most {most} instances on this host")));
+        }
+        for (service, interface) in &spec.provides {
+            if !component.operations().iter().any(|operation| belongs_to(operation, interface)) {
+                return Err(invalid(format!("provides {} as `{interface}`, but exports no such interface", service.0)));
+            }
+        }
+        let resolve =
+            |asked: Asked, base| within(overrides.over(asked.over(base)), overrides.over(ceilings)).map_err(invalid);
+        let limits = resolve(spec.limits, Asked::from(defaults).under(ceilings))?;
+        let policies = spec.policies.iter().map(|(name, asked)| Ok((name.0.clone(), resolve(*asked, limits)?)));
+        let policies = policies.collect::<Result<_>>()?;
+        let runner = witcell_runtime::Worker::new(&component, spec.mode(), tenant.backlog(), listener);
+        Ok(Self { id: id.into(), component, runner, limits, policies, requires: spec.requires.clone() })
+    }
+
+    /// Its id in the manifest.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The exported functions that can be called.
+    pub fn operations(&self) -> &[Operation] {
+        self.component.operations()
+    }
+
+    /// The exported functions that cannot be called, and why.
+    pub fn unsupported(&self) -> &[Unsupported] {
+        self.component.unsupported()
+    }
+
+    /// The interfaces that it imports.
+    pub fn imports(&self) -> &[String] {
+        self.component.imports()
+    }
+
+    /// The limits of a call that names no policy.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+}
+
+/// `interface` is a short name such as `search`, or a full one with or without its version.
+pub(crate) fn belongs_to(operation: &Operation, interface: &str) -> bool {
+    let Some((full, _)) = operation.wit_name().split_once('#') else { return false };
+    let unversioned = full.split('@').next().unwrap_or(full);
+    let short = unversioned.rsplit('/').next().unwrap_or(unversioned);
+    [full, unversioned, short].contains(&interface.replace('_', "-").as_str())
+}
+
+fn within(limits: Limits, ceilings: Limits) -> Result<Limits, String> {
+    let (asked, ceiling) = if limits.fuel > ceilings.fuel {
+        (format!("{} units of fuel", limits.fuel), ceilings.fuel.to_string())
+    } else if limits.timeout > ceilings.timeout {
+        (format!("a time-out of {:?}", limits.timeout), format!("{:?}", ceilings.timeout))
+    } else if limits.memory > ceilings.memory {
+        (format!("{} bytes of memory", limits.memory), ceilings.memory.to_string())
+    } else {
+        return Ok(limits);
+    };
+    Err(format!("asks for {asked}, and this host allows at most {ceiling}"))
+}

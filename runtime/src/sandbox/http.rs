@@ -1,0 +1,151 @@
+//! `wasi:http`, handed to the host as whole requests.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, Limited};
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use wasmtime::component::{Linker, Resource};
+use wasmtime_wasi_http::p2::bindings::http::types::{HostOutgoingRequest, Method, OutgoingRequest};
+use wasmtime_wasi_http::{
+    Error as HttpError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
+};
+
+use super::{Logs, Sandbox};
+use crate::scope::Signal;
+use crate::{Error, ErrorCode, LogLevel, Result, Scope};
+
+/// Requests in flight and unread responses of one instance. Each may hold a whole body.
+const MAX_EXCHANGES: usize = 8;
+const MAX_FIELDS: usize = 32 << 10;
+const MAX_METHOD: usize = 64;
+
+type Response = Pin<Box<dyn Future<Output = Result<http::Response<Bytes>>> + Send>>;
+
+/// How the host sends a guest's request.
+#[derive(Clone, Copy)]
+pub(crate) struct Sender {
+    pub send: fn(Arc<Scope>, http::Request<Bytes>) -> Response,
+    pub max_body: usize,
+}
+
+pub(super) struct Http {
+    ctx: WasiHttpCtx,
+    hooks: Hooks,
+}
+
+struct Hooks {
+    sender: Sender,
+    exchanges: Arc<Semaphore>,
+    logs: Arc<Mutex<Logs>>,
+    /// The call being served, and the signal of its end.
+    call: Option<(Arc<Scope>, Arc<Signal>)>,
+}
+
+pub(crate) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
+    // The stock version keeps a method of any length, outside the memory cap.
+    linker.allow_shadowing(true).instance("wasi:http/types@0.2.12")?.func_wrap(
+        "[method]outgoing-request.set-method",
+        |mut store, (request, method): (Resource<OutgoingRequest>, Method)| match method {
+            Method::Other(name) if name.len() > MAX_METHOD => Ok((Err(()),)),
+            _ => Ok((store.data_mut().http().set_method(request, method)?,)),
+        },
+    )?;
+    linker.allow_shadowing(false);
+    Ok(())
+}
+
+impl WasiHttpView for Sandbox {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        let mut http = self.http.take().unwrap_or_else(|| {
+            let sender = self.http_sender.expect("linked only with a sender");
+            let mut ctx = WasiHttpCtx::new();
+            ctx.set_field_size_limit(MAX_FIELDS);
+            let exchanges = Arc::new(Semaphore::new(MAX_EXCHANGES));
+            Box::new(Http { ctx, hooks: Hooks { sender, exchanges, logs: self.logs().clone(), call: None } })
+        });
+        http.hooks.call.get_or_insert_with(|| (self.watch().scope.clone(), Arc::default()));
+        self.enter_wasi();
+        let Http { ctx, hooks } = &mut **self.http.insert(http);
+        WasiHttpCtxView { ctx, hooks, table: &mut self.wasi.as_mut().expect("just entered").table }
+    }
+}
+
+impl Http {
+    /// Stops the requests that the call left running.
+    pub fn end_call(&mut self) {
+        if let Some((_, ended)) = self.hooks.call.take() {
+            ended.fire();
+        }
+    }
+}
+
+type Done = Box<dyn Future<Output = Result<(), HttpError>> + Send>;
+
+impl WasiHttpHooks for Hooks {
+    fn send_request(
+        &mut self,
+        request: http::Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Done,
+    ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Done), HttpError>> + Send> {
+        let (scope, ended) = self.call.clone().expect("set on entering");
+        let (sender, logs) = (self.sender, self.logs.clone());
+        let permit = self.exchanges.clone().try_acquire_owned();
+        let patience = options.and_then(|options| options.first_byte_timeout).unwrap_or(std::time::Duration::MAX);
+        let exchange = async move {
+            let permit = permit.map_err(|_| HttpError::ConnectionLimitReached)?;
+            let (head, body) = request.into_parts();
+            let body = Limited::new(body, sender.max_body).collect().await;
+            let body = body.map_err(|_| HttpError::HttpRequestBodySize(None))?.to_bytes();
+            logs.lock().unbilled += body.len();
+            let response = tokio::time::timeout(patience, (sender.send)(scope, http::Request::from_parts(head, body)));
+            let response = response.await.map_err(|_| HttpError::HttpResponseTimeout)?.map_err(|error| {
+                // WASI's codes carry no message, so the cause goes to the logs.
+                logs.lock().record(LogLevel::Warn, error.message());
+                translate(&error)
+            })?;
+            logs.lock().unbilled += response.body().len();
+            let body =
+                |bytes| Full::new(Bytes::from_owner(Held { bytes, _permit: permit })).map_err(|never| match never {});
+            Ok((response.map(|bytes| body(bytes).boxed_unsync()), Box::new(async { Ok(()) }) as Done))
+        };
+        Box::new(async move {
+            tokio::select! {
+                biased;
+                () = ended.fired() => Err(HttpError::ConnectionTerminated),
+                result = exchange => result,
+            }
+        })
+    }
+
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        16 << 10
+    }
+}
+
+/// A response body, which counts as an exchange for as long as any of it is kept.
+struct Held {
+    bytes: Bytes,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+fn translate(error: &Error) -> HttpError {
+    match error.code() {
+        ErrorCode::PermissionDenied => HttpError::HttpRequestDenied,
+        _ => HttpError::InternalError(Some(error.to_string())),
+    }
+}

@@ -1,0 +1,122 @@
+//! Calls made by workers: what they inherit, and refusing those that could only deadlock.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::Crew;
+use crate::sandbox::Logs;
+use crate::{Error, ErrorCode, Limits, Receipt, Result};
+
+const MAX_DEPTH: usize = 16;
+
+/// What a running call holds of its worker and of the pool.
+#[derive(Clone, Copy)]
+pub(crate) struct Claim {
+    /// Tells workers apart. The call keeps its worker alive, so the address is not reused.
+    worker: usize,
+    turns: u32,
+    slots: u32,
+}
+
+impl Claim {
+    pub fn of(crew: &Arc<Crew>) -> Self {
+        Self { worker: Arc::as_ptr(crew).addr(), turns: crew.capacity, slots: crew.component.slots }
+    }
+}
+
+/// A running call, as seen by a call that it makes and waits for.
+pub struct Parent {
+    pub(crate) fuel: u64,
+    pub(crate) deadline: Instant,
+    /// Its own claim, after those of the calls that wait for it.
+    pub(crate) chain: Arc<[Claim]>,
+    pub(crate) bill: Arc<AtomicU64>,
+    pub(crate) logs: Arc<Mutex<Logs>>,
+}
+
+impl Parent {
+    /// Copies a child's logs into this call's.
+    pub fn adopt_logs(&self, child: &Receipt) {
+        let mut logs = self.logs.lock();
+        child.logs.iter().for_each(|entry| logs.record(entry.level, &entry.message));
+    }
+
+    /// `limits`, cut down to what this call has left.
+    pub(crate) fn confine(&self, limits: Limits, now: Instant) -> Limits {
+        Limits::new(limits.fuel.min(self.fuel), limits.timeout.min(self.deadline - now), limits.memory)
+    }
+
+    pub(crate) fn check_depth(&self) -> Result<()> {
+        if self.chain.len() >= MAX_DEPTH {
+            return Err(Error::new(ErrorCode::Busy, format!("calls between workers nest more than {MAX_DEPTH} deep")));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn pay(&self, fuel: u64) {
+        self.bill.fetch_add(fuel, Relaxed);
+    }
+}
+
+/// The nested calls that are waiting for an instance.
+///
+/// Only their ancestors hold anything that cannot be freed until they go on. So a
+/// deadlock can form only when one more joins them, and is looked for then.
+#[derive(Default)]
+pub(crate) struct Blocked {
+    waits: Mutex<HashMap<u64, Wait>>,
+    next_id: AtomicU64,
+}
+
+struct Wait {
+    holds: Arc<[Claim]>,
+    wants: Claim,
+}
+
+pub(super) struct Entry<'a>(&'a Blocked, u64);
+
+impl Blocked {
+    /// `spare` is how many slots of the pool this call can count on, if all were free.
+    pub(super) fn enter(&self, holds: &Arc<[Claim]>, wants: Claim, spare: u32) -> Result<Entry<'_>> {
+        let id = self.next_id.fetch_add(1, Relaxed);
+        let mut waits = self.waits.lock();
+        waits.insert(id, Wait { holds: holds.clone(), wants });
+        if can_go_on(&waits, id, spare) {
+            return Ok(Entry(self, id));
+        }
+        waits.remove(&id);
+        let message =
+            "the call could only wait for ever: every instance that could serve it is waiting for a call itself";
+        Err(Error::new(ErrorCode::Busy, message))
+    }
+}
+
+/// Lets each waiter that can be served finish, in thought, until `id` is one of them.
+fn can_go_on(waits: &HashMap<u64, Wait>, id: u64, pool: u32) -> bool {
+    let mut stuck: Vec<_> = waits.iter().collect();
+    loop {
+        let (mut turns, mut slots) = (HashMap::<usize, u32>::new(), 0);
+        for claim in stuck.iter().flat_map(|(_, wait)| &*wait.holds) {
+            *turns.entry(claim.worker).or_default() += 1;
+            slots += claim.slots;
+        }
+        let before = stuck.len();
+        stuck.retain(|(_, Wait { wants, .. })| {
+            turns.get(&wants.worker).is_some_and(|held| *held >= wants.turns) || slots + wants.slots > pool
+        });
+        let served = stuck.iter().all(|(other, _)| **other != id);
+        if served || stuck.len() == before {
+            return served;
+        }
+    }
+}
+
+impl Drop for Entry<'_> {
+    fn drop(&mut self) {
+        self.0.waits.lock().remove(&self.1);
+    }
+}
