@@ -85,7 +85,7 @@ async fn a_component_that_expands_without_bound_is_refused_before_compiling() {
 #[tokio::test]
 async fn what_is_too_large_or_no_component_is_refused() {
     let lab = Lab::cold();
-    assert_says(&refusal(lab.bounded(|bounds| bounds.component = 100), wat("counter")).await, "the limit is 100");
+    assert_says(&refusal(lab.bounded(|bounds| bounds.component = 100), wat("counter")).await, "the limit of 100 bytes");
     assert_says(&refusal(lab.bounded(|bounds| bounds.instances = 1), wat("hostile")).await, "need 2 instance slots");
     let binary = wat::parse_file(wat("counter")).unwrap();
     for (bytes, words) in [

@@ -118,3 +118,16 @@ fn the_shell_takes_its_files_from_flags() {
     assert_eq!(link(&[]).json()["error"]["code"], "PLUGIN_EXTERNAL_OPEN_FAILED");
     assert_says(&link(&["--user-activated"]).stderr, "asks you to open https://example.com/");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn fetching_from_loopback_takes_a_flag() {
+    let (lab, server) = (Lab::new(), crate::support::server::Server::start().await);
+    let folder = lab.door_plugin("a", "[permissions]\noptional = ['net.fetch']\nhosts = ['127.0.0.1']");
+    let params =
+        json!({ "service_id": "host.net_fetch", "method": "fetch", "params": { "url": server.url("bytes/1") } });
+    let input = json!({ "method": "host.service.invoke", "params": params }).to_string();
+    let fetch = |flags: &[&str]| run(lab.witcell().arg("call").arg(&folder).args(["relay.run", &input]).args(flags));
+    assert_says(fetch(&[]).ok(), "`--grant net.fetch`");
+    assert_says(fetch(&["--grant", "net.fetch"]).ok(), "`--allow-address ADDRESS`");
+    assert_eq!(fetch(&["--grant", "net.fetch", "--allow-address", "127.0.0.0/8"]).json()["result"]["body"], "eA==");
+}

@@ -28,6 +28,7 @@ impl State {
         let home = home.context("this account has no data folder; pass --home DIR")?;
         let builder =
             Host::builder(home).compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
+                _ if grant == "address" => "allow it with `--allow-address ADDRESS`".into(),
                 Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
                 None => format!("allow it with `--grant {grant}`"),
             });

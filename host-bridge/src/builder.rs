@@ -99,7 +99,7 @@ impl HostBuilder {
     }
 
     /// Ends each denial with your words on how a user gives the missing grant.
-    /// `hint` gets the grant, and the plugin's id if it is installed.
+    /// `hint` gets the grant, or `address` for a refused one, and the plugin's id if it is installed.
     pub fn grant_hint(mut self, hint: fn(&str, Option<&str>) -> String) -> Self {
         self.settings.hint = Some(hint);
         self

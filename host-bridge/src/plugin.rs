@@ -159,13 +159,17 @@ impl PluginState {
     pub fn denial(&self, grant: &str, code: ErrorCode) -> Error {
         let error = if self.declared.contains(grant) {
             let problem = if code == ErrorCode::DependencyMissing { "has no provider" } else { "is not granted" };
-            let installed = self.identity.as_ref().map(|_| self.manifest.id.as_str());
-            let hint = self.host().settings.hint.map(|hint| hint(grant, installed));
-            hint.into_iter().fold(Error::new(code, format!("`{grant}` {problem}")), Error::advise)
+            self.advise(Error::new(code, format!("`{grant}` {problem}")), grant)
         } else {
             Error::new(code, format!("`{grant}` is not declared in plugin.toml"))
         };
         error.with_details(json!({ "grant": grant }))
+    }
+
+    /// Adds the host's words on how to give what is missing.
+    pub fn advise(&self, denial: Error, missing: &str) -> Error {
+        let installed = self.identity.as_ref().map(|_| self.manifest.id.as_str());
+        self.host().settings.hint.map(|hint| hint(missing, installed)).into_iter().fold(denial, Error::advise)
     }
 
     /// The worker that is named, or else the only one that has `operation`.

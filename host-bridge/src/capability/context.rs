@@ -14,7 +14,8 @@ static NO_MESSAGES: BTreeMap<String, String> = BTreeMap::new();
 impl SessionState {
     /// The answer to `bridge.ready`, and the payload of `host.context`.
     pub fn context(&self) -> Value {
-        let (view, (locale, messages), plugin) = (self.view.lock().clone(), self.language(), &self.plugin);
+        let view = self.view.lock().clone();
+        let ((locale, messages), plugin) = (self.language(), &self.plugin);
         let mut context = json!({
             "plugin_id": plugin.manifest.id,
             "workspace_id": self.workspace().map(|workspace| &workspace.id),

@@ -71,6 +71,10 @@ impl Policy {
         address::is_public(address) || self.0.as_ref().is_some_and(|allows| allows(address::destination(address)))
     }
 
+    pub fn is_refusal(error: &Error) -> bool {
+        error.details().is_some_and(|details| details.as_str() == r#"{"reason":"address"}"#)
+    }
+
     /// It names no address, which would tell a plugin about the host's network.
     pub fn refusal(host: &str) -> Error {
         let message = format!("{host} is a private, loopback or link-local address, which this host does not allow");

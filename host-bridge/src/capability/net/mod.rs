@@ -69,7 +69,8 @@ impl Net {
         }
         let patience = timeout_ms.map_or(Duration::MAX, Duration::from_millis).min(quotas.fetch_timeout);
         let timed_out = |_| failure("timeout", format!("the request did not finish within {patience:?}")).retryable();
-        tokio::time::timeout(patience, self.follow(request)).await.map_err(timed_out)?
+        let fetched = tokio::time::timeout(patience, self.follow(request)).await.map_err(timed_out)?;
+        fetched.map_err(|error| if Policy::is_refusal(&error) { self.0.plugin.advise(error, "address") } else { error })
     }
 
     async fn follow(&self, mut request: Request) -> Result<Response> {
