@@ -42,6 +42,13 @@ fn the_stated_defaults_are_the_real_ones() {
         ("kv_key", size(quotas.kv_key)),
         ("kv_value", size(quotas.kv_value)),
         ("kv_total", size(quotas.kv_total)),
+        ("blob", size(quotas.blob)),
+        ("blob_total", size(quotas.blob_total)),
+        ("blob_count", count(quotas.blob_count)),
+        ("fetch_body", size(quotas.fetch_body as u64)),
+        ("fetch_redirects", count(quotas.fetch_redirects as u64)),
+        ("fetch_timeout", format!("{} s", quotas.fetch_timeout.as_secs())),
+        ("frame_rate", count(quotas.frame_rate.into())),
     ] {
         assert_says(&page, &format!("| `{setting}` | {default} |"));
     }

@@ -29,27 +29,34 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
         "storage.set" => storage::set(p.text("key"), &p.0["value"])?.into(),
         "storage.delete" => storage::delete(p.text("key"))?.into(),
         "storage.usage" => {
-            let (usage, quota) = (storage::usage()?, |quota: storage::Quota| json!({ "used": quota.used, "limit": quota.limit }));
+            let (usage, quota) =
+                (storage::usage()?, |quota: storage::Quota| json!({ "used": quota.used, "limit": quota.limit }));
             json!({ "kv": quota(usage.kv), "blob": quota(usage.blob) })
         }
-        "storage.blob_begin" => json!({ "upload_id": uploads::begin(p.optional("media_type"), p.optional("filename"))? }),
+        "storage.blob_begin" => {
+            json!({ "upload_id": uploads::begin(p.optional("media_type"), p.optional("filename"))? })
+        }
         "storage.blob_chunk" => uploads::chunk(p.text("upload_id"), &p.bytes("data"))?.into(),
         "storage.blob_commit" => blob!(uploads::commit(p.text("upload_id"))?),
         "storage.blob_abort" => uploads::abort(p.text("upload_id"))?.into(),
         "storage.blob_delete" => blobs::delete(p.text("blob_id"))?.into(),
         "storage.blob_list" => blobs::list()?.into_iter().map(|each| blob!(each)).collect(),
         "storage.blob_resolve" => blob!(blobs::resolve(p.text("blob_id"))?),
-        "files.open_file" => {
-            files::open_file(&p.list("extensions"), p.0["max_bytes"].as_u64(), p.optional("title"))?.map(|each| blob!(each)).into()
+        "files.open_file" => files::open_file(&p.list("extensions"), p.0["max_bytes"].as_u64(), p.optional("title"))?
+            .map(|each| blob!(each))
+            .into(),
+        "files.export_blob" => {
+            json!({ "saved": files::export_blob(p.text("blob"), p.optional("suggested_filename"))? })
         }
-        "files.export_blob" => json!({ "saved": files::export_blob(p.text("blob"), p.optional("suggested_filename"))? }),
         "worker.invoke" => json!({ "output": invoke(p)? }),
         "worker.status" => state(workers::status(p.text("request_id"))?),
         "worker.cancel" => state(workers::cancel(p.text("request_id"))?),
         "host.service.invoke" if p.text("service_id") == "host.net_fetch" && p.text("method") == "fetch" => {
             fetch(&Params(p.0["params"].clone()))?
         }
-        "host.service.invoke" | "services.invoke" => services::invoke(p.text("service_id"), p.text("method"), &p.0["params"])?,
+        "host.service.invoke" | "services.invoke" => {
+            services::invoke(p.text("service_id"), p.text("method"), &p.0["params"])?
+        }
         "ui.set_title" => ui::set_title(p.text("title"))?.into(),
         "ui.set_dirty" => ui::set_dirty(p.0["dirty"] == true)?.into(),
         "ui.request_placement" => ui::request_placement(p.text("placement"))?.into(),
@@ -74,7 +81,8 @@ fn ready() -> Value {
         "title": context::title(),
     });
     if let Some(user_id) = context::user_id() {
-        ready["user"] = json!({ "user_id": user_id, "tenant_id": context::tenant_id(), "device_id": context::device_id() });
+        ready["user"] =
+            json!({ "user_id": user_id, "tenant_id": context::tenant_id(), "device_id": context::device_id() });
     }
     ready
 }
@@ -103,5 +111,7 @@ fn fetch(p: &Params) -> Result<Value, Failure> {
     let body = p.optional("body_text").map_or_else(|| p.bytes("body"), Vec::from);
     let response = timeout(p).into_iter().fold(request.body(body), net::Request::timeout).send()?;
     let headers: Value = response.headers.into_iter().collect();
-    Ok(json!({ "status": response.status, "url": response.url, "headers": headers, "body": BASE64.encode(response.body) }))
+    Ok(
+        json!({ "status": response.status, "url": response.url, "headers": headers, "body": BASE64.encode(response.body) }),
+    )
 }

@@ -47,7 +47,10 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
             let responses: Vec<_> = futures.iter().map(|future| (future.subscribe().block(), future.get()).1).collect();
             responses.iter().filter(|response| matches!(response, Some(Ok(Ok(_))))).count().into()
         }
-        "http.method" => OutgoingRequest::new(Fields::new()).set_method(&Method::Other("A".repeat(number("size") as usize))).is_ok().into(),
+        "http.method" => OutgoingRequest::new(Fields::new())
+            .set_method(&Method::Other("A".repeat(number("size") as usize)))
+            .is_ok()
+            .into(),
         _ => panic!("no method {method}"),
     })
 }
