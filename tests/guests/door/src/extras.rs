@@ -35,7 +35,10 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
         "caller" => context::caller().into(),
         "config" => context::config::<Value>(p.text("key"))?.into(),
         "t" => i18n::t(p.text("key"), "fallback").into(),
-        "log" => log::info!("{}", p.text("message")).into(),
+        "log" => {
+            log::info!("{}", p.text("message"));
+            Value::Null
+        }
         "http" => exchange(p),
         "http.abandon" => {
             std::mem::forget(send(p));
