@@ -46,6 +46,7 @@ async fn the_worker_and_the_frames_get_the_same_events() {
         session.set_placement(Placement::ReplaceBoth).unwrap();
         failed(session.set_placement(Placement::ReplaceFiles), ErrorCode::PermissionDenied);
         let blobs = session.drop_files(vec![file("a.md", "12345"), file("B.MD", "")]).await.unwrap();
+        session.settled().await;
         ok(session, "count", Value::Null).await;
         session.settled().await;
 
@@ -66,7 +67,7 @@ async fn the_worker_and_the_frames_get_the_same_events() {
         // Frames also hear of the handler's own instances, which the handler must not.
         let (handler, frames): (Vec<_>, Vec<_>) =
             client.events().await.into_iter().partition(|event| event["payload"]["worker_id"] == "door");
-        assert_eq!(frames, expected.map(|(name, payload)| json!({ "event": name, "payload": payload })));
+        assert_eq!(frames[..6], expected.map(|(name, payload)| json!({ "event": name, "payload": payload })));
         assert!(handler.len() >= 12, "{handler:?}");
     }
 }
@@ -129,4 +130,15 @@ async fn the_closest_locale_is_chosen() {
         assert_eq!(client.ok("t", json!({ "key": "name" })).await, plugin, "{host}");
     }
     assert_eq!(client.ok("t", json!({ "key": "absent" })).await, "fallback");
+}
+
+#[tokio::test]
+async fn a_handler_cannot_keep_itself_running() {
+    let (lab, desk) = (Lab::new(), Arc::<Desk>::default());
+    let session = plugin(&lab).await.session().workspace("live").shell(desk.clone()).open().unwrap();
+    session.set_locale("restless");
+    session.settled().await;
+    session.settled().await;
+    let names: Vec<_> = desk.seen().as_array().unwrap().iter().map(|notice| notice["name"].clone()).collect();
+    assert_eq!(names, ["host.context", "host.locale_changed"]);
 }

@@ -228,3 +228,33 @@ async fn a_client_that_goes_away_closes_the_session() {
     drop(outgoing);
     assert!(bridge.session().is_closed());
 }
+
+#[tokio::test]
+async fn an_offset_or_a_size_catches_a_missing_chunk() {
+    let lab = Lab::new();
+    let client = Client::open(plugin(&lab).await.session(), Door::Json).await;
+    let id = client.upload("ab").await["upload_id"].take();
+    let (chunk, commit) = (
+        |at| json!({ "upload_id": id, "data": "Yw==", "offset": at }),
+        |size| json!({ "upload_id": id, "size": size }),
+    );
+    assert_eq!(
+        client.fails("storage.blob_chunk", chunk(3), ErrorCode::InvalidRequest).await["details"],
+        json!({ "size": 2 })
+    );
+    client.refused("storage.blob_commit", commit(3), ErrorCode::InvalidRequest).await;
+    client.ok("storage.blob_chunk", chunk(2)).await;
+    assert_eq!(client.ok("storage.blob_commit", commit(3)).await["size"], 3);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn exactly_the_writes_that_were_acknowledged_before_a_close_are_stored() {
+    let lab = Lab::new();
+    let plugin = plugin(&lab).await;
+    let line = Line::ready(&plugin).await;
+    (100..600).for_each(|id| line.send(id, "storage.set", json!({ "key": id.to_string(), "value": 1 })));
+    line.0.session().close();
+    let acknowledged = line.finish().await.iter().filter(|answer| answer["ok"] == true).count();
+    let usage = Client::open(plugin.session(), Door::Json).await.ok("storage.usage", Value::Null).await;
+    assert_eq!(usage["kv"]["used"], 4 * acknowledged);
+}

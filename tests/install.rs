@@ -296,3 +296,59 @@ async fn changes_made_at_once_are_all_kept() {
     done.unwrap();
     assert_eq!(one.installation("a").await.unwrap().unwrap().grants, ["files.dialog", "policy:heavy", "storage.blob"]);
 }
+
+#[tokio::test]
+async fn a_policy_that_rises_must_be_granted_again() {
+    let lab = Lab::new();
+    let host = lab.host().await;
+    let version = |limits| package(&lab, "a", &format!("policies.slow = {{ {limits} }}"));
+    host.install(&version("timeout = '1m'"), Consent::default().all()).await.unwrap();
+    assert_eq!(host.upgrade(&version("timeout = '50s'"), required()).await.unwrap().not_granted.len(), 0);
+    for wider in ["timeout = '51s'", "timeout = '1s', fuel = 1"] {
+        assert_eq!(host.asks(&version(wider)).await.unwrap()[0].grant, "policy:slow");
+    }
+    assert_eq!(host.upgrade(&version("timeout = '51s'"), required()).await.unwrap().not_granted, ["policy:slow"]);
+}
+
+#[tokio::test]
+async fn granting_fetch_respects_an_earlier_choice_of_hosts() {
+    let lab = Lab::new();
+    let host = lab.host().await;
+    let package = package(&lab, "a", "[permissions]\noptional = ['net.fetch']\nhosts = ['a.example', 'b.example']");
+    host.install(&package, Consent::default().grant("host:a.example")).await.unwrap();
+    for _ in 0..2 {
+        assert_eq!(
+            host.grant("a", Consent::default().grant("net.fetch")).await.unwrap().grants,
+            ["host:a.example", "net.fetch"]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_secret_is_unset_by_another_header_and_erased_by_uninstalling() {
+    let lab = Lab::new();
+    let host = lab.host().await;
+    let version = |header| {
+        let permissions = "[permissions]\noptional = ['net.fetch']\nhosts = ['a.example']";
+        package(&lab, "a", &format!("{permissions}\n[secrets]\nkey = {{ host = 'a.example', header = '{header}' }}"))
+    };
+    let on_disk = || {
+        let files = ["witcell.db", "witcell.db-wal"].map(|name| std::fs::read(lab.home().join(name)).unwrap());
+        files.concat().windows(6).any(|bytes| bytes == b"s3cret")
+    };
+    host.install(&version("authorization"), required().secret("key", "s3cret")).await.unwrap();
+    assert!(!host.upgrade(&version("x-request-id"), required()).await.unwrap().secrets["key"]);
+    assert!(on_disk());
+    host.uninstall("a").await.unwrap();
+    assert!(!on_disk());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_write_from_a_host_that_has_not_heard_of_a_purge_leaves_nothing() {
+    let lab = Lab::new();
+    let client = filled(&lab, &lab.host().await, "a").await;
+    lab.host().await.purge("a").await.unwrap();
+    client.refused("storage.set", json!({ "key": "k", "value": 1 }), ErrorCode::SessionExpired).await;
+    let db = rusqlite::Connection::open(lab.home().join("witcell.db")).unwrap();
+    assert_eq!(db.query_row("SELECT count(*) FROM spaces", [], |row| row.get(0)), Ok(0));
+}

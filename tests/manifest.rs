@@ -65,7 +65,7 @@ fn other_mistakes_name_their_cause() {
 async fn files_saved_on_windows_and_under_any_name_work() {
     let lab = Lab::new();
     let as_notepad = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    lab.write("笔记 app/payload/Zähler.WAT", as_notepad(&fs::read_to_string(wat("counter")).unwrap()));
+    lab.write("笔记 app/payload/Za\u{308}hler.WAT", as_notepad(&fs::read_to_string(wat("counter")).unwrap()));
     let manifest = format!("{HEAD}name = '笔记'\n[workers.main]\ncomponent = 'payload/Zähler.WAT'\n");
     let plugin = lab.host().await.load(lab.write("笔记 app/plugin.toml", as_notepad(&manifest))).await.unwrap();
     assert_eq!(plugin.manifest().name, "笔记");

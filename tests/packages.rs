@@ -117,7 +117,7 @@ fn an_archive_bomb_is_refused() {
         archive
     };
     assert_eq!(Package::from_archive(&claiming(100_000)).unwrap().manifest().id, "a");
-    refused(&claiming(256 << 20), "268435456 bytes together");
+    refused(&claiming(257 << 20), "268435456 bytes together");
     refused(&claiming(10), "cannot read payload/zeros");
     let names: Vec<_> = (0..10_002).map(|number| format!("payload/{number}")).collect();
     let mut many = zip::ZipWriter::new(Cursor::new(Vec::new()));

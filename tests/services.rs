@@ -120,7 +120,7 @@ async fn consent_binds_one_provider_of_the_same_tenant() {
     let chosen =
         install(&lab, &host, "consumer", REQUIRES, required().grant("service:test.relay=second")).await.unwrap();
     assert_eq!(json!(chosen.providers), json!({ "test.relay": "second" }));
-    assert_eq!(host.revoke("consumer", &["service:test.relay"]).await.unwrap().providers.len(), 0);
+    assert_eq!(host.revoke("consumer", &["service:test.relay=second"]).await.unwrap().providers.len(), 0);
 
     let elsewhere = install(&lab, &other, "consumer", REQUIRES, required()).await.unwrap();
     assert_eq!(elsewhere.not_granted, ["policy:heavy", "service:test.relay"]);
@@ -142,4 +142,15 @@ async fn a_service_call_ends_with_either_side() {
             host.disable(closing).await.unwrap();
         });
     }
+}
+
+#[tokio::test]
+async fn a_folder_cannot_pose_as_an_installed_caller() {
+    let lab = Lab::new();
+    let (host, _) = pair(&lab, Consent::default(), Door::Json).await;
+    let impostor = host.load(lab.door_plugin("consumer", REQUIRES)).grant_all().await.unwrap();
+    let caller =
+        provider_does(&Client::open(impostor.session(), Door::Json).await, through_service("caller", Value::Null))
+            .await;
+    assert_eq!(&caller.as_str().unwrap()[..5], "path:");
 }

@@ -49,6 +49,7 @@ enum Command {
 
 fn main() -> ExitCode {
     witcell::Compiler::serve_if_asked();
+    terminal::show_traces();
     run(Cli::parse()).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
         ExitCode::FAILURE

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 /// Steps that end sooner than this show no progress.
 const QUIET: Duration = Duration::from_millis(700);
@@ -21,6 +23,12 @@ pub fn result(text: impl Display) -> io::Result<()> {
 pub fn note(text: impl Display) {
     // With stderr gone there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{}", inert(&text.to_string()));
+}
+
+/// Prints the library's warnings, and the logs of service providers.
+pub fn show_traces() {
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).without_time().with_target(false);
+    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("witcell", LevelFilter::INFO)).init();
 }
 
 /// Escapes the characters with which text could drive a terminal.

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::SecretSpec;
+
 /// It is stored as part of an installation's record.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Access {
@@ -24,7 +26,15 @@ pub(crate) struct Provider {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Secret {
-    /// Where it was meant to go when it was set. An upgrade cannot send it elsewhere.
-    pub origin: String,
+    /// The origin, header and prefix that it was set for. An upgrade must not send it
+    /// elsewhere, nor in a header that the server would echo.
+    pub purpose: [String; 3],
     pub value: String,
+}
+
+impl Access {
+    /// The secret's value, if it was set for what `spec` now says.
+    pub fn secret(&self, name: &str, spec: &SecretSpec) -> Option<&str> {
+        self.secrets.get(name).filter(|secret| secret.purpose == spec.purpose()).map(|secret| secret.value.as_str())
+    }
 }

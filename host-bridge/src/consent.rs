@@ -68,14 +68,11 @@ pub struct Consent {
 }
 
 impl Consent {
-    /// Gives one [`Ask`]. `net.fetch` brings every declared host with it, unless some
+    /// Gives one [`Ask`]. A first `net.fetch` brings every declared host with it, unless some
     /// are named. `service:ID=PLUGIN` picks among several providers.
     pub fn grant(mut self, grant: impl AsRef<str>) -> Self {
-        let grant = grant.as_ref();
-        match grant.split_once('=').filter(|_| grant.starts_with(SERVICE)) {
-            Some((service, provider)) => self.named.insert(service.into(), Some(provider.into())),
-            None => self.named.insert(grant.into(), None),
-        };
+        let (grant, provider) = split_provider(grant.as_ref());
+        self.named.insert(grant.into(), provider.map(str::to_owned));
         self
     }
 
@@ -131,12 +128,12 @@ impl Consent {
         Ok(access)
     }
 
-    /// Hosts come with `net.fetch` when that is being given, and never with one given earlier.
+    /// Hosts come with a first grant of `net.fetch`, unless the user has chosen among them.
     fn implies(&self, grant: &str, before: &Access, so_far: &Access) -> bool {
         grant.starts_with(HOST)
             && so_far.grants.contains(NET_FETCH)
-            && (self.named.contains_key(NET_FETCH) || !before.grants.contains(NET_FETCH))
-            && !self.named.keys().any(|named| named.starts_with(HOST))
+            && !before.grants.contains(NET_FETCH)
+            && !self.named.keys().chain(&before.grants).any(|other| other.starts_with(HOST))
     }
 
     fn settle_config(&self, manifest: &Manifest, before: &Access, access: &mut Access) -> Result<()> {
@@ -163,10 +160,18 @@ impl Consent {
             if value.is_empty() || http::HeaderValue::from_str(value).is_err() {
                 return Err(invalid_request(format!("the secret `{name}` must be one line of text, and not empty")));
             }
-            access.secrets.insert(name.clone(), Secret { origin: spec.origin.clone(), value: value.clone() });
+            access.secrets.insert(name.clone(), Secret { purpose: spec.purpose(), value: value.clone() });
         }
         Ok(())
     }
+}
+
+/// Parts `service:ID=PLUGIN`. Any other grant has no provider.
+pub(crate) fn split_provider(grant: &str) -> (&str, Option<&str>) {
+    grant
+        .split_once('=')
+        .filter(|_| grant.starts_with(SERVICE))
+        .map_or((grant, None), |(grant, plugin)| (grant, Some(plugin)))
 }
 
 pub(crate) fn check_declared(manifest: &Manifest, grant: &str) -> Result<()> {

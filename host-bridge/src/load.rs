@@ -85,7 +85,7 @@ impl Source {
         let source = if place.is_dir() {
             Self::Package(Package::read(&place)?)
         } else {
-            let bytes = package::read_unknown(path)?;
+            let bytes = package::read_file(path)?;
             if package::is_archive(&bytes) { Self::Package(Package::from_archive(&bytes)?) } else { Self::Bare(bytes) }
         };
         Ok((place, source))

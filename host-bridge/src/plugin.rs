@@ -134,7 +134,7 @@ impl PluginState {
         });
         Ok(Arc::new(Self {
             workers: workers.collect::<Result<_>>()?,
-            space: Space { tenant: tenant.id.clone(), owner: owner.into() },
+            space: Space { tenant: tenant.id.clone(), owner: owner.into(), is_installed: identity.is_some() },
             declared: manifest.declared(),
             access: RwLock::new(access),
             fetches: Semaphore::new(FETCHES),

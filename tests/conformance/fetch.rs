@@ -114,7 +114,7 @@ async fn redirects(door: Door) {
         reason(&client, get(here.url("hops/6")), ErrorCode::RequestFailed).await,
         ("redirects".into(), false.into())
     );
-    client.refused(INVOKE, get(here.url("302/file:///a")), ErrorCode::InvalidRequest).await;
+    assert_eq!(reason(&client, get(here.url("302/file:///a")), ErrorCode::RequestFailed).await.0, "redirects");
 }
 
 async fn secrets(door: Door) {
@@ -141,6 +141,8 @@ async fn caps(door: Door) {
     let post = |size| fetch(json!({ "url": server.url("bytes/0"), "method": "POST", "body_text": "b".repeat(size) }));
     client.ok(INVOKE, post(1000)).await;
     client.refused(INVOKE, post(1001), ErrorCode::InvalidRequest).await;
+    let corrupt = reason(&client, get(server.url("corrupt")), ErrorCode::RequestFailed).await;
+    assert_eq!(corrupt, ("malformed".into(), false.into()));
     let slow = fetch(json!({ "url": server.url("hang"), "timeout_ms": 20 }));
     assert_eq!(reason(&client, slow, ErrorCode::RequestFailed).await, ("timeout".into(), true.into()));
 }

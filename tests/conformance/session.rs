@@ -90,6 +90,7 @@ async fn rate(door: Door) {
         }
         let error = client.fails("ui.set_dirty", dirty(), ErrorCode::RateLimited).await;
         assert_eq!((&error["retryable"], &error["details"]), (&json!(true), &json!({ "retry_after_ms": 100 })));
+        client.ok("worker.cancel", json!({ "request_id": "r" })).await;
         tokio::time::advance(Duration::from_millis(100)).await;
     }
     bench.client().await.ok("ui.set_dirty", dirty()).await;

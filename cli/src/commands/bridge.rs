@@ -73,5 +73,10 @@ async fn write(mut outgoing: Outgoing) -> io::Result<()> {
         stdout.write_all(b"\n").await?;
         stdout.flush().await?;
     }
+    if outgoing.has_overflowed() {
+        return Err(io::Error::other(
+            "too many answers were left unread, so the session was ended; read stdout while you write",
+        ));
+    }
     Ok(())
 }

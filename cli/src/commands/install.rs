@@ -28,18 +28,16 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let host = state.host().await?;
     let package = args.source.check(&host).await?;
     let manifest = package.manifest();
-    let current = host.installation(&manifest.id).await?;
-    if let (Some(current), false) = (&current, args.upgrade) {
+    if let Some(current) = host.installation(&manifest.id).await?.filter(|_| !args.upgrade) {
         bail!("{} {} is already installed; pass --upgrade to replace it", current.id, current.version);
     }
-    let held = current.map(|current| current.grants).unwrap_or_default();
-    let asks: Vec<_> = manifest.asks().into_iter().filter(|ask| !held.contains(&ask.grant)).collect();
+    let asks = host.asks(&package).await?;
     show(&package, &asks);
     let mut consent = args.giving.consent()?;
     if args.yes {
         consent = consent.required();
     } else if args.giving.grant.is_empty() {
-        consent = prompt(consent, &asks, &held)?;
+        consent = prompt(consent, &asks)?;
     }
     let installed =
         if args.upgrade { host.upgrade(&package, consent).await } else { host.install(&package, consent).await };
@@ -62,11 +60,14 @@ fn show(package: &Package, asks: &[Ask]) {
         terminal::note(format_args!("  {} {grant}: may {meaning}", if *required { "requires" } else { "asks for" }));
     }
     for (name, secret) in &manifest.secrets {
-        terminal::note(format_args!("  takes the secret {name}, which is sent to {} only", secret.origin));
+        terminal::note(format_args!(
+            "  takes the secret {name}, which is sent to {} only, as `{}`",
+            secret.origin, secret.header
+        ));
     }
 }
 
-fn prompt(mut consent: Consent, asks: &[Ask], held: &[String]) -> anyhow::Result<Consent> {
+fn prompt(mut consent: Consent, asks: &[Ask]) -> anyhow::Result<Consent> {
     if asks.iter().any(|ask| ask.required) {
         if !confirm("Grant all that it requires?")? {
             bail!("nothing was changed");
@@ -74,7 +75,7 @@ fn prompt(mut consent: Consent, asks: &[Ask], held: &[String]) -> anyhow::Result
         consent = consent.required();
     }
     // A first grant of net.fetch brings its hosts, so they are questions only after that.
-    let fetches = held.iter().any(|grant| grant == "net.fetch");
+    let fetches = asks.iter().all(|ask| ask.grant != "net.fetch");
     for ask in asks.iter().filter(|ask| !ask.required && (fetches || !ask.grant.starts_with("host:"))) {
         if confirm(&format!("Grant {}?", ask.grant))? {
             consent = consent.grant(&ask.grant);

@@ -97,8 +97,9 @@ impl Blobs {
         Ok(id)
     }
 
-    pub async fn chunk(&self, upload_id: &str, data: Vec<u8>) -> Result<()> {
-        let (mut upload, place) = self.take(upload_id)?;
+    /// `offset` is where the client believes that the chunk goes.
+    pub async fn chunk(&self, upload_id: &str, data: Vec<u8>, offset: Option<u64>) -> Result<()> {
+        let (mut upload, place) = self.take_at(upload_id, offset)?;
         let reserved = upload.reserve(data.len(), u64::MAX).await;
         if reserved.is_ok() {
             upload = upload.append(data).await?;
@@ -106,8 +107,9 @@ impl Blobs {
         self.park(upload, place).and(reserved)
     }
 
-    pub async fn commit(&self, upload_id: &str) -> Result<Blob> {
-        let (upload, _place) = self.take(upload_id)?;
+    /// `size` is what the client believes that it has sent.
+    pub async fn commit(&self, upload_id: &str, size: Option<u64>) -> Result<Blob> {
+        let (upload, _place) = self.take_at(upload_id, size)?;
         Ok(self.0.describe(Upload::commit(vec![upload]).await?.remove(0)))
     }
 
@@ -135,6 +137,18 @@ impl Blobs {
         let parked = self.0.uploads.parked.lock().remove(id);
         let parked = parked.ok_or_else(|| invalid_request(format!("this session has no open upload \"{id:.64}\"")))?;
         Ok((parked.upload, parked.place))
+    }
+
+    /// Catches a client that has sent on past a refused chunk.
+    fn take_at(&self, id: &str, size: Option<u64>) -> Result<(Upload, OwnedSemaphorePermit)> {
+        let (upload, place) = self.take(id)?;
+        let actual = upload.blob.size;
+        if let Some(size) = size.filter(|size| *size != actual) {
+            self.park(upload, place)?;
+            let refusal = invalid_request(format!("the upload has {actual} bytes, not {size}"));
+            return Err(refusal.with_details(serde_json::json!({ "size": actual })));
+        }
+        Ok((upload, place))
     }
 
     fn park(&self, upload: Upload, place: OwnedSemaphorePermit) -> Result<()> {

@@ -35,7 +35,7 @@ impl Ui {
         let placement = placement.parse()?;
         self.0.check_placement(placement)?;
         self.0.shell.notify(Notice::Placement { placement }).await?;
-        self.0.place(placement);
+        self.0.place(placement, true);
         Ok(())
     }
 

@@ -129,5 +129,8 @@ async fn lend(caller: &Ctx, names: &[String]) -> Result<Loan> {
         Blobs::open(caller)?;
         blobs.push(caller.own_blob(name).await?);
     }
-    Ok(Loan { caller: caller.plugin.manifest.id.clone(), blobs })
+    // Any folder can claim an id. Only an installed plugin holds one.
+    let plugin = &caller.plugin;
+    let caller = if plugin.identity.is_some() { &*plugin.manifest.id } else { &*plugin.space.owner };
+    Ok(Loan { caller: caller.into(), blobs })
 }

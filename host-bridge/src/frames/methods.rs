@@ -45,18 +45,24 @@ impl Connection {
         if name == "worker.invoke" {
             return self.invoke(params);
         }
-        let (ctx, mut request) = (self.session.ctx.clone(), self.request(name, params)?);
-        if name.starts_with("storage.") {
-            let lane = self.storage.clone();
-            request = async move { (lane.lock().await, request.await).1 }.boxed();
-        }
+        let (ctx, request) = (self.session.ctx.clone(), self.request(name, params)?);
+        let lane = name.starts_with("storage.").then(|| self.storage.clone());
         let patience = if name.starts_with("files.") { DIALOG_TIMEOUT } else { BRIDGE_TIMEOUT };
+        let request = async move {
+            let Some(lane) = lane else {
+                return tokio::select! {
+                    biased;
+                    answer = request => answer,
+                    () = ctx.scope.closed() => Err(Ctx::expired()),
+                };
+            };
+            // Once a write has begun, it gets its real answer even if the session closes.
+            let _turn = lane.lock().await;
+            ctx.check_open()?;
+            request.await
+        };
         Ok(Box::pin(async move {
-            Answer::from(tokio::select! {
-                biased;
-                answered = tokio::time::timeout(patience, request) => answered.unwrap_or_else(|_| Err(bridge_timeout(patience))),
-                () = ctx.scope.closed() => Err(Ctx::expired()),
-            })
+            tokio::time::timeout(patience, request).await.unwrap_or_else(|_| Err(bridge_timeout(patience))).into()
         }))
     }
 
@@ -81,10 +87,12 @@ impl Connection {
             "storage.blob_begin" => with!(blobs = Blobs, |media_type: Option<String>, filename: Option<String>| {
                 json!({ "upload_id": blobs.begin(media_type, filename).await? })
             }),
-            "storage.blob_chunk" => {
-                with!(blobs = Blobs, |upload_id: String, data: Bytes| blobs.chunk(&upload_id, data.0).await?)
+            "storage.blob_chunk" => with!(blobs = Blobs, |upload_id: String, data: Bytes, offset: Option<u64>| {
+                blobs.chunk(&upload_id, data.0, offset).await?
+            }),
+            "storage.blob_commit" => {
+                with!(blobs = Blobs, |upload_id: String, size: Option<u64>| { blobs.commit(&upload_id, size).await? })
             }
-            "storage.blob_commit" => with!(blobs = Blobs, |upload_id: String| blobs.commit(&upload_id).await?),
             "storage.blob_abort" => with!(blobs = Blobs, |upload_id: String| blobs.abort(&upload_id).await?),
             "storage.blob_delete" => with!(blobs = Blobs, |blob_id: String| blobs.delete(&blob_id).await?),
             "storage.blob_list" => with!(blobs = Blobs, || blobs.list().await?),

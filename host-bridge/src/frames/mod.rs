@@ -139,10 +139,15 @@ impl Connection {
         if let (Some(control), Some(method)) = (&self.control, method.strip_prefix("control.")) {
             return control.dispatch(&self.session, self.format, method, params?);
         }
-        ctx.pace()?;
-        // Cancelling is the way to make room.
-        if !has_room && method != "worker.cancel" {
-            return Err(Error::new(ErrorCode::RateLimited, "too many of the session's requests are still unanswered"));
+        // Cancelling is the way to lower the load, so it is never turned away.
+        if method != "worker.cancel" {
+            ctx.pace()?;
+            if !has_room {
+                return Err(Error::new(
+                    ErrorCode::RateLimited,
+                    "too many of the session's requests are still unanswered",
+                ));
+            }
         }
         if method != "bridge.ready" && !self.ready.load(Ordering::Relaxed) {
             return Err(invalid_request("`bridge.ready` must come first"));

@@ -1,7 +1,7 @@
 //! Frames on their way to a client.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -21,6 +21,7 @@ pub(crate) struct Sink {
     format: Format,
     frames: mpsc::UnboundedSender<Frame>,
     unread: AtomicUsize,
+    overflowed: AtomicBool,
     /// Until `bridge.ready`: the events that its answer would not make up for.
     held: Mutex<Option<Vec<Vec<u8>>>>,
 }
@@ -28,7 +29,16 @@ pub(crate) struct Sink {
 impl Sink {
     pub(super) fn new(format: Format) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
         let (frames, receiver) = mpsc::unbounded_channel();
-        (Arc::new(Self { format, frames, unread: 0.into(), held: Mutex::new(Some(Vec::new())) }), receiver)
+        (
+            Arc::new(Self {
+                format,
+                frames,
+                unread: 0.into(),
+                overflowed: false.into(),
+                held: Mutex::new(Some(Vec::new())),
+            }),
+            receiver,
+        )
     }
 
     pub(super) fn send(&self, frame: Vec<u8>) {
@@ -40,9 +50,7 @@ impl Sink {
     }
 
     fn overflow(&self) {
-        // So high that reading what is queued cannot bring it back under the limit.
-        if self.unread.swap(usize::MAX / 2, Relaxed) < usize::MAX / 4 {
-            tracing::warn!("ending a Bridge connection whose client does not read");
+        if !self.overflowed.swap(true, Relaxed) {
             self.end();
         }
     }
@@ -92,6 +100,11 @@ pub struct Outgoing {
 impl Outgoing {
     pub(super) fn new(frames: mpsc::UnboundedReceiver<Frame>, sink: Arc<Sink>, session: Session) -> Self {
         Self { frames, sink, session, ended: false }
+    }
+
+    /// Whether the stream ends early, because too much of it was left unread.
+    pub fn has_overflowed(&self) -> bool {
+        self.sink.overflowed.load(Relaxed)
     }
 
     /// The next answer or event, or `None` once the [`Bridge`](crate::Bridge) is dropped and

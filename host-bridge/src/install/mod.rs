@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use self::record::{Record, State};
 use crate::access::Access;
-use crate::consent::{self, Consent};
+use crate::consent::{self, Ask, Consent};
 use crate::permission::{HOST, NET_FETCH, SERVICE};
 use crate::store::Change;
 use crate::{Error, Host, Package, Plugin, Result, blocking, invalid_package, invalid_request, random_id};
@@ -63,6 +63,14 @@ impl Host {
         self.put(package, consent, true).await
     }
 
+    /// What installing or upgrading to this package would ask for, beyond the grants that carry over.
+    pub async fn asks(&self, package: &Package) -> Result<Vec<Ask>> {
+        let manifest = package.manifest();
+        let old = self.tenant.record(&manifest.id).await?.1.map(|old| old.carried_to(manifest)).transpose()?;
+        let held = old.map(|old| old.access.grants).unwrap_or_default();
+        Ok(manifest.asks().into_iter().filter(|ask| !held.contains(&ask.grant)).collect())
+    }
+
     async fn put(&self, package: &Package, consent: Consent, upgrade: bool) -> Result<Installation> {
         let manifest = package.manifest();
         consent.check_declared(manifest)?;
@@ -72,6 +80,7 @@ impl Host {
         loop {
             let (revision, old) = self.tenant.record(&manifest.id).await?;
             check_takeover(package, old.as_ref(), upgrade)?;
+            let old = old.map(|old| old.carried_to(manifest)).transpose()?;
             let (lineage, before) =
                 old.map_or_else(|| (random_id(), None), |old| (old.identity.lineage, Some((old.state, old.access))));
             let (state, access) = before.unwrap_or((State::Enabled, Access::default()));
@@ -132,6 +141,7 @@ impl Host {
         self.amend(id, |record| {
             let manifest = record.manifest()?;
             for grant in grants.iter().map(AsRef::as_ref) {
+                let (grant, _) = consent::split_provider(grant);
                 consent::check_declared(&manifest, grant)?;
                 record.access.grants.retain(|held| held != grant && !(grant == NET_FETCH && held.starts_with(HOST)));
                 record.access.providers.retain(|service, _| grant.strip_prefix(SERVICE) != Some(service));
@@ -160,8 +170,8 @@ impl Host {
     pub async fn purge(&self, id: &str) -> Result<()> {
         loop {
             let (revision, record) = self.tenant.record(id).await?;
-            let purge = Some(record.ok_or_else(|| not_installed(id))?.identity.owner());
-            if self.tenant.commit(Change { id: id.into(), revision, purge, ..Change::default() }).await? {
+            let owner = record.ok_or_else(|| not_installed(id))?.identity.owner();
+            if self.tenant.commit(Change { id: id.into(), revision, owner, ..Change::default() }).await? {
                 return self.tenant.shared.empty_blob_trash().await;
             }
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Installation, not_installed};
 use crate::access::Access;
 use crate::host::Tenant;
+use crate::permission::POLICY;
 use crate::store::{Change, Revision};
 use crate::{Error, ErrorCode, Manifest, Result};
 
@@ -53,6 +54,20 @@ impl Record {
         Manifest::parse(self.manifest.as_bytes())
     }
 
+    /// Without the policies that would allow more under `next` than they did when they were granted.
+    pub fn carried_to(mut self, next: &Manifest) -> Result<Self> {
+        let old = self.manifest()?;
+        for (id, worker) in &next.workers {
+            for (name, asked) in &worker.policies {
+                let granted = old.workers.get(id).and_then(|worker| worker.policies.get(name));
+                if !granted.is_some_and(|granted| asked.is_within(granted)) {
+                    self.access.grants.remove(&format!("{POLICY}{}", name.0));
+                }
+            }
+        }
+        Ok(self)
+    }
+
     /// The write that stores it in place of `revision`.
     pub fn change(&self, id: &str, revision: Revision) -> Change {
         Change {
@@ -60,7 +75,8 @@ impl Record {
             revision,
             record: Some(serde_json::to_string(self).expect("it is plain data")),
             digest: (self.state != State::Uninstalled).then(|| self.digest.clone()),
-            ..Change::default()
+            owner: self.identity.owner(),
+            package: None,
         }
     }
 
@@ -70,9 +86,7 @@ impl Record {
             .config
             .iter()
             .filter_map(|(key, spec)| Some((key.clone(), access.config.get(key).or(spec.default.as_ref())?.clone())));
-        let secrets = manifest.secrets.iter().map(|(name, spec)| {
-            (name.clone(), access.secrets.get(name).is_some_and(|secret| secret.origin == spec.origin))
-        });
+        let secrets = manifest.secrets.iter().map(|(name, spec)| (name.clone(), access.secret(name, spec).is_some()));
         Ok(Installation {
             digest: self.digest.clone(),
             signer: self.signer.clone(),

@@ -48,7 +48,7 @@ text!(
 );
 
 text!(PayloadPath, "a path begins with `payload/`, uses `/` and not `\\`, and has no `.` or `..` part", |path| {
-    (path.starts_with("payload/") && package::is_plain_path(path)).then(|| path.into())
+    (path.starts_with("payload/") && package::is_plain_path(path)).then(|| package::composed(path))
 });
 
 text!(Locale, "a locale is a language tag, like \"en\" or \"zh-CN\"", |tag| {

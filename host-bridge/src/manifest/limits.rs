@@ -28,6 +28,11 @@ impl Asked {
         )
     }
 
+    /// Whether it asks for nothing new, and for nothing higher, than `other`.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.fuel <= other.fuel && self.timeout <= other.timeout && self.memory <= other.memory
+    }
+
     /// Like [`Asked::over`], but never above `base`.
     pub fn under(self, base: Limits) -> Limits {
         let asked = self.over(base);

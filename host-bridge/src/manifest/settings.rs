@@ -55,10 +55,17 @@ pub struct SecretSpec {
     /// Such as `https://api.example.com`.
     #[serde(rename = "host", deserialize_with = "fields::one::<_, Origin>")]
     pub origin: String,
+    /// The request header that carries it.
     #[serde(deserialize_with = "fields::one::<_, Header>")]
-    pub(crate) header: String,
+    pub header: String,
     #[serde(default, deserialize_with = "fields::one::<_, Prefix>")]
     pub(crate) prefix: String,
+}
+
+impl SecretSpec {
+    pub(crate) fn purpose(&self) -> [String; 3] {
+        [&self.origin, &self.header, &self.prefix].map(String::clone)
+    }
 }
 
 text!(Header, "it must be the name of a request header, like \"Authorization\"", |name| {

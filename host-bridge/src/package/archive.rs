@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{Files, MAX_SIZE, check_totals, is_archive, is_litter, is_plain_path, read_exactly};
+use super::{Files, MAX_ARCHIVE, MAX_SIZE, check_totals, is_archive, is_litter, is_plain_path, read_exactly};
 use crate::{Error, Result, invalid_package, manifest};
 
 const SIGNATURE: &str = "signature.json";
@@ -18,13 +18,11 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Files, Option<Vec<u8>>)> {
             "this is no package; give a plugin folder, or a .witcell file from `witcell pack`",
         ));
     }
-    check_totals(0, bytes.len() as u64)?;
+    check_totals(0, (bytes.len() as u64).saturating_sub(MAX_ARCHIVE - MAX_SIZE))?;
     let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     // By what the entries claim, before any is inflated. `Files::add` holds them to it.
-    check_totals(
-        zip.len().saturating_sub(1),
-        zip.decompressed_size().unwrap_or(0).min(u128::from(MAX_SIZE) + 1) as u64,
-    )?;
+    let claimed = u64::try_from(zip.decompressed_size().unwrap_or(0)).unwrap_or(u64::MAX);
+    check_totals(zip.len().saturating_sub(1), claimed.saturating_sub(MAX_SIGNATURE))?;
     if zip.has_duplicate_names() {
         return Err(invalid_package("the archive has two entries with the same name"));
     }

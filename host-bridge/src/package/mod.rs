@@ -17,8 +17,10 @@ pub use signature::SigningKey;
 use crate::i18n::Catalog;
 use crate::{Error, Manifest, Result, hex, invalid_package, manifest};
 
-/// All files together, uncompressed. An archive may be as large.
+/// All files together, uncompressed.
 const MAX_SIZE: u64 = 256 << 20;
+/// With room for the headers of the most files with the longest names.
+const MAX_ARCHIVE: u64 = MAX_SIZE + (32 << 20);
 const MAX_FILES: usize = 10_000;
 
 /// A plugin's manifest and `payload/`, checked against each other. Clones share them.
@@ -37,11 +39,7 @@ impl Package {
     /// It blocks.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if path.is_dir() {
-            Self::new(folder::read(path)?, None)
-        } else {
-            Self::from_archive(&read_file(path, MAX_SIZE)?)
-        }
+        if path.is_dir() { Self::new(folder::read(path)?, None) } else { Self::from_archive(&read_file(path)?) }
     }
 
     /// Like [`Package::read`], for an archive in memory.
@@ -123,6 +121,7 @@ struct Files {
 impl Files {
     /// Reads exactly the `size` bytes that the file claims to have.
     fn add(&mut self, path: &str, size: u64, content: impl Read) -> Result<()> {
+        let path = &*composed(path);
         self.size = self.size.saturating_add(size);
         check_totals(self.by_path.len() + 1, self.size)?;
         if let Some(other) = self.spellings.insert(path.to_lowercase(), path.into()) {
@@ -169,6 +168,11 @@ pub(crate) fn is_plain_path(path: &str) -> bool {
         && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
 }
 
+/// macOS spells `é` in a file's name as two characters, and editors as one.
+pub(crate) fn composed(path: &str) -> String {
+    unicode_normalization::UnicodeNormalization::nfc(path).collect()
+}
+
 /// What file managers leave in folders. It is no part of a package.
 fn is_litter(path: &str) -> bool {
     path.split('/').any(|part| matches!(part, ".DS_Store" | "__MACOSX" | "Thumbs.db" | "desktop.ini"))
@@ -178,8 +182,9 @@ pub(crate) fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK")
 }
 
-/// Reads a file that the host itself names.
-pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>> {
+/// Reads an archive or a bare component that the host itself names.
+pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let limit = MAX_ARCHIVE;
     let read = path.metadata().and_then(|file| match file.len() {
         // Opening a pipe or a device could block for ever.
         _ if !file.is_file() => Err(io::Error::other("it is not a regular file")),
@@ -187,11 +192,6 @@ pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>> {
         size => read_exactly(std::fs::File::open(path)?, size),
     });
     read.map_err(|cause| unreadable(path, &cause))
-}
-
-/// Reads an archive or a bare component.
-pub(crate) fn read_unknown(path: &Path) -> Result<Vec<u8>> {
-    read_file(path, MAX_SIZE)
 }
 
 fn read_exactly(content: impl Read, size: u64) -> io::Result<Vec<u8>> {

@@ -92,7 +92,7 @@ async fn serve(session: Weak<Scope>, mut queue: mpsc::Receiver<Delivery>) {
         let ctx = Ctx { scope };
         let worker = ctx.handler().expect("it had one when it opened");
         let call = worker.runner.call(&ctx.scope, HANDLER, worker.limits()).reserved();
-        let outcome = call.encoded(Format::Json, input.as_bytes()).await;
+        let outcome = ctx.plugin.sessions.handle(call.encoded(Format::Json, input.as_bytes())).await;
         let (error, receipt) = (outcome.result.err(), outcome.receipt);
         if ctx.scope.is_closed() || (error.is_none() && receipt.logs.is_empty()) {
             continue;

@@ -88,7 +88,7 @@ impl Session {
     /// Moves the workspace to one of its `allowed_placements`, and sends `host.context`.
     pub fn set_placement(&self, placement: Placement) -> Result<()> {
         self.ctx.check_placement(placement)?;
-        self.ctx.place(placement);
+        self.ctx.place(placement, false);
         Ok(())
     }
 

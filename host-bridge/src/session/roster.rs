@@ -15,6 +15,8 @@ pub(crate) struct Sessions(Mutex<Roster>);
 #[derive(Default)]
 struct Roster {
     expired: bool,
+    /// Events that workers are handling now.
+    handling: usize,
     open: HashMap<String, Weak<Scope>>,
     /// Those that anybody would hear an event in.
     listening: HashMap<String, Weak<Scope>>,
@@ -51,9 +53,22 @@ impl Sessions {
         self.collect(|roster| &roster.listening).iter().for_each(Ctx::announce_context);
     }
 
+    /// Runs a worker's handler. What the plugin causes meanwhile is kept from its handlers,
+    /// or one could keep itself running for ever, with new fuel for each event.
+    pub(super) async fn handle<T>(&self, handler: impl Future<Output = T>) -> T {
+        self.0.lock().handling += 1;
+        let outcome = handler.await;
+        self.0.lock().handling -= 1;
+        outcome
+    }
+
+    pub(super) fn is_handling(&self) -> bool {
+        self.0.lock().handling > 0
+    }
+
     pub fn announce_lifecycle(&self, event: &LifecycleEvent, to_workers: bool) {
         for ctx in self.collect(|roster| &roster.listening) {
-            ctx.deliver("worker.lifecycle_changed", event, to_workers);
+            ctx.deliver("worker.lifecycle_changed", event, to_workers && !self.is_handling());
         }
     }
 

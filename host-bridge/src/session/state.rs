@@ -123,9 +123,9 @@ impl Ctx {
         self.plugin.check_grant(permission, ErrorCode::PermissionDenied)
     }
 
-    pub fn place(&self, placement: Placement) {
+    pub fn place(&self, placement: Placement, by_plugin: bool) {
         if std::mem::replace(&mut self.view.lock().placement, placement) != placement {
-            self.announce_context();
+            self.deliver("host.context", &self.context(), !(by_plugin && self.plugin.sessions.is_handling()));
         }
     }
 }

@@ -14,6 +14,8 @@ use crate::{Error, ErrorCode, Result};
 pub(crate) struct Space {
     pub tenant: Arc<str>,
     pub owner: Arc<str>,
+    /// Then it is created with its installation, so that a late write cannot bring it back after a purge.
+    pub is_installed: bool,
 }
 
 /// A key with its compact JSON, or with `None` for no value.
@@ -42,8 +44,8 @@ pub(crate) struct Change {
     pub digest: Option<String>,
     /// That package's bytes, if the store may not have them yet.
     pub package: Option<bytes::Bytes>,
-    /// The owner of a space to delete with all its data.
-    pub purge: Option<String>,
+    /// Its space is created with a record, and deleted with all its data without one.
+    pub owner: String,
 }
 
 #[async_trait::async_trait]

@@ -28,8 +28,8 @@ impl From<crate::Blob> for Blob {
 pub(super) fn define(imports: &mut Imports) {
     let mut door = Door { imports, interface: BLOBS, open: Blobs::open };
     door.func("begin", |blobs, (media_type, filename)| async move { blobs.begin(media_type, filename).await });
-    door.func("chunk", |blobs, (upload, data): (String, _)| async move { blobs.chunk(&upload, data).await });
-    door.func("commit", |blobs, (upload,): (String,)| async move { blobs.commit(&upload).await.map(Blob::from) });
+    door.func("chunk", |blobs, (upload, data): (String, _)| async move { blobs.chunk(&upload, data, None).await });
+    door.func("commit", |blobs, (upload,): (String,)| async move { blobs.commit(&upload, None).await.map(Blob::from) });
     door.func("abort", |blobs, (upload,): (String,)| async move { blobs.abort(&upload).await });
     door.func("list", |blobs, ()| async move { Ok(Vec::from_iter(blobs.list().await?.into_iter().map(Blob::from))) });
     door.func("resolve", |blobs, (blob,): (String,)| async move { blobs.resolve(&blob).await.map(Blob::from) });

@@ -56,6 +56,10 @@ pub(crate) fn is_transport_header(name: &HeaderName) -> bool {
     own.contains(&name.as_str()) || name == header::ACCEPT_ENCODING || name.as_str().starts_with("proxy-")
 }
 
+fn is_fetchable(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https") && !url.authority().contains('@')
+}
+
 impl Net {
     pub fn open(ctx: &Ctx) -> Result<Self> {
         ctx.require(NET_FETCH)?;
@@ -92,9 +96,6 @@ impl Net {
     }
 
     fn check(&self, url: &Url) -> Result<()> {
-        if !matches!(url.scheme(), "http" | "https") || url.authority().contains('@') {
-            return Err(invalid_request("only http and https URLs without a user name can be fetched"));
-        }
         let plugin = &self.0.plugin;
         let name = url.host_str().unwrap_or_default();
         let mut grants = plugin
@@ -125,9 +126,9 @@ impl Net {
     fn add_secrets(&self, url: &Url, headers: &mut HeaderMap) {
         let (origin, access) = (url.origin().ascii_serialization(), self.0.plugin.access.read());
         for (name, spec) in self.0.plugin.manifest.secrets.iter().filter(|(_, spec)| spec.origin == origin) {
-            if let Some(secret) = access.secrets.get(name).filter(|secret| secret.origin == origin)
+            if let Some(secret) = access.secret(name, spec)
                 && let Ok(header) = HeaderName::try_from(&spec.header)
-                && let Ok(mut value) = HeaderValue::try_from(format!("{}{}", spec.prefix, secret.value))
+                && let Ok(mut value) = HeaderValue::try_from(format!("{}{secret}", spec.prefix))
             {
                 value.set_sensitive(true);
                 headers.insert(header, value);
@@ -138,8 +139,12 @@ impl Net {
 
 impl Request {
     fn redirect(&mut self, status: u16, location: &HeaderValue) -> Result<()> {
-        let next = str::from_utf8(location.as_bytes()).ok().and_then(|location| self.url.join(location).ok());
-        let next = next.ok_or_else(|| failure("redirects", "the server redirected to a malformed URL".into()))?;
+        let next = str::from_utf8(location.as_bytes())
+            .ok()
+            .and_then(|location| self.url.join(location).ok())
+            .filter(is_fetchable);
+        let next =
+            next.ok_or_else(|| failure("redirects", "the server redirected to a URL that cannot be fetched".into()))?;
         if next.origin() != self.url.origin() {
             let harmless = self.headers.iter().filter(|(name, _)| FOR_ANY_ORIGIN.contains(name));
             self.headers = harmless.map(|(name, value)| (name.clone(), value.clone())).collect();
@@ -175,6 +180,7 @@ fn failure(reason: &str, message: String) -> Error {
 
 fn explain(error: reqwest::Error) -> Error {
     let mut cause: &(dyn std::error::Error + 'static) = &error;
+    let mut is_malformed = false;
     loop {
         if let Some(refusal) = cause.downcast_ref::<Error>() {
             return refusal.clone();
@@ -182,10 +188,13 @@ fn explain(error: reqwest::Error) -> Error {
         if cause.is::<rustls::Error>() {
             return failure("tls", format!("TLS failed: {cause}"));
         }
+        let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+        is_malformed |= matches!(kind, Some(std::io::ErrorKind::InvalidData | std::io::ErrorKind::InvalidInput));
         // An I/O error's `source` skips the error that it wraps.
         let wrapped = cause.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref).map(|inner| inner as _);
         match wrapped.or_else(|| cause.source()) {
             Some(deeper) => cause = deeper,
+            None if is_malformed => return failure("malformed", format!("the response is malformed: {cause}")),
             None => return failure("network", format!("the request failed: {cause}")).retryable(),
         }
     }

@@ -101,7 +101,16 @@ impl Store for Sqlite {
 
     async fn change_installation(&self, tenant: &str, change: Change) -> Result<bool> {
         let tenant = tenant.to_owned();
-        self.0.write(move |db| installations::change(db, &tenant, &change)).await
+        let replaces = change.revision > 0;
+        let changed = self.0.write(move |db| installations::change(db, &tenant, &change)).await?;
+        // The log still has the old record, with any secret in it.
+        if changed
+            && replaces
+            && let Err(cause) = self.0.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)).await
+        {
+            tracing::warn!("cannot empty the database's log: {cause}");
+        }
+        Ok(changed)
     }
 
     async fn package(&self, digest: &str) -> Result<Option<Vec<u8>>> {
@@ -131,11 +140,14 @@ fn column(db: &Connection, select: &str) -> Result<Vec<String>, Abort> {
     Ok(rows(db, select, [])?.into_iter().map(|(text,)| text).collect())
 }
 
-/// The space's row, created if need be.
-fn space_id(db: &Connection, space: &Space) -> rusqlite::Result<i64> {
-    let upsert =
-        "INSERT INTO spaces (tenant, owner) VALUES (?, ?) ON CONFLICT DO UPDATE SET kv_bytes = kv_bytes RETURNING id";
-    db.prepare_cached(upsert)?.query_row([&space.tenant, &space.owner], |row| row.get(0))
+/// The space's row, for writing to it.
+fn space_id(db: &Connection, space: &Space) -> Result<i64, Abort> {
+    let key = [&space.tenant, &space.owner];
+    if !space.is_installed {
+        db.prepare_cached("INSERT OR IGNORE INTO spaces (tenant, owner) VALUES (?, ?)")?.execute(key)?;
+    }
+    let found = rows(db, "SELECT id FROM spaces WHERE tenant = ? AND owner = ?", key)?.pop();
+    Ok(found.map(|(id,)| id).ok_or_else(|| Error::new(ErrorCode::SessionExpired, "the plugin has been purged"))?)
 }
 
 /// Why a piece of database work stopped.

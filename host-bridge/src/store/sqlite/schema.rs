@@ -63,9 +63,7 @@ pub(super) fn connect(file: &Path) -> rusqlite::Result<Connection> {
     db.busy_timeout(PATIENCE)?;
     db.set_prepared_statement_cache_capacity(64);
     // FULL syncs the log at every commit, which is what makes an acknowledged write durable.
-    db.execute_batch(
-        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST",
-    )?;
+    db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")?;
     Ok(db)
 }
 

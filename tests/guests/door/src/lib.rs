@@ -74,11 +74,15 @@ impl Guest for Door {
     }
 }
 
-/// Sends each event back, and fails on a change to the locale `xx`.
+/// Sends each event back, but fails on the locale `xx`, and answers the locale `restless` and
+/// any worker's start by making `main` start again.
 fn echo(event: Event) -> Result<(), String> {
     let payload: Value = event.payload()?;
     if payload["locale"] == "xx" {
         return Err("no such language".into());
+    }
+    if payload["locale"] == "restless" || payload["state"] == "started" {
+        witcell_guest::workers::Call::worker("main", "trap").invoke::<()>(&()).unwrap_err();
     }
     Ok(events::emit(event.name(), &payload)?)
 }
