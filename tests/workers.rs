@@ -182,3 +182,25 @@ async fn many_workers_get_through_a_small_pool() {
     });
     join_all(tasks).await.into_iter().for_each(Result::unwrap);
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn no_turn_is_lost_or_gained_when_waiting_calls_are_abandoned() {
+    let lab = Lab::new();
+    let session = lab.load(&wat("hostile"), "mode = 'pooled'\ninstances = 2").await.connect();
+    let tasks = (0..8).map(|task| {
+        let session = session.clone();
+        tokio::spawn(async move {
+            for round in 0..1500 {
+                let burn = session.call("burn").typed::<_, ()>((1 + round % 4 * 20_000_u32,));
+                tokio::select! {
+                    biased;
+                    outcome = burn => outcome.result.unwrap(),
+                    () = tokio::task::yield_now(), if (task + round) % 3 == 0 => {}
+                }
+            }
+        })
+    });
+    join_all(tasks).await.into_iter().for_each(Result::unwrap);
+    let _running = ["a", "b"].map(|id| hold(&session, "wait_in_host", id, CallState::Running));
+    drop(hold(&session, "count", "c", CallState::Queued));
+}

@@ -1,7 +1,9 @@
 //! The options of one call, checked against the plugin's limits and grants.
 
+use std::future::{Ready, ready};
 use std::time::Duration;
 
+use futures_util::future::Either;
 use serde_json::Value;
 use witcell_runtime::Format;
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
@@ -24,6 +26,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    #[inline]
     pub(crate) fn new(ctx: &'a Ctx, operation: &'a str) -> Self {
         Self { ctx, operation, worker: None, policy: None, request_id: None, limits: Asked::default() }
     }
@@ -101,6 +104,7 @@ impl<'a> Call<'a> {
     }
 
     /// Runs before the future is returned, so the request id is known at once.
+    #[inline]
     fn prepare(self) -> Result<witcell_runtime::Call<'a>> {
         let Self { ctx, operation, .. } = self;
         let worker = ctx.plugin.worker(self.worker, operation)?;
@@ -125,12 +129,14 @@ pub(crate) fn admit(ctx: &Ctx, worker: &Worker, policy: Option<&str>) -> Result<
     Ok(*limits)
 }
 
-async fn run<'a, T, F: Future<Output = Outcome<T>>>(
+/// No `async fn`, which would store the call and then copy it once more.
+#[inline]
+fn run<'a, T, F: Future<Output = Outcome<T>>>(
     call: Result<witcell_runtime::Call<'a>>,
     start: impl FnOnce(witcell_runtime::Call<'a>) -> F,
-) -> Outcome<T> {
+) -> Either<F, Ready<Outcome<T>>> {
     match call {
-        Ok(call) => start(call).await,
-        Err(refusal) => refusal.into(),
+        Ok(call) => Either::Left(start(call)),
+        Err(refusal) => Either::Right(ready(refusal.into())),
     }
 }

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
@@ -46,6 +47,7 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// Lets the scope report on this call, and cancel it, under the ticket's id.
+    #[inline]
     pub fn ticket(self, ticket: Option<Ticket>) -> Self {
         Self { ticket, ..self }
     }
@@ -128,7 +130,7 @@ impl<'a> Call<'a> {
         }
         let invoke = prepare(operation)?;
         // Decoding a small input takes less time than reading the clock is worth.
-        watch.check(if size > 4096 { Instant::now() } else { watch.started })?;
+        watch.check_after(if size > 4096 { watch.started.elapsed() } else { Duration::ZERO })?;
         // Queueing here, before any hop between threads, keeps calls in their order.
         let lease = Lease::acquire(crew, &limits, invoke.size(), &watch, receipt).await?;
         let position = operation.position;

@@ -98,6 +98,7 @@ impl Instance {
         Ok(self.spent())
     }
 
+    #[inline]
     fn begin(&mut self, fuel: u64, result_budget: usize) {
         // The engine stops on the last unit, so it gets one more than the guest may spend.
         self.budget = fuel.min(u64::MAX - 1);
@@ -110,6 +111,7 @@ impl Instance {
         sandbox.panic = None;
     }
 
+    #[inline]
     fn spent(&self) -> u64 {
         let left = self.store.get_fuel().expect("the engine meters fuel");
         self.budget + 1 - left.saturating_sub(self.store.data().meter.owed)

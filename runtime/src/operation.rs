@@ -84,7 +84,7 @@ pub(crate) struct Operations {
     pub callable: Vec<Operation>,
     listed: usize,
     pub unsupported: Vec<Unsupported>,
-    by_name: HashMap<String, Meaning>,
+    by_name: HashMap<String, Meaning, foldhash::fast::RandomState>,
 }
 
 #[derive(Clone, Copy)]

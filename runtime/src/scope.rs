@@ -99,6 +99,7 @@ impl Scope {
     }
 
     /// Whether [`Scope::close`] was called.
+    #[inline]
     pub fn is_closed(&self) -> bool {
         self.closed.has_fired()
     }
@@ -166,6 +167,7 @@ impl Signal {
         self.waiters.notify_waiters();
     }
 
+    #[inline]
     pub fn has_fired(&self) -> bool {
         self.fired.load(Ordering::SeqCst)
     }

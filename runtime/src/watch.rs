@@ -21,7 +21,7 @@ const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
 #[derive(Clone)]
 pub(crate) struct Watch {
     pub started: Instant,
-    pub deadline: Instant,
+    timeout: Duration,
     pub scope: Arc<Scope>,
     pub request: Option<Arc<Request>>,
     /// What the calls that are waiting for this one hold.
@@ -29,10 +29,16 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
+    #[inline]
     pub fn new(started: Instant, timeout: Duration, scope: Arc<Scope>, request: Option<Arc<Request>>) -> Self {
-        Self { started, deadline: started + timeout.min(FOREVER), scope, request, ancestors: None }
+        Self { started, timeout, scope, request, ancestors: None }
     }
 
+    pub fn deadline(&self) -> Instant {
+        self.started + self.timeout.min(FOREVER)
+    }
+
+    #[inline]
     pub fn check_cancelled(&self) -> Result<()> {
         if self.scope.is_closed() || self.request.as_ref().is_some_and(|request| request.cancelled.has_fired()) {
             return Err(cancelled());
@@ -40,12 +46,15 @@ impl Watch {
         Ok(())
     }
 
+    #[inline]
     pub fn check(&self, now: Instant) -> Result<()> {
+        self.check_after(now - self.started)
+    }
+
+    #[inline]
+    pub fn check_after(&self, elapsed: Duration) -> Result<()> {
         self.check_cancelled()?;
-        if now >= self.deadline {
-            return Err(timed_out(self.deadline - self.started));
-        }
-        Ok(())
+        if elapsed >= self.timeout { Err(timed_out(self.timeout)) } else { Ok(()) }
     }
 
     /// Runs `work` until it ends or the call must stop. Work that never waits
@@ -91,7 +100,7 @@ impl Watch {
         tokio::select! {
             () = cancelled => {}
             () = self.scope.closed.fired() => {}
-            () = tokio::time::sleep_until(self.deadline) => {}
+            () = tokio::time::sleep_until(self.deadline()) => {}
         }
     }
 }

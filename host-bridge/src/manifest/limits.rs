@@ -20,6 +20,7 @@ pub(crate) struct Asked {
 
 impl Asked {
     /// `base`, with whatever is asked for in its place.
+    #[inline]
     pub fn over(self, base: Limits) -> Limits {
         Limits::new(
             self.fuel.unwrap_or(base.fuel),
@@ -34,6 +35,7 @@ impl Asked {
     }
 
     /// Like [`Asked::over`], but never above `base`.
+    #[inline]
     pub fn under(self, base: Limits) -> Limits {
         let asked = self.over(base);
         Limits::new(asked.fuel.min(base.fuel), asked.timeout.min(base.timeout), asked.memory.min(base.memory))

@@ -49,6 +49,7 @@ impl Session {
     }
 
     /// Prepares a call of an operation, by its short or its full name.
+    #[inline]
     pub fn call<'a>(&'a self, operation: &'a str) -> Call<'a> {
         Call::new(&self.ctx, operation)
     }

@@ -37,7 +37,7 @@ pub(crate) struct Meter {
     /// The engine's allowance for copying this call's result out of the guest.
     pub result_budget: usize,
     pub exit: Exit,
-    next_yield: Instant,
+    turn_began: Instant,
 }
 
 /// Why the guest has left its own code.
@@ -51,6 +51,7 @@ pub(crate) enum Exit {
 }
 
 impl Meter {
+    #[inline]
     pub fn new(now: Instant) -> Self {
         Self {
             host_calls: HostCalls::default(),
@@ -58,7 +59,7 @@ impl Meter {
             left: 0,
             result_budget: 0,
             exit: Exit::Engine,
-            next_yield: now + TURN,
+            turn_began: now,
         }
     }
 
@@ -116,7 +117,7 @@ impl CallHookHandler<Sandbox> for Hook {
             Ok(false) => Box::pin(poll_fn(|_| Poll::Ready(Ok(())))),
             Ok(true) => Box::pin(async move {
                 tokio::task::yield_now().await;
-                store.data_mut().meter.next_yield = Instant::now() + TURN;
+                store.data_mut().meter.turn_began = Instant::now();
                 Ok(())
             }),
             Err(stop) => Box::pin(std::future::ready(Err(stop))),
@@ -150,5 +151,5 @@ fn after_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<bool
             return Ok(true);
         }
     }
-    Ok(now >= store.data().meter.next_yield)
+    Ok(now - store.data().meter.turn_began >= TURN)
 }

@@ -70,13 +70,14 @@ impl Sandbox {
         Parent {
             chain: ancestors.iter().copied().chain([self.claim]).collect(),
             fuel: self.meter.left,
-            deadline: self.watch().deadline,
+            deadline: self.watch().deadline(),
             bill: self.children_fuel.get_or_insert_default().clone(),
             logs: self.logs().clone(),
         }
     }
 
     /// Lets go of the call, and fills in what the sandbox knows of its cost.
+    #[inline]
     pub fn end_call(&mut self, receipt: &mut Receipt) {
         self.watch = None;
         if let Some(http) = &mut self.http {

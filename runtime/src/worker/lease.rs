@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use tokio::task::coop::unconstrained;
+use parking_lot::MutexGuard;
 use tokio::time::Instant;
 
 use super::backoff::Backoff;
 use super::queue::Place;
-use super::{Claim, Crew, Lifecycle, Mode, Slots, StopReason};
+use super::turns::Waiter;
+use super::{Claim, Crew, Lifecycle, Mode, Slots, State, StopReason};
 use crate::instance::Instance;
 use crate::invoke::Invoke;
 use crate::watch::Watch;
@@ -17,6 +18,7 @@ use crate::{CallState, Error, ErrorCode, Limits, Receipt, Result};
 pub(crate) struct Lease {
     crew: Arc<Crew>,
     seat: Seat,
+    has_turn: bool,
 }
 
 enum Seat {
@@ -36,31 +38,37 @@ impl Lease {
         watch: &Watch,
         receipt: &mut Receipt,
     ) -> Result<Self> {
-        let mut lease = None;
-        if let Ok(turn) = crew.turns.try_acquire() {
-            turn.forget();
-            let held = Self::with_turn(crew, limits)?;
-            if !matches!(held.seat, Seat::None) {
-                return Ok(held);
+        let progress = {
+            let mut state = crew.state.lock();
+            match state.turns.take(crew) {
+                Ok(()) => Ok(Self::with_turn(crew, state, limits)?),
+                Err(waiter) => Err(waiter),
             }
-            lease = Some(held);
-        }
+        };
+        let progress = match progress {
+            Ok(lease) if !matches!(lease.seat, Seat::None) => return Ok(lease),
+            unfinished => unfinished,
+        };
         let _place = Place::take(crew, input)?;
         let queued = Instant::now();
-        let waited = watch.guard(Box::pin(Self::wait(crew, lease, limits, watch)).as_mut()).await;
+        let waited = watch.guard(Box::pin(Self::wait(crew, progress, limits, watch)).as_mut()).await;
         receipt.queue_us = queued.elapsed().as_micros() as u64;
         waited?
     }
 
-    async fn wait(crew: &Arc<Crew>, lease: Option<Self>, limits: &Limits, watch: &Watch) -> Result<Self> {
+    async fn wait(
+        crew: &Arc<Crew>,
+        progress: Result<Self, Waiter<'_>>,
+        limits: &Limits,
+        watch: &Watch,
+    ) -> Result<Self> {
         let pool = &crew.component.runtime.pool;
-        let mut lease = match lease {
-            Some(lease) => lease,
-            None => {
+        let mut lease = match progress {
+            Ok(lease) => lease,
+            Err(waiter) => {
                 let _blocked = pool.block(crew, watch)?;
-                // Unconstrained, so that the call joins the line on its first poll.
-                unconstrained(crew.turns.acquire()).await.expect("never closed").forget();
-                Self::with_turn(crew, limits)?
+                waiter.wait().await;
+                Self::with_turn(crew, crew.state.lock(), limits)?
             }
         };
         if let Seat::None = lease.seat {
@@ -71,14 +79,12 @@ impl Lease {
     }
 
     /// Takes over a turn that was just acquired, with whatever seat needs no waiting.
-    fn with_turn(crew: &Arc<Crew>, limits: &Limits) -> Result<Self> {
-        let mut lease = Self { crew: crew.clone(), seat: Seat::None };
-        let idle = {
-            let mut state = crew.state.lock();
-            state.backoff.check()?;
-            state.idle.pop()
-        };
-        match idle {
+    #[inline]
+    fn with_turn(crew: &Arc<Crew>, mut state: MutexGuard<'_, State>, limits: &Limits) -> Result<Self> {
+        let idle = state.backoff.check().map(|()| state.idle.pop());
+        drop(state);
+        let mut lease = Self { crew: crew.clone(), seat: Seat::None, has_turn: true };
+        match idle? {
             Some((_, instance)) if instance.memory() <= limits.memory => {
                 lease.seat = Seat::Taken(instance);
                 return Ok(lease);
@@ -135,6 +141,11 @@ impl Lease {
                 return crew.retire(instance, StopReason::Finished);
             }
             state.idle.push((used, instance));
+            // With calls in line it waits until after the eviction below, or they could starve the pool's.
+            if !state.turns.is_wanted() {
+                state.turns.give_back(crew);
+                self.has_turn = false;
+            }
             drop(state);
             if crew.component.runtime.pool.is_wanted() {
                 crew.evict_one();
@@ -160,6 +171,8 @@ impl Drop for Lease {
         if let Seat::Taken(_) = self.seat {
             self.release(None, Instant::now());
         }
-        self.crew.turns.add_permits(1);
+        if self.has_turn {
+            self.crew.state.lock().turns.give_back(&self.crew);
+        }
     }
 }

@@ -6,6 +6,7 @@ mod lifecycle;
 mod nesting;
 mod pool;
 mod queue;
+mod turns;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use self::backoff::Backoff;
+use self::turns::Turns;
 use crate::component::Linked;
 use crate::instance::Instance;
 use crate::{Call, Component, Limits, Scope};
@@ -44,8 +46,9 @@ pub struct Worker(pub(crate) Arc<Crew>);
 pub(crate) struct Crew {
     pub component: Arc<Linked>,
     mode: Mode,
-    /// One permit for each call that may run at once. Waiters are served in order.
-    turns: Semaphore,
+    /// Where calls wait for a turn.
+    line: Semaphore,
+    /// How many calls may run at once.
     capacity: u32,
     waiting: AtomicUsize,
     backlog: Backlog,
@@ -53,8 +56,8 @@ pub(crate) struct Crew {
     listener: Box<dyn Fn(Lifecycle) + Send + Sync>,
 }
 
-#[derive(Default)]
 struct State {
+    turns: Turns,
     /// Each with the time of its last call, the most recent last.
     idle: Vec<(Instant, Box<Instance>)>,
     backoff: Backoff,
@@ -77,16 +80,17 @@ impl Worker {
         Self(Arc::new(Crew {
             component: component.0.clone(),
             mode,
-            turns: Semaphore::new(turns as usize),
+            line: Semaphore::new(0),
             capacity: turns,
             waiting: AtomicUsize::new(0),
             backlog,
-            state: Mutex::default(),
+            state: Mutex::new(State { turns: Turns::new(turns), idle: Vec::new(), backoff: Backoff::default() }),
             listener: Box::new(listener),
         }))
     }
 
     /// Prepares a call of `operation` on behalf of `scope`.
+    #[inline]
     pub fn call<'a>(&'a self, scope: &'a Arc<Scope>, operation: &'a str, limits: Limits) -> Call<'a> {
         Call { worker: self, scope, operation, limits, ticket: None, parent: None, reserved: false }
     }
