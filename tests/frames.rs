@@ -258,3 +258,16 @@ async fn exactly_the_writes_that_were_acknowledged_before_a_close_are_stored() {
     let usage = Client::open(plugin.session(), Door::Json).await.ok("storage.usage", Value::Null).await;
     assert_eq!(usage["kv"]["used"], 4 * acknowledged);
 }
+
+#[tokio::test]
+async fn unanswered_requests_are_bounded() {
+    let (lab, mut quotas) = (Lab::new(), witcell::Quotas::default());
+    quotas.frame_rate = 100_000;
+    let builder = lab.builder().quotas(quotas).service("test.slow", "test.slow", |_, _, _| std::future::pending());
+    let mut line = Line::ready(&builder.build().await.unwrap().load(wat("counter")).grant_all().await.unwrap()).await;
+    (0..4096).for_each(|id| line.send(id, "host.service.invoke", json!({ "service_id": "test.slow", "method": "m" })));
+    let refused = line.exchange(r#"{"id": "one more", "method": "bridge.ready"}"#).await;
+    assert_eq!([&refused["id"], &refused["error"]["code"]], ["one more", ErrorCode::RateLimited.as_str()]);
+    let cancel = r#"{"id": "cancel", "method": "worker.cancel", "params": {"request_id": "r"}}"#;
+    assert_eq!(line.exchange(cancel).await["result"], json!({ "state": "unknown" }));
+}
