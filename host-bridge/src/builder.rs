@@ -1,17 +1,18 @@
 //! The settings of a host, and the imports and services of its own.
 
 use std::net::IpAddr;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use witcell_runtime::RuntimeBuilder;
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
+use witcell_runtime::{RuntimeBuilder, Threads};
 
 use crate::blobs::BlobFiles;
 use crate::capability::net::Network;
 use crate::capability::services::Service;
-use crate::host::{Chores, Settings, Shared};
+use crate::host::{Settings, Shared};
 use crate::store::sqlite::Sqlite;
 use crate::{
     Bounds, Caller, Compiler, Executor, Host, JsonText, Limits, Payload, Quotas, Result, blocking, permission, wit,
@@ -88,7 +89,7 @@ impl HostBuilder {
     /// Lets plugins reach those private, loopback and link-local addresses for which
     /// `allows` is true. They still need a grant for the host.
     pub fn allow_addresses(mut self, allows: impl Fn(IpAddr) -> bool + Send + Sync + 'static) -> Self {
-        self.network.exceptions = Some(Arc::new(allows));
+        self.network.policy.0 = Some(Arc::new(allows));
         self
     }
 
@@ -182,7 +183,7 @@ impl HostBuilder {
                 runtime: runtime.build()?,
                 store: Box::new(Sqlite::open(&home.join("witcell.db"))?),
                 blobs: BlobFiles::new(home.join("blobs")),
-                chores: Chores::start()?,
+                chores: Threads::start("witcell-chores", NonZeroUsize::MIN)?,
                 live: Default::default(),
                 backlogs: Default::default(),
                 network,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use witcell_runtime::{Backlog, Runtime};
+use witcell_runtime::{Backlog, Runtime, Threads};
 
 use crate::blobs::BlobFiles;
 use crate::capability::net::Network;
@@ -13,7 +13,7 @@ use crate::capability::services::Service;
 use crate::install::Live;
 use crate::manifest::Asked;
 use crate::store::Store;
-use crate::{Error, ErrorCode, HostBuilder, Limits, Load, Quotas, Result, invalid_request};
+use crate::{HostBuilder, Limits, Load, Quotas, Result, invalid_request};
 
 /// Loads and installs plugins, and keeps their data. Clones share everything.
 #[derive(Clone)]
@@ -46,7 +46,8 @@ pub(crate) struct Shared {
     pub network: Network,
     pub settings: Settings,
     pub live: Live,
-    pub chores: Chores,
+    /// For housekeeping, which must go on whatever becomes of the caller's runtime.
+    pub chores: Threads,
     pub backlogs: Mutex<HashMap<Arc<str>, Backlog>>,
 }
 
@@ -99,34 +100,5 @@ impl Host {
 impl Tenant {
     pub fn backlog(&self) -> Backlog {
         self.shared.backlogs.lock().entry(self.id.clone()).or_default().clone()
-    }
-}
-
-/// A thread for housekeeping, which must go on whatever becomes of the caller's runtime.
-pub(crate) struct Chores(Option<tokio::runtime::Runtime>);
-
-impl Chores {
-    pub fn start() -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("witcell-chores")
-            .enable_all()
-            .build();
-        let runtime =
-            runtime.map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot start a thread: {cause}")))?;
-        Ok(Self(Some(runtime)))
-    }
-
-    pub fn spawn(&self, chore: impl Future<Output = ()> + Send + 'static) {
-        self.0.as_ref().expect("present until dropped").spawn(chore);
-    }
-}
-
-impl Drop for Chores {
-    fn drop(&mut self) {
-        // A plain drop waits for the thread, which tokio forbids inside a task.
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
-        }
     }
 }

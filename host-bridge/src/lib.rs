@@ -68,10 +68,7 @@ pub use witcell_runtime::{
 };
 pub use worker::Worker;
 
-/// Runs file or database work off the async threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
+use witcell_runtime::blocking;
 
 fn invalid_request(message: impl Into<String>) -> Error {
     Error::new(ErrorCode::InvalidRequest, message)

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use tokio::task::AbortHandle;
+use tokio::task::{AbortHandle, JoinHandle};
 
 use crate::{Error, ErrorCode, Result};
 
@@ -18,23 +18,29 @@ pub enum Executor {
     Dedicated(NonZeroUsize),
 }
 
-/// The threads of [`Executor::Dedicated`].
-pub(crate) struct Threads(Option<tokio::runtime::Runtime>);
+/// Threads with a tokio runtime of their own, which can be dropped from anywhere.
+pub struct Threads(Option<tokio::runtime::Runtime>);
 
 impl Threads {
-    pub fn start(count: NonZeroUsize) -> Result<Self> {
+    /// Starts `count` threads called `name`.
+    pub fn start(name: &str, count: NonZeroUsize) -> Result<Self> {
         tokio::runtime::Builder::new_multi_thread()
             .worker_threads(count.get())
-            .thread_name("witcell-guest")
+            .thread_name(name)
             .enable_all()
             .build()
             .map(|runtime| Self(Some(runtime)))
-            .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot start guest threads: {cause}")))
+            .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot start the {name} threads: {cause}")))
+    }
+
+    /// Starts `work` on the threads. It goes on if the handle is dropped.
+    pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        self.0.as_ref().expect("present until dropped").spawn(work)
     }
 
     /// Runs `work` on the threads. Dropping the returned future drops `work`.
-    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
-        let task = self.0.as_ref().expect("present until dropped").spawn(work);
+    pub(crate) async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+        let task = self.spawn(work);
         let _abort = AbortOnDrop(task.abort_handle());
         joined(task.await)
     }
@@ -58,7 +64,7 @@ impl Drop for AbortOnDrop {
 }
 
 /// Runs CPU-bound or file work off the async threads.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     joined(tokio::task::spawn_blocking(work).await)
 }
 

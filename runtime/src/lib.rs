@@ -31,7 +31,7 @@ pub use call::{Call, Outcome};
 pub use compile::Compiler;
 pub use component::Component;
 pub use error::{Error, ErrorCode, Result, nearest};
-pub use executor::Executor;
+pub use executor::{Executor, Threads, blocking};
 pub use imports::{HostCall, Imports};
 pub use limits::{Bounds, Limits};
 pub use operation::{Operation, Unsupported};

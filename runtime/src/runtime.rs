@@ -70,7 +70,7 @@ impl RuntimeBuilder {
         let loader = Arc::new(Loader::new(&engine, layout, self.cache, self.compiler)?);
         let threads = match self.executor {
             Executor::Inline => None,
-            Executor::Dedicated(count) => Some(Threads::start(count)?),
+            Executor::Dedicated(count) => Some(Threads::start("witcell-guest", count)?),
         };
         let (http_sender, reserved) = (self.imports.http_sender, self.reserved);
         let linker = self.imports.into_linker(&engine)?;

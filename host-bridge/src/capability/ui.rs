@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::check_length;
+use super::net::is_web_url;
 use crate::permission::OPEN_EXTERNAL;
 use crate::session::Ctx;
 use crate::{Error, ErrorCode, Notice, Result, invalid_request};
@@ -50,7 +51,7 @@ impl Ui {
         self.0.require(OPEN_EXTERNAL)?;
         let refusal = |problem: &str| Error::new(ErrorCode::ExternalOpenFailed, problem);
         let url = Some(url).filter(|url| url.len() <= MAX_TEXT).and_then(|url| Url::parse(url).ok());
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@'));
+        let url = url.filter(is_web_url);
         let url = url.ok_or_else(|| refusal("only an http or https link without a user name can be opened"))?;
         if !claimed || !self.0.shell.take_user_activation() {
             return Err(refusal("a link can be opened only right after the user has clicked"));

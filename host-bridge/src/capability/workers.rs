@@ -107,13 +107,13 @@ async fn route(caller: &Ctx, invocation: &Invocation) -> Result<Route> {
         Ctx::open(provider, Setup { loan: Some(lend(caller, &invocation.lend).await?), ..Setup::default() })
     };
     let (worker, interface) = ctx.plugin.manifest.provider_of(service).expect("checked on the way here");
-    let exposed = || ctx.plugin.workers.iter().filter(|each| each.id() == worker).flat_map(|each| each.operations());
-    let exposed = || exposed().filter(|operation| belongs_to(operation, interface));
     let name = &invocation.operation;
-    let wanted = ctx.plugin.worker(Some(worker), name)?.component.operation(name).ok();
+    let component = &ctx.plugin.worker(Some(worker), name)?.component;
+    let wanted = component.operation(name).ok();
     let Some(operation) = wanted.filter(|operation| belongs_to(operation, interface)) else {
         // Its other operations are none of the caller's business, even by name.
-        let names: Vec<_> = exposed().take(40).map(|operation| format!("`{:.120}`", operation.name())).collect();
+        let exposed = component.operations().iter().filter(|operation| belongs_to(operation, interface));
+        let names: Vec<_> = exposed.take(40).map(|operation| format!("`{:.120}`", operation.name())).collect();
         let message = format!("`{name:.120}` is not an operation of {service}; they are: {}", names.join(", "));
         return Err(Error::new(ErrorCode::OperationUnknown, message));
     };

@@ -58,7 +58,11 @@ impl Tenant {
     async fn start(&self, id: &str) -> Result<()> {
         let shared = &self.shared;
         let watch = async || {
-            shared.store.latest_revision().await.map(|seen| shared.chores.spawn(watch(Arc::downgrade(shared), seen)))
+            shared
+                .store
+                .latest_revision()
+                .await
+                .map(|seen| drop(shared.chores.spawn(watch(Arc::downgrade(shared), seen))))
         };
         shared.live.watching.get_or_try_init(watch).await?;
         let (revision, record) = self.installed(id).await?;

@@ -80,10 +80,10 @@ impl Host {
         loop {
             let (revision, old) = self.tenant.record(&manifest.id).await?;
             check_takeover(package, old.as_ref(), upgrade)?;
-            let old = old.map(|old| old.carried_to(manifest)).transpose()?;
-            let (lineage, before) =
-                old.map_or_else(|| (random_id(), None), |old| (old.identity.lineage, Some((old.state, old.access))));
-            let (state, access) = before.unwrap_or((State::Enabled, Access::default()));
+            let (lineage, state, access) = match old.map(|old| old.carried_to(manifest)).transpose()? {
+                Some(old) => (old.identity.lineage, old.state, old.access),
+                None => (random_id(), State::Enabled, Access::default()),
+            };
             let access = consent.apply(&self.tenant, manifest, &access).await?;
             consent::check_complete(manifest, &access)?;
             let record = Record {

@@ -24,7 +24,7 @@ pub(super) fn read(folder: &Path) -> Result<Files> {
         }
         for name in names(&root, &path).map_err(|cause| unreadable(Path::new(&path), &cause))? {
             seen += 1;
-            check_totals(seen.min(MAX_FILES + 1), 0)?;
+            check_totals(seen, 0)?;
             pending.extend(Some(format!("{path}/{name}")).filter(|path| !is_litter(path)));
         }
     }

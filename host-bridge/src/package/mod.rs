@@ -184,11 +184,12 @@ pub(crate) fn is_archive(bytes: &[u8]) -> bool {
 
 /// Reads an archive or a bare component that the host itself names.
 pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let limit = MAX_ARCHIVE;
     let read = path.metadata().and_then(|file| match file.len() {
         // Opening a pipe or a device could block for ever.
         _ if !file.is_file() => Err(io::Error::other("it is not a regular file")),
-        size if size > limit => Err(io::Error::other(format!("it has {size} bytes, and the limit is {limit}"))),
+        size if size > MAX_ARCHIVE => {
+            Err(io::Error::other(format!("it has {size} bytes, and the limit is {MAX_ARCHIVE}")))
+        }
         size => read_exactly(std::fs::File::open(path)?, size),
     });
     read.map_err(|cause| unreadable(path, &cause))

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls::pki_types::CertificateDer;
-use serde_json::json;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::address;
@@ -16,22 +15,20 @@ const LOOKUPS: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Network {
-    /// Says which addresses that are not public may be dialled too.
-    pub exceptions: Option<Arc<dyn Fn(IpAddr) -> bool + Send + Sync>>,
+    pub policy: Policy,
     /// Trusted besides the system's.
     pub roots: Vec<CertificateDer<'static>>,
     client: OnceCell<reqwest::Client>,
 }
 
 impl Network {
-    pub(super) fn policy(&self) -> Policy {
-        Policy(self.exceptions.clone())
-    }
-
     /// Made on first use, since loading the system's certificates takes a while.
     pub(super) async fn client(&self) -> Result<&reqwest::Client> {
-        let (roots, policy) = (self.roots.clone(), self.policy());
-        let client = self.client.get_or_try_init(|| blocking(|| build(roots, policy))).await;
+        let start = || {
+            let (roots, policy) = (self.roots.clone(), self.policy.clone());
+            blocking(|| build(roots, policy))
+        };
+        let client = self.client.get_or_try_init(start).await;
         client.map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot set up HTTP: {cause}")))
     }
 }
@@ -63,24 +60,27 @@ fn build(
     Ok(builder.build()?)
 }
 
-#[derive(Clone)]
-pub(super) struct Policy(Option<Arc<dyn Fn(IpAddr) -> bool + Send + Sync>>);
+/// Holds the host's word on which addresses that are not public may be dialled too.
+#[derive(Clone, Default)]
+pub(crate) struct Policy(pub Option<Arc<dyn Fn(IpAddr) -> bool + Send + Sync>>);
 
 impl Policy {
     pub fn allows(&self, address: IpAddr) -> bool {
         address::is_public(address) || self.0.as_ref().is_some_and(|allows| allows(address::destination(address)))
     }
+}
 
-    pub fn is_refusal(error: &Error) -> bool {
-        error.details().is_some_and(|details| details.as_str() == r#"{"reason":"address"}"#)
-    }
+/// A name has no address that the policy allows.
+#[derive(Debug)]
+pub(super) struct Refused;
 
-    /// It names no address, which would tell a plugin about the host's network.
-    pub fn refusal(host: &str) -> Error {
-        let message = format!("{host} is a private, loopback or link-local address, which this host does not allow");
-        Error::new(ErrorCode::PermissionDenied, message).with_details(json!({ "reason": "address" }))
+impl std::fmt::Display for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the address is not allowed")
     }
 }
+
+impl std::error::Error for Refused {}
 
 /// The client connects to exactly what this returns, so there is no second lookup to trick.
 struct Resolver {
@@ -90,16 +90,12 @@ struct Resolver {
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let (policy, lookups, host) = (self.policy.clone(), self.lookups.clone(), name.as_str().to_owned());
+        let (policy, lookups) = (self.policy.clone(), self.lookups.clone());
         Box::pin(async move {
             let turn = lookups.acquire_owned().await?;
             let found = blocking(move || (name.as_str(), 0).to_socket_addrs().inspect(|_| drop(turn))).await?;
             let allowed: Vec<SocketAddr> = found.filter(|found| policy.allows(found.ip())).collect();
-            if allowed.is_empty() {
-                Err(Policy::refusal(&host).into())
-            } else {
-                Ok(Box::new(allowed.into_iter()) as Addrs)
-            }
+            if allowed.is_empty() { Err(Refused.into()) } else { Ok(Box::new(allowed.into_iter()) as Addrs) }
         })
     }
 }

@@ -4,6 +4,7 @@ mod address;
 mod client;
 mod shapes;
 
+use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use http::{Method, StatusCode};
 use serde_json::json;
 use url::{Host, Url};
 
-use self::client::Policy;
+use self::client::Refused;
 use crate::manifest::covers;
 use crate::permission::{HOST, NET_FETCH};
 use crate::session::Ctx;
@@ -56,7 +57,8 @@ pub(crate) fn is_transport_header(name: &HeaderName) -> bool {
     own.contains(&name.as_str()) || name == header::ACCEPT_ENCODING || name.as_str().starts_with("proxy-")
 }
 
-fn is_fetchable(url: &Url) -> bool {
+/// Whether it is an http or https URL with no user name.
+pub(super) fn is_web_url(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https") && !url.authority().contains('@')
 }
 
@@ -73,8 +75,7 @@ impl Net {
         }
         let patience = timeout_ms.map_or(Duration::MAX, Duration::from_millis).min(quotas.fetch_timeout);
         let timed_out = |_| failure("timeout", format!("the request did not finish within {patience:?}")).retryable();
-        let fetched = tokio::time::timeout(patience, self.follow(request)).await.map_err(timed_out)?;
-        fetched.map_err(|error| if Policy::is_refusal(&error) { self.0.plugin.advise(error, "address") } else { error })
+        tokio::time::timeout(patience, self.follow(request)).await.map_err(timed_out)?
     }
 
     async fn follow(&self, mut request: Request) -> Result<Response> {
@@ -86,7 +87,15 @@ impl Net {
             let mut headers = request.headers.clone();
             self.add_secrets(&request.url, &mut headers);
             let hop = host.network.client().await?.request(request.method.clone(), request.url.clone());
-            let response = hop.headers(headers).body(request.body.clone()).send().await.map_err(explain)?;
+            let response = hop.headers(headers).body(request.body.clone()).send().await;
+            let response = response.map_err(|error| {
+                let is_refused = causes(&error).any(|cause| cause.is::<Refused>());
+                if is_refused {
+                    self.refuse_address(request.url.host_str().unwrap_or_default())
+                } else {
+                    explain(error)
+                }
+            })?;
             match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
                 (status @ (301..=303 | 307 | 308), Some(location)) => request.redirect(status, location)?,
                 _ => return collect(response, quotas.fetch_body).await,
@@ -117,10 +126,17 @@ impl Net {
             Some(Host::Ipv6(address)) => Some(address.into()),
             _ => None,
         };
-        if literal.is_some_and(|address| !plugin.host().network.policy().allows(address)) {
-            return Err(Policy::refusal(name));
+        if literal.is_some_and(|address| !plugin.host().network.policy.allows(address)) {
+            return Err(self.refuse_address(name));
         }
         Ok(())
+    }
+
+    /// It names no address, which would tell a plugin about the host's network.
+    fn refuse_address(&self, host: &str) -> Error {
+        let message = format!("{host} is a private, loopback or link-local address, which this host does not allow");
+        let denial = Error::new(ErrorCode::PermissionDenied, message).with_details(json!({ "reason": "address" }));
+        self.0.plugin.advise(denial, "address")
     }
 
     fn add_secrets(&self, url: &Url, headers: &mut HeaderMap) {
@@ -142,7 +158,7 @@ impl Request {
         let next = str::from_utf8(location.as_bytes())
             .ok()
             .and_then(|location| self.url.join(location).ok())
-            .filter(is_fetchable);
+            .filter(is_web_url);
         let next =
             next.ok_or_else(|| failure("redirects", "the server redirected to a URL that cannot be fetched".into()))?;
         if next.origin() != self.url.origin() {
@@ -178,24 +194,23 @@ fn failure(reason: &str, message: String) -> Error {
     Error::new(ErrorCode::RequestFailed, message).with_details(json!({ "reason": reason }))
 }
 
-fn explain(error: reqwest::Error) -> Error {
-    let mut cause: &(dyn std::error::Error + 'static) = &error;
-    let mut is_malformed = false;
-    loop {
-        if let Some(refusal) = cause.downcast_ref::<Error>() {
-            return refusal.clone();
-        }
-        if cause.is::<rustls::Error>() {
-            return failure("tls", format!("TLS failed: {cause}"));
-        }
-        let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-        is_malformed |= matches!(kind, Some(std::io::ErrorKind::InvalidData | std::io::ErrorKind::InvalidInput));
+/// An error and what lies behind it, from the outside in.
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |cause| {
         // An I/O error's `source` skips the error that it wraps.
-        let wrapped = cause.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref).map(|inner| inner as _);
-        match wrapped.or_else(|| cause.source()) {
-            Some(deeper) => cause = deeper,
-            None if is_malformed => return failure("malformed", format!("the response is malformed: {cause}")),
-            None => return failure("network", format!("the request failed: {cause}")).retryable(),
-        }
+        let wrapped = cause.downcast_ref::<io::Error>().and_then(io::Error::get_ref).map(|inner| inner as _);
+        wrapped.or_else(|| cause.source())
+    })
+}
+
+fn explain(error: reqwest::Error) -> Error {
+    if let Some(cause) = causes(&error).find(|cause| cause.is::<rustls::Error>()) {
+        return failure("tls", format!("TLS failed: {cause}"));
     }
+    let root = causes(&error).last().unwrap_or(&error);
+    let mut kinds = causes(&error).filter_map(|cause| cause.downcast_ref().map(io::Error::kind));
+    if kinds.any(|kind| matches!(kind, io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput)) {
+        return failure("malformed", format!("the response is malformed: {root}"));
+    }
+    failure("network", format!("the request failed: {root}")).retryable()
 }

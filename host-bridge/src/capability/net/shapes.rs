@@ -7,7 +7,7 @@ use http::Method;
 use http::header::{HeaderMap, HeaderName, HeaderValue};
 use serde::Serialize;
 
-use super::{Net, Request, Response, is_fetchable, is_transport_header};
+use super::{Net, Request, Response, is_transport_header, is_web_url};
 use crate::capability::check_length;
 use crate::wire::{self, Fields};
 use crate::{Format, Result, invalid_request};
@@ -33,7 +33,7 @@ impl Request {
             .filter(|method: &Method| !["TRACE", "TRACK", "CONNECT"].contains(&method.as_str()));
         let method = method.ok_or_else(|| invalid_request("the method is malformed, or is TRACE or CONNECT"))?;
         let url = url.parse().map_err(|cause| invalid_request(format!("the URL is malformed: {cause}")))?;
-        if !is_fetchable(&url) {
+        if !is_web_url(&url) {
             return Err(invalid_request("only http and https URLs without a user name can be fetched"));
         }
         let size: usize = headers.iter().map(|(name, value)| name.as_ref().len() + value.as_ref().len()).sum();
