@@ -6,11 +6,17 @@ use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut paths = vec!["LICENSE-APACHE".to_owned(), "LICENSE-MIT".into(), "guest-sdk/Cargo.toml".into()];
-    for folder in ["guest-sdk/src", "wit"] {
+    let mut folders = vec!["guest-sdk/src".to_owned(), "wit".into()];
+    while let Some(folder) = folders.pop() {
         println!("cargo::rerun-if-changed=../{folder}");
-        for entry in fs::read_dir(Path::new("..").join(folder))? {
-            let name = entry?.file_name().display().to_string();
-            paths.extend((name.ends_with(".rs") || name.ends_with(".wit")).then(|| format!("{folder}/{name}")));
+        for entry in fs::read_dir(Path::new("..").join(&folder))? {
+            let entry = entry?;
+            let path = format!("{folder}/{}", entry.file_name().display());
+            if entry.file_type()?.is_dir() {
+                folders.push(path);
+            } else if path.ends_with(".rs") || path.ends_with(".wit") {
+                paths.push(path);
+            }
         }
     }
     paths.sort();

@@ -204,3 +204,36 @@ fn a_killed_process_keeps_what_it_acknowledged_and_loses_its_open_upload() {
     assert_eq!(next.ok("storage.get", json!({ "key": "k" })), 1);
     assert_eq!(next.ask("storage.blob_commit", abandoned)["error"]["code"], "PLUGIN_WORKSPACE_INVALID_REQUEST");
 }
+
+#[test]
+fn the_trusted_client_is_the_agent_too() {
+    use crate::agent::{MANIFEST, SKILL, furnish, png};
+
+    let lab = Lab::new();
+    let folder =
+        furnish(lab.plugin(&crate::support::guests::rust("helper"), &MANIFEST.replace("\"door\"", "\"main\"")), SKILL);
+    let mut page = Process::start(&lab, &folder, &["--grant", "all"]).ready();
+    assert_eq!(page.ok("control.binding", Value::Null), json!({ "bound": false, "missing": ["snapshot"] }));
+    page.ok("context.publish", json!({ "snapshot": { "version": 1, "available_actions": [{ "name": "add" }] } }));
+    let add = json!({ "method": "invoke_action", "event": "add", "payload": { "amount": 2 } });
+    let add = json!({ "tool": "plugin_workspace", "arguments": add });
+    page.send("control.use_tool", add.clone());
+    let action_id = &page.next("agent.custom")["payload"]["action_id"];
+    page.ok("context.publish", json!({ "snapshot": { "version": 2 }, "action_id": action_id }));
+    assert_eq!(page.next("control.use_tool")["result"]["version"], 2);
+    page.ok("control.set_agent_busy", json!({ "busy": true }));
+    assert_eq!(page.ask("agent.trigger", json!({ "message": "hi" }))["error"]["code"], "PLUGIN_AGENT_TRIGGER_BUSY");
+
+    let mut headless = Process::start(&lab, &folder, &["--grant", "all", "--workspace", "headless"]).ready();
+    assert_eq!(headless.ok("control.binding", Value::Null)["bound"], true);
+    assert_eq!(headless.ok("control.use_tool", add)["last_action"], json!({ "event": "add", "status": "applied" }));
+    let picture = base64(png(3, 2));
+    headless.ok("worker.invoke", json!({ "target": "main", "operation": "paint", "input": { "png": picture } }));
+    assert_eq!(headless.ok("control.capture", json!({ "provider_id": "canvas" }))["data"], picture);
+    headless.ok("agent.trigger", json!({ "message": "look", "capture_provider_id": "canvas" }));
+    let trigger = &headless.next("control.trigger")["payload"];
+    assert_eq!(
+        json!([trigger["message"], trigger["capture"]["data"], trigger["capture"]["width"]]),
+        json!(["look", picture, 3])
+    );
+}

@@ -48,6 +48,9 @@ fn the_stated_defaults_are_the_real_ones() {
         ("fetch_body", size(quotas.fetch_body as u64)),
         ("fetch_redirects", count(quotas.fetch_redirects as u64)),
         ("fetch_timeout", format!("{} s", quotas.fetch_timeout.as_secs())),
+        ("snapshot", size(quotas.snapshot)),
+        ("publish_rate", count(quotas.publish_rate.into())),
+        ("trigger_rate", count(quotas.trigger_rate.into())),
         ("frame_rate", count(quotas.frame_rate.into())),
     ] {
         assert_says(&page, &format!("| `{setting}` | {default} |"));

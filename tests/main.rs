@@ -1,5 +1,6 @@
 //! End-to-end tests, through the `witcell` crate and the `witcell` binary.
 
+mod agent;
 mod blobs;
 mod bridge_cli;
 mod cli;
@@ -14,6 +15,7 @@ mod install;
 mod install_cli;
 mod limits;
 mod manifest;
+mod mcp;
 mod nesting;
 mod net;
 mod operations;

@@ -3,6 +3,7 @@
 mod commands;
 mod flags;
 mod guest;
+mod mcp;
 mod shell;
 mod target;
 mod terminal;
@@ -35,6 +36,8 @@ enum Command {
     Call(call::Args),
     /// Serve one session as JSON lines on stdin and stdout
     Bridge(bridge::Args),
+    /// Serve plugins as MCP tools on stdin and stdout
+    Mcp(commands::mcp::Args),
     /// Check a plugin's manifest, files and workers
     Check(pack::CheckArgs),
     /// Check a plugin, and make a .witcell package of it
@@ -65,6 +68,7 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Inspect(args) => inspect::run(args, &state).await?,
             Command::Call(args) => return call::run(args, &state).await,
             Command::Bridge(args) => bridge::run(args, &state).await?,
+            Command::Mcp(args) => commands::mcp::run(args, &state).await?,
             Command::Check(args) => pack::check(args, &state).await?,
             Command::Pack(args) => pack::pack(args, &state).await?,
             Command::Keygen(args) => pack::keygen(args)?,

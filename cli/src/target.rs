@@ -40,10 +40,10 @@ impl State {
 pub struct Target {
     /// A plugin folder, a package, an installed plugin's id, or a bare .wasm or .wat component
     #[arg(value_name = "TARGET")]
-    path: PathBuf,
+    pub path: PathBuf,
     /// Compile the plugin's workers first. This runs their build scripts outside the sandbox
     #[arg(long)]
-    build: bool,
+    pub build: bool,
 }
 
 impl Target {

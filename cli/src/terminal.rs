@@ -25,6 +25,18 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", inert(&text.to_string()));
 }
 
+/// Prints what a call has logged.
+pub fn logs(receipt: &witcell::Receipt) {
+    for entry in &receipt.logs {
+        let level = format!("{:?}", entry.level).to_lowercase();
+        // Every line is marked, so that a guest cannot pose as this command.
+        entry.message.lines().for_each(|line| note(format_args!("[{level}] {line}")));
+    }
+    if receipt.logs_cut {
+        note("(the rest of the logs was cut)");
+    }
+}
+
 /// Prints the library's warnings, and the logs of service providers.
 pub fn show_traces() {
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).without_time().with_target(false);

@@ -64,6 +64,11 @@ codes! {
     RateLimited = "PLUGIN_WORKSPACE_RATE_LIMITED",
     BridgeTimeout = "PLUGIN_WORKSPACE_BRIDGE_TIMEOUT",
     ExternalOpenFailed = "PLUGIN_EXTERNAL_OPEN_FAILED",
+    ContextTooLarge = "PLUGIN_WORKSPACE_CONTEXT_TOO_LARGE",
+    NotActive = "PLUGIN_WORKSPACE_NOT_ACTIVE",
+    SnapshotNotUpdated = "PLUGIN_WORKSPACE_SNAPSHOT_NOT_UPDATED",
+    TriggerBusy = "PLUGIN_AGENT_TRIGGER_BUSY",
+    CaptureFailed = "PLUGIN_CAPTURE_FAILED",
     RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED",
 }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::agent::ACTION;
 use crate::{Result, to_json};
 
 /// Sends an event to the host.
@@ -17,9 +18,20 @@ pub struct Event {
 }
 
 impl Event {
+    /// Runs a handler. What it publishes for an Agent's action is marked as the answer.
     #[doc(hidden)]
-    pub fn new(name: String, payload: String) -> Self {
-        Self { name, payload }
+    pub fn __dispatch<T>(name: String, payload: String, handle: impl FnOnce(Self) -> T) -> T {
+        #[derive(serde::Deserialize)]
+        struct Custom {
+            action_id: String,
+        }
+        let event = Self { name, payload };
+        if event.name == "agent.custom" {
+            ACTION.set(event.payload().map(|custom: Custom| custom.action_id).unwrap_or_default());
+        }
+        let handled = handle(event);
+        ACTION.take();
+        handled
     }
 
     /// Such as `host.theme_changed`.
@@ -45,7 +57,8 @@ macro_rules! on_event {
 
             impl Guest for Handler {
                 fn on_event(name: String, payload: Json) -> ::core::result::Result<(), String> {
-                    $handle($crate::events::Event::new(name, payload.json_text)).map_err(|error| error.to_string())
+                    $crate::events::Event::__dispatch(name, payload.json_text, $handle)
+                        .map_err(|error| error.to_string())
                 }
             }
 

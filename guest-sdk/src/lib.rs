@@ -10,6 +10,7 @@
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
 
+pub mod agent;
 pub mod blobs;
 pub mod clock;
 pub mod context;

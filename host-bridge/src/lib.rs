@@ -20,6 +20,7 @@
 #![warn(missing_docs)]
 
 mod access;
+mod agent;
 mod blobs;
 mod builder;
 mod call;
@@ -43,7 +44,8 @@ mod wire;
 mod wit;
 mod worker;
 
-/// For implementing [`Shell`].
+pub use agent::{Agent, AgentTool, Binding, Capture, Condition, Skill, Trigger};
+/// For implementing [`Shell`] and [`Agent`].
 pub use async_trait::async_trait;
 pub use builder::HostBuilder;
 pub use call::Call;

@@ -51,7 +51,12 @@ impl Load {
                     tenant.shared.runtime.load(bytes).await.map_err(|error| error.about(name(place.file_name())))?;
                 let mut manifest = Manifest::for_component(name(place.file_stem()));
                 manifest.permissions.optional = implied_permissions(&component, &tenant.shared.settings.permissions);
-                Compiled { manifest: Arc::new(manifest), catalogs: Arc::default(), components: vec![component] }
+                Compiled {
+                    manifest: Arc::new(manifest),
+                    catalogs: Arc::default(),
+                    skill: None,
+                    components: vec![component],
+                }
             }
         };
         let access = consent.apply(&tenant, &compiled.manifest, &Access::default()).await?;

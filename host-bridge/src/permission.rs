@@ -13,6 +13,10 @@ pub(crate) const STORAGE_BLOB: &str = "storage.blob";
 pub(crate) const FILES_DIALOG: &str = "files.dialog";
 pub(crate) const NET_FETCH: &str = "net.fetch";
 pub(crate) const OPEN_EXTERNAL: &str = "ui.open_external";
+pub(crate) const AGENT_CONTEXT: &str = "agent.context";
+pub(crate) const AGENT_EVENTS: &str = "agent.events";
+pub(crate) const AGENT_TRIGGER: &str = "agent.trigger";
+pub(crate) const AGENT_CAPTURE: &str = "agent.capture";
 
 pub(crate) struct Permission {
     pub name: &'static str,
@@ -32,10 +36,10 @@ pub(crate) const BUILT_IN: &[Permission] = &[
     permission(FILES_DIALOG, "ask you to open and save files", Some("witcell:host/files")),
     permission(NET_FETCH, "send requests to the hosts that it is granted", Some("witcell:host/net")),
     permission(OPEN_EXTERNAL, "open a link when you click", Some("witcell:host/ui")),
-    permission("agent.context", "show its state to the Agent", None),
-    permission("agent.events", "take actions from the Agent", None),
-    permission("agent.trigger", "send messages to the Agent", None),
-    permission("agent.capture", "show pictures of itself to the Agent", None),
+    permission(AGENT_CONTEXT, "show its state to the Agent", None),
+    permission(AGENT_EVENTS, "take actions from the Agent", None),
+    permission(AGENT_TRIGGER, "send messages to the Agent", None),
+    permission(AGENT_CAPTURE, "show pictures of itself to the Agent", None),
 ];
 
 pub(crate) fn built_in(name: &str) -> Option<&'static Permission> {

@@ -16,7 +16,8 @@ use crate::install::Identity;
 use crate::session::Sessions;
 use crate::store::Space;
 use crate::{
-    Error, ErrorCode, Lifecycle, Manifest, Package, Result, Session, SessionBuilder, Worker, manifest, permission,
+    Error, ErrorCode, Lifecycle, Manifest, Package, Result, Session, SessionBuilder, Skill, Worker, manifest,
+    permission,
 };
 
 /// Lifecycle events kept for a listener that falls behind.
@@ -51,6 +52,11 @@ impl Plugin {
         &self.state.manifest
     }
 
+    /// What its skill files tell the Agent, if it has any.
+    pub fn skill(&self) -> Option<&Skill> {
+        self.state.skill.as_deref()
+    }
+
     /// The workers, in the order of their ids.
     pub fn workers(&self) -> &[Worker] {
         &self.state.workers
@@ -76,12 +82,13 @@ impl Plugin {
 pub(crate) struct Compiled {
     pub manifest: Arc<Manifest>,
     pub catalogs: Arc<[Catalog]>,
+    pub skill: Option<Arc<Skill>>,
     pub components: Vec<Component>,
 }
 
 impl Compiled {
     pub async fn of(host: &Shared, package: &Package) -> Result<Self> {
-        let (manifest, catalogs) = package.description();
+        let (manifest, catalogs, skill) = package.description();
         for name in manifest.declared_permissions() {
             permission::check_known(name, &host.settings.permissions).map_err(manifest::invalid)?;
         }
@@ -90,7 +97,9 @@ impl Compiled {
             let component = host.runtime.load(package.file(&worker.component).into()).await;
             components.push(component.map_err(|error| error.about(&worker.component))?);
         }
-        Ok(Self { manifest, catalogs, components })
+        let has_operations = components.iter().any(|component| !component.operations().is_empty());
+        skill.iter().try_for_each(|skill| skill.check_operations(has_operations))?;
+        Ok(Self { manifest, catalogs, skill, components })
     }
 }
 
@@ -98,6 +107,7 @@ pub(crate) struct PluginState {
     pub tenant: Tenant,
     pub manifest: Arc<Manifest>,
     pub catalogs: Arc<[Catalog]>,
+    pub skill: Option<Arc<Skill>>,
     /// Its `providers` are only those that can be called now.
     pub access: RwLock<Access>,
     pub space: Space,
@@ -106,6 +116,8 @@ pub(crate) struct PluginState {
     pub workers: Vec<Worker>,
     pub sessions: Arc<Sessions>,
     pub fetches: Semaphore,
+    /// Held while one of its captures is decoded.
+    pub decoding: Arc<tokio::sync::Mutex<()>>,
     declared: BTreeSet<String>,
     events: broadcast::Sender<LifecycleEvent>,
 }
@@ -118,7 +130,7 @@ impl PluginState {
         owner: &str,
         identity: Option<Identity>,
     ) -> Result<Arc<Self>> {
-        let Compiled { manifest, catalogs, components } = compiled;
+        let Compiled { manifest, catalogs, skill, components } = compiled;
         let (events, sessions) = (broadcast::Sender::new(EVENT_BACKLOG), Arc::<Sessions>::default());
         let workers = manifest.workers.iter().zip(components).map(|((id, spec), component)| {
             let (events, sessions, worker_id) = (events.clone(), sessions.clone(), id.clone());
@@ -138,9 +150,11 @@ impl PluginState {
             declared: manifest.declared(),
             access: RwLock::new(access),
             fetches: Semaphore::new(FETCHES),
+            decoding: Arc::default(),
             tenant,
             manifest,
             catalogs,
+            skill,
             identity,
             sessions,
             events,

@@ -26,6 +26,12 @@ pub struct Quotas {
     pub fetch_timeout: Duration,
     /// A session's frames each second. It may send twice as many in a burst.
     pub frame_rate: u32,
+    /// Bytes of a snapshot, as compact JSON.
+    pub snapshot: u64,
+    /// A session's snapshots each second, with the same burst. Answers to actions do not count.
+    pub publish_rate: u32,
+    /// A session's triggers each minute, with the same burst.
+    pub trigger_rate: u32,
 }
 
 impl Default for Quotas {
@@ -41,6 +47,9 @@ impl Default for Quotas {
             fetch_redirects: 5,
             fetch_timeout: Duration::from_secs(25),
             frame_rate: 1000,
+            snapshot: 64 << 10,
+            publish_rate: 20,
+            trigger_rate: 6,
         }
     }
 }

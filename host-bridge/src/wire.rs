@@ -17,7 +17,7 @@ use crate::{Error, ErrorCode, Format, Result, invalid_request};
 const MAX_FIELDS: usize = 32;
 /// The size of a field that is not one of [`BULK`]. As a tree it may be many times that.
 const MAX_FIELD: usize = 1 << 20;
-const BULK: [&str; 7] = ["data", "value", "params", "body", "body_text", "file", "files"];
+const BULK: [&str; 8] = ["arguments", "data", "value", "params", "body", "body_text", "file", "files"];
 
 /// The fields of an object that have not been taken yet.
 pub(crate) struct Fields<'a> {

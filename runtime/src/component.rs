@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wasmtime::component::InstancePre;
 
+use crate::docs::Docs;
 use crate::engine::TABLES_PER_SLOT;
 use crate::error::clip;
 use crate::operation::Operations;
@@ -28,7 +29,7 @@ pub(crate) struct Linked {
 }
 
 impl Component {
-    pub(crate) fn link(runtime: Arc<Shared>, code: wasmtime::component::Component) -> Result<Self> {
+    pub(crate) fn link(runtime: Arc<Shared>, code: wasmtime::component::Component, docs: Docs) -> Result<Self> {
         let invalid = |message| Error::new(ErrorCode::PackageInvalid, message);
         let pre = runtime.linker.instantiate_pre(&code).map_err(|cause| {
             invalid(format!(
@@ -49,7 +50,7 @@ impl Component {
         let imports = code.component_type().imports(code.engine()).map(|(name, _)| name.to_owned()).collect();
         Ok(Self(Arc::new(Linked {
             pre,
-            operations: Operations::of(&code, runtime.reserved)?,
+            operations: Operations::of(&code, runtime.reserved, docs)?,
             slots,
             imports,
             runtime,

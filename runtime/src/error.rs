@@ -91,6 +91,16 @@ codes! {
     BridgeTimeout = "PLUGIN_WORKSPACE_BRIDGE_TIMEOUT", retryable: true;
     /// A link was refused, or could not be opened.
     ExternalOpenFailed = "PLUGIN_EXTERNAL_OPEN_FAILED", retryable: false;
+    /// A snapshot is too large.
+    ContextTooLarge = "PLUGIN_WORKSPACE_CONTEXT_TOO_LARGE", retryable: false;
+    /// The workspace is not bound to the Agent, or not focused.
+    NotActive = "PLUGIN_WORKSPACE_NOT_ACTIVE", retryable: false;
+    /// No snapshot answered the Agent's action in time.
+    SnapshotNotUpdated = "PLUGIN_WORKSPACE_SNAPSHOT_NOT_UPDATED", retryable: false;
+    /// The Agent is still replying.
+    TriggerBusy = "PLUGIN_AGENT_TRIGGER_BUSY", retryable: true;
+    /// A capture was not made, is not the PNG that it claims to be, or could not be stored.
+    CaptureFailed = "PLUGIN_CAPTURE_FAILED", retryable: false;
     /// The host, or a server that it called, failed.
     RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED", retryable: false;
 }

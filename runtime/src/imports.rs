@@ -11,7 +11,7 @@ use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lowe
 use crate::error::clip;
 use crate::operation::short_name;
 use crate::sandbox::{Meter, Sandbox, Sender, link_http, link_wasi};
-use crate::{Error, ErrorCode, LogLevel, Parent, Payload, Result, Scope};
+use crate::{Error, ErrorCode, LogLevel, Parent, Payload, Result, Scope, Worker};
 
 type Define = Box<dyn FnOnce(&mut LinkerInstance<'_, Sandbox>, &str, Arc<str>) -> wasmtime::Result<()> + Send>;
 
@@ -110,6 +110,11 @@ impl HostCall<'_> {
     /// The scope that the call belongs to.
     pub fn scope(&self) -> &Arc<Scope> {
         &self.0.watch().scope
+    }
+
+    /// Whether the caller is an instance of `worker`.
+    pub fn runs_on(&self, worker: &Worker) -> bool {
+        self.0.claim.is_on(&worker.0)
     }
 
     /// For an async function to make a call on this one's account.

@@ -9,6 +9,7 @@
 mod call;
 mod compile;
 mod component;
+mod docs;
 mod engine;
 mod error;
 mod executor;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use wasmtime::component::ComponentExportIndex;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 
+use crate::docs::Docs;
 use crate::error::{clip, listing};
 use crate::invoke::tree_budget;
 use crate::value::{Reflector, Type, Unmappable, snake_case};
@@ -17,6 +18,7 @@ use crate::{Error, ErrorCode, Result};
 pub struct Operation {
     name: String,
     wit_name: String,
+    description: Option<String>,
     pub(crate) position: usize,
     pub(crate) export: ComponentExportIndex,
     /// A record with a field for each parameter.
@@ -35,6 +37,11 @@ impl Operation {
     /// The full name, such as `acme:docs/document@1.0.0#extract-text`.
     pub fn wit_name(&self) -> &str {
         &self.wit_name
+    }
+
+    /// The doc comment in its WIT, if the component was built with those.
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
     }
 
     /// The JSON Schema of the input.
@@ -103,13 +110,17 @@ struct Export {
 }
 
 impl Operations {
-    pub fn of(component: &wasmtime::component::Component, reserved: Option<&str>) -> Result<Self> {
-        Self::read(component, reserved).map_err(|_| {
+    pub fn of(component: &wasmtime::component::Component, reserved: Option<&str>, docs: Docs) -> Result<Self> {
+        Self::read(component, reserved, docs).map_err(|_| {
             Error::new(ErrorCode::PackageInvalid, "the types of the component's exports are too large to describe")
         })
     }
 
-    fn read(component: &wasmtime::component::Component, reserved: Option<&str>) -> Result<Self, Unmappable> {
+    fn read(
+        component: &wasmtime::component::Component,
+        reserved: Option<&str>,
+        mut docs: Docs,
+    ) -> Result<Self, Unmappable> {
         let mut reflector = Reflector::new();
         let is_reserved = |name: &str| reserved.is_some_and(|prefix| name.starts_with(prefix));
         let mut exports = exports(component, &mut reflector)?;
@@ -136,6 +147,7 @@ impl Operations {
                     all.callable.push(Operation {
                         name,
                         wit_name: names[2].clone(),
+                        description: docs.remove(&names[1]),
                         position,
                         export: *index,
                         tree_budget: tree_budget(result.as_ref()),

@@ -104,6 +104,17 @@ impl Client {
         self.ok("storage.usage", Value::Null).await["blob"]["used"].take()
     }
 
+    /// Waits for the next event of that name, and returns its payload. It lets no paused clock run on.
+    pub async fn event(&self, name: &str) -> Value {
+        loop {
+            tokio::task::yield_now().await;
+            let events = &mut self.inbox.lock().unwrap().events;
+            if let Some(at) = events.iter().position(|event| event["event"] == name) {
+                return events.drain(..=at).next_back().unwrap()["payload"].take();
+            }
+        }
+    }
+
     /// The events that have come as frames since the last look.
     pub async fn events(&self) -> Vec<Value> {
         // Its answer comes after whatever was sent before.

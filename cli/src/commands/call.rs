@@ -126,14 +126,7 @@ struct Report<'a> {
 impl Report<'_> {
     fn print(&self) -> anyhow::Result<()> {
         let receipt = self.receipt;
-        for entry in &receipt.logs {
-            let level = format!("{:?}", entry.level).to_lowercase();
-            // Every line is marked, so that a guest cannot pose as this command.
-            entry.message.lines().for_each(|line| terminal::note(format_args!("[{level}] {line}")));
-        }
-        if receipt.logs_cut {
-            terminal::note("(the rest of the logs was cut)");
-        }
+        terminal::logs(receipt);
         if let Some(output) = self.output {
             terminal::result(output)?;
         }

@@ -46,6 +46,7 @@ fn describe_worker(worker: &Worker) -> Value {
         json!({
             "name": operation.name(),
             "wit_name": operation.wit_name(),
+            "description": operation.description(),
             "input_schema": operation.input_schema(),
             "output_schema": operation.output_schema(),
             "error_schema": operation.error_schema(),
@@ -84,6 +85,11 @@ fn summarize(plugin: &Plugin) -> Result<String, fmt::Error> {
         writeln!(text, "  imports: {}", list(worker.imports()))?;
         for operation in worker.operations() {
             writeln!(text, "  {operation}")?;
+            operation
+                .description()
+                .iter()
+                .flat_map(|docs| docs.lines())
+                .try_for_each(|line| writeln!(text, "    {line}"))?;
         }
         for export in worker.unsupported() {
             writeln!(text, "  {} is unsupported: {}", export.name, export.reason)?;

@@ -6,5 +6,6 @@ pub mod call;
 pub mod inspect;
 pub mod install;
 pub mod manage;
+pub mod mcp;
 pub mod new;
 pub mod pack;

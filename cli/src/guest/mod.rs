@@ -1,5 +1,6 @@
 //! Compiling workers from source. This runs their build scripts, outside any sandbox.
 
+mod docs;
 mod rust;
 mod toolchain;
 
@@ -30,8 +31,9 @@ pub async fn build_plugin(folder: &Path) -> anyhow::Result<()> {
             Some(found) => found,
             None => toolchain.insert(Toolchain::find().await?),
         };
-        let component =
+        let mut component =
             rust::build(&source, toolchain).await.with_context(|| format!("cannot build the worker `{id}`"))?;
+        docs::embed(&mut component, &source.join("wit"))?;
         let path = folder.join(&worker.component);
         replace(&path, &component)?;
         terminal::note(format_args!("Built {} ({})", path.display(), HumanBytes(component.len() as u64)));

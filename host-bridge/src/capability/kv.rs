@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
+use super::INDENTATION_ALLOWANCE;
 use crate::permission::STORAGE_KV;
 use crate::plugin::PluginState;
 use crate::session::Ctx;
 use crate::store::KvEntry;
 use crate::{Error, ErrorCode, Result, invalid_request};
 
-/// Text this many times a quota is refused unread, whatever its white space.
-const INDENTATION_ALLOWANCE: u64 = 16;
 /// Keys in one listing, and entries in each half of a batch.
 const MAX_ENTRIES: usize = 1000;
 

@@ -15,6 +15,9 @@ pub(crate) mod workers;
 
 use crate::{JsonText, Result, invalid_request};
 
+/// Text this many times a quota is refused unread, whatever its white space.
+pub(crate) const INDENTATION_ALLOWANCE: u64 = 16;
+
 /// Checks JSON text that a worker has given.
 fn json(text: &str) -> Result<JsonText> {
     JsonText::parse(text).map_err(|cause| invalid_request(format!("the value is not JSON: {cause}")))

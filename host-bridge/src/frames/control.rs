@@ -1,20 +1,24 @@
-//! The `control.*` frames, through which a trusted client is the session's host and shell.
+//! The `control.*` frames, through which a trusted client is the session's host, shell and Agent.
 
 use std::collections::HashMap;
 use std::io::Cursor;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::{Sink, Work, method, unknown_method};
 use crate::wire::{Bytes, Fields};
-use crate::{File, FileRequest, Format, Notice, Placement, Result, Session, Shell, Theme, invalid_request, random_id};
+use crate::{
+    Agent, AgentTool, Capture, File, FileRequest, Format, JsonText, Notice, Placement, Result, Session, Shell, Theme,
+    Trigger, invalid_request, random_id,
+};
 
 /// How long a click counts as recent, as in browsers.
 const ACTIVATION: Duration = Duration::from_secs(5);
@@ -26,6 +30,7 @@ pub(super) struct Control {
     /// The open dialogs by id, or `None` once the client can answer no more.
     dialogs: Mutex<Option<HashMap<String, oneshot::Sender<GivenFile>>>>,
     activated: Mutex<Option<Instant>>,
+    agent_busy: AtomicBool,
 }
 
 /// A file by its `path`, or by its `filename` and `data`.
@@ -49,9 +54,29 @@ impl GivenFile {
     }
 }
 
+/// A capture for a client that cannot read blobs.
+#[derive(Serialize)]
+struct WithData {
+    data: Bytes,
+    #[serde(flatten)]
+    capture: Capture,
+}
+
+impl From<Capture> for WithData {
+    fn from(capture: Capture) -> Self {
+        Self { data: Bytes(capture.png().into()), capture }
+    }
+}
+
 impl Control {
     pub fn new(sink: Arc<Sink>, dialogs_elsewhere: Option<Arc<dyn Shell>>) -> Self {
-        Self { sink, dialogs_elsewhere, dialogs: Mutex::new(Some(HashMap::new())), activated: Mutex::default() }
+        Self {
+            sink,
+            dialogs_elsewhere,
+            dialogs: Mutex::new(Some(HashMap::new())),
+            activated: Mutex::default(),
+            agent_busy: false.into(),
+        }
     }
 
     pub fn dispatch(
@@ -74,11 +99,23 @@ impl Control {
             "activate" => method!(format, params, || *control.activated.lock() = Some(Instant::now())),
             "answer_dialog" => method!(format, params, |dialog_id: String, file: Option<GivenFile>| control
                 .answer(&dialog_id, file)?),
+            "set_agent_busy" => method!(format, params, |busy: bool| control.agent_busy.store(busy, Ordering::Relaxed)),
+            "binding" => method!(format, params, || {
+                session.settled().await;
+                session.binding()
+            }),
+            "use_tool" => method!(format, params, |tool: AgentTool, arguments: JsonText| {
+                session.use_tool(tool, &arguments).await?
+            }),
+            "capture" => {
+                method!(format, params, |provider_id: String| WithData::from(session.capture(&provider_id).await?))
+            }
             "close" => method!(format, params, || session.close()),
             _ => return Err(unknown_method(&format!("control.{name}"))),
         };
-        // A worker may be waiting for these two, so they cannot wait for it.
-        let sends_event = !matches!(name, "activate" | "answer_dialog");
+        // The others must not wait for the worker, which may be waiting for them.
+        let sends_event =
+            matches!(name, "set_theme" | "set_locale" | "set_focus" | "set_placement" | "drop_files" | "close");
         Ok(Box::pin(async move {
             let result = request.await;
             if sends_event {
@@ -154,5 +191,28 @@ impl Shell for Control {
 
     fn closed(&self) {
         self.sink.control_event("control.closed", &());
+    }
+}
+
+#[async_trait::async_trait]
+impl Agent for Control {
+    async fn trigger(&self, trigger: Trigger) -> Result<()> {
+        #[derive(Serialize)]
+        struct Event {
+            plugin_id: String,
+            instance_id: String,
+            message: String,
+            capture: Option<WithData>,
+        }
+        let Trigger { plugin_id, instance_id, message, capture } = trigger;
+        self.sink.control_event(
+            "control.trigger",
+            &Event { plugin_id, instance_id, message, capture: capture.map(Into::into) },
+        );
+        Ok(())
+    }
+
+    fn is_busy(&self) -> bool {
+        self.agent_busy.load(Ordering::Relaxed)
     }
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Answer, Connection, Work, encode_plain, method, unknown_method};
+use crate::agent::{self, Side};
 use crate::capability::blobs::Blobs;
 use crate::capability::files::Files;
 use crate::capability::kv::Kv;
@@ -15,14 +16,13 @@ use crate::capability::services;
 use crate::capability::ui::Ui;
 use crate::capability::usage::usage;
 use crate::capability::workers::{self, BRIDGE_TIMEOUT, Invocation, bridge_timeout};
-use crate::session::Ctx;
 use crate::wire::{self, Bytes, Fields};
 use crate::{Error, ErrorCode, JsonText, Outcome, Result, random_id};
 
 /// A person may take longer over a dialog than the Bridge would wait for a machine.
 const DIALOG_TIMEOUT: Duration = Duration::from_secs(600);
 
-type Request = BoxFuture<'static, Result<Vec<u8>>>;
+pub(super) type Request = BoxFuture<'static, Result<Vec<u8>>>;
 
 /// A blob by its id or ref, or as the object that other methods return.
 #[derive(Deserialize)]
@@ -41,21 +41,18 @@ impl From<BlobName> for String {
 }
 
 impl Connection {
-    pub(super) fn dispatch(&self, name: &str, params: Fields<'_>) -> Result<Work> {
-        if name == "worker.invoke" {
-            return self.invoke(params);
-        }
-        let (ctx, request) = (self.session.ctx.clone(), self.request(name, params)?);
-        let lane = name.starts_with("storage.").then(|| self.storage.clone());
+    /// `admitted` is the verdict of the limits on frames.
+    pub(super) fn dispatch(&self, name: &str, params: Fields<'_>, admitted: Result<()>) -> Result<Work> {
+        let request = match name {
+            "worker.invoke" => return admitted.and_then(|()| self.invoke(params)),
+            "context.publish" => self.publish(params, admitted)?,
+            _ => admitted.and_then(|()| self.request(name, params))?,
+        };
+        let ctx = self.session.ctx.clone();
+        let lane = (name.starts_with("storage.") || name == "context.publish").then(|| self.storage.clone());
         let patience = if name.starts_with("files.") { DIALOG_TIMEOUT } else { BRIDGE_TIMEOUT };
         let request = async move {
-            let Some(lane) = lane else {
-                return tokio::select! {
-                    biased;
-                    answer = request => answer,
-                    () = ctx.scope.closed() => Err(Ctx::expired()),
-                };
-            };
+            let Some(lane) = lane else { return ctx.while_open(request).await };
             // Once a write has begun, it gets its real answer even if the session closes.
             let _turn = lane.lock().await;
             ctx.check_open()?;
@@ -123,6 +120,10 @@ impl Connection {
             "ui.report_crash" => with!(ui = Ui, |message: String| ui.report_crash(message).await?),
             "ui.open_external" => with!(ui = Ui, |url: String, user_activated: Option<bool>| {
                 ui.open_external(&url, user_activated == Some(true)).await?
+            }),
+            "ui.capture_complete" => self.capture_complete(params)?,
+            "agent.trigger" => method!(format, params, |message: String, capture_provider_id: Option<String>| {
+                agent::trigger(ctx, Side::Client, message, capture_provider_id, None).await?
             }),
             "ui.close" => with!(ui = Ui, || ui.close()),
             _ => return Err(unknown_method(name)),

@@ -1,6 +1,7 @@
 //! The door for clients in any language: Bridge frames in JSON or CBOR.
 //! `docs/bridge.md` is the protocol.
 
+mod agent;
 mod control;
 mod methods;
 mod sink;
@@ -35,7 +36,7 @@ struct Connection {
     /// Only for the trusted side.
     control: Option<Arc<Control>>,
     ready: AtomicBool,
-    /// Storage requests hold this, and get it in the order that they came.
+    /// Storage requests and publishes hold this, and get it in the order that they came.
     storage: Arc<tokio::sync::Mutex<()>>,
     room: Arc<Semaphore>,
 }
@@ -66,8 +67,8 @@ impl SessionBuilder {
     }
 
     /// Opens it for a client that is also the host's own side. It may use the `control.*`
-    /// frames, which **name files on this machine**, and it is the session's shell. A
-    /// [`shell`](Self::shell) that was given keeps the file dialogs.
+    /// frames, which **name files on this machine**, and it is the session's shell and Agent. A
+    /// [`shell`](Self::shell) that was given keeps the file dialogs, and an [`agent`](Self::agent) the triggers.
     pub fn trusted_bridge(self, format: Format) -> Result<(Bridge, Outgoing)> {
         self.serve(format, true)
     }
@@ -77,9 +78,10 @@ impl SessionBuilder {
         let control = trusted.then(|| Arc::new(Control::new(sink.clone(), self.setup.shell.take())));
         if let Some(control) = &control {
             self.setup.shell = Some(control.clone());
+            self.setup.agent.get_or_insert_with(|| control.clone());
         }
+        self.setup.client = Some(sink.clone());
         let session = self.open()?;
-        session.ctx.attach(sink.clone());
         let outgoing = Outgoing::new(frames, sink.clone(), session.clone());
         let room = Arc::new(Semaphore::new(PENDING));
         let connection =
@@ -139,20 +141,16 @@ impl Connection {
         if let (Some(control), Some(method)) = (&self.control, method.strip_prefix("control.")) {
             return control.dispatch(&self.session, self.format, method, params?);
         }
-        // Cancelling is the way to lower the load, so it is never turned away.
-        if method != "worker.cancel" {
-            ctx.pace()?;
-            if !has_room {
-                return Err(Error::new(
-                    ErrorCode::RateLimited,
-                    "too many of the session's requests are still unanswered",
-                ));
-            }
-        }
+        let admitted = match method.as_str() {
+            // Cancelling is the way to lower the load, so it is never turned away.
+            "worker.cancel" => Ok(()),
+            _ if has_room => ctx.pace(),
+            _ => Err(Error::new(ErrorCode::RateLimited, "too many of the session's requests are still unanswered")),
+        };
         if method != "bridge.ready" && !self.ready.load(Ordering::Relaxed) {
             return Err(invalid_request("`bridge.ready` must come first"));
         }
-        let work = self.dispatch(&method, params?)?;
+        let work = self.dispatch(&method, params?, admitted)?;
         self.ready.store(true, Ordering::Relaxed);
         Ok(work)
     }

@@ -4,7 +4,7 @@ use crate::access::Access;
 use crate::permission::{NET_FETCH, STORAGE_BLOB};
 use crate::plugin::{Compiled, PluginState};
 use crate::session::HANDLER;
-use crate::{Host, Package, Result};
+use crate::{Host, Package, Result, agent};
 
 impl Host {
     /// Compiles a package's workers and checks it against this host, without running
@@ -31,6 +31,7 @@ impl Host {
                     .push(format!("the worker of the workspace `{id}` exports no event handler, so it gets no events"));
             }
         }
+        warnings.extend(agent::half_bound(&plugin));
         Ok(warnings)
     }
 }

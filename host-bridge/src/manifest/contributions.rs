@@ -1,13 +1,12 @@
 //! `[contributions]` and `[i18n]`: what a plugin shows.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use serde::de::IntoDeserializer;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::fields::{self, Extension, Locale, Name, PayloadPath};
+use super::fields::{self, Extension, Locale, Name, PayloadPath, SkillPath};
 use crate::{Error, invalid_request};
 
 #[derive(Default, Deserialize)]
@@ -82,8 +81,20 @@ impl FromStr for Placement {
 #[serde(deny_unknown_fields)]
 pub(crate) struct CaptureProvider {
     pub id: Name,
-    #[serde(rename = "max_long_edge")]
-    _max_long_edge: Option<NonZeroU32>,
+    #[serde(default = "usual_edge", deserialize_with = "edge")]
+    pub max_long_edge: u32,
+}
+
+/// The host decodes every capture, so its size has a ceiling.
+const MAX_EDGE: u32 = 8192;
+
+fn usual_edge() -> u32 {
+    4096
+}
+
+fn edge<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    let pixels = Some(u32::deserialize(deserializer)?).filter(|pixels| (1..=MAX_EDGE).contains(pixels));
+    pixels.ok_or_else(|| serde::de::Error::custom(format_args!("`max_long_edge` is 1 to {MAX_EDGE} pixels")))
 }
 
 #[derive(Debug, Deserialize)]
@@ -97,7 +108,7 @@ pub(crate) struct Drops {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Skill {
-    pub path: PayloadPath,
+    pub path: SkillPath,
 }
 
 #[derive(Debug, Deserialize)]

@@ -51,6 +51,10 @@ text!(PayloadPath, "a path begins with `payload/`, uses `/` and not `\\`, and ha
     (path.starts_with("payload/") && package::is_plain_path(path)).then(|| package::composed(path))
 });
 
+text!(SkillPath, "a skill file is under payload/agent/, in a path with `/` and no `.` or `..` part", |path| {
+    (path.starts_with("payload/agent/") && package::is_plain_path(path)).then(|| package::composed(path))
+});
+
 text!(Locale, "a locale is a language tag, like \"en\" or \"zh-CN\"", |tag| {
     let is_part = |part: &str| (1..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
     (tag.len() <= 35 && tag.split('-').all(is_part)).then(|| tag.into())

@@ -9,6 +9,7 @@ use super::{Manifest, Workspace, covers};
 use crate::permission::NET_FETCH;
 
 const MAX_WORKERS: usize = 64;
+const MAX_SKILLS: usize = 8;
 
 type Verdict = Result<(), String>;
 
@@ -30,9 +31,8 @@ pub(super) fn check(manifest: &Manifest) -> Verdict {
     for each in &manifest.workspaces {
         workspace(manifest, each).map_err(|problem| format!("the workspace `{}` {problem}", each.id))?;
     }
-    for skill in &manifest.skills {
-        require!(skill.path.0.starts_with("payload/agent/"), "the skill {} must be under payload/agent/", skill.path.0);
-    }
+    require!(manifest.skills.len() <= MAX_SKILLS, "a plugin has at most {MAX_SKILLS} skill files");
+    unique("skill", manifest.skills.iter().map(|skill| skill.path.0.clone()))?;
     manifest.i18n.iter().try_for_each(i18n)
 }
 

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 pub use signature::SigningKey;
 
 use crate::i18n::Catalog;
-use crate::{Error, Manifest, Result, hex, invalid_package, manifest};
+use crate::{Error, Manifest, Result, Skill, hex, invalid_package, manifest};
 
 /// All files together, uncompressed.
 const MAX_SIZE: u64 = 256 << 20;
@@ -31,6 +31,7 @@ struct Contents {
     files: Files,
     manifest: Arc<Manifest>,
     catalogs: Arc<[Catalog]>,
+    skill: Option<Arc<Skill>>,
     signer: Option<String>,
 }
 
@@ -55,10 +56,11 @@ impl Package {
             let to_build = "compile it with `witcell build`, or pass `--build`";
             files.get(&worker.component, if worker.source.is_some() { to_build } else { MISSING })?;
         }
-        let entries = manifest.workspaces.iter().filter_map(|workspace| workspace.entry.as_ref());
-        for path in entries.chain(manifest.skills.iter().map(|skill| &skill.path)) {
-            files.get(&path.0, MISSING)?;
+        for entry in manifest.workspaces.iter().filter_map(|workspace| workspace.entry.as_ref()) {
+            files.get(&entry.0, MISSING)?;
         }
+        let skills = manifest.skills.iter().map(|skill| Ok((&*skill.path.0, files.get(&skill.path.0, MISSING)?)));
+        let skill = Skill::parse(&manifest.id, skills.collect::<Result<Vec<_>>>()?.into_iter())?.map(Arc::new);
         let catalogs = manifest.i18n.iter().flat_map(|i18n| &i18n.locales).map(|spec| match &spec.ui_catalog {
             Some(path) => {
                 Catalog::parse(&spec.locale.0, files.get(&path.0, MISSING)?).map_err(|error| error.about(&path.0))
@@ -66,7 +68,7 @@ impl Package {
             None => Ok(Catalog { locale: spec.locale.0.clone(), ..Catalog::default() }),
         });
         let catalogs = catalogs.collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Contents { files, manifest: Arc::new(manifest), catalogs, signer })))
+        Ok(Self(Arc::new(Contents { files, manifest: Arc::new(manifest), catalogs, skill, signer })))
     }
 
     /// The manifest.
@@ -101,8 +103,8 @@ impl Package {
         &self.0.files.by_path[path]
     }
 
-    pub(crate) fn description(&self) -> (Arc<Manifest>, Arc<[Catalog]>) {
-        (self.0.manifest.clone(), self.0.catalogs.clone())
+    pub(crate) fn description(&self) -> (Arc<Manifest>, Arc<[Catalog]>, Option<Arc<Skill>>) {
+        (self.0.manifest.clone(), self.0.catalogs.clone(), self.0.skill.clone())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Ctx, Session, Setup, Theme, User};
-use crate::{Placement, Plugin, Result, Shell, invalid_request};
+use crate::{Agent, Placement, Plugin, Result, Shell, invalid_request};
 
 /// A session about to be opened. By default it is bare, light, focused and in English.
 #[must_use]
@@ -53,6 +53,12 @@ impl SessionBuilder {
         self
     }
 
+    /// Gives the session an Agent for its workspace to send messages to.
+    pub fn agent(mut self, agent: Arc<dyn Agent>) -> Self {
+        self.setup.agent = Some(agent);
+        self
+    }
+
     /// Opens the session. A workspace's worker gets `host.context` as its first event.
     pub fn open(self) -> Result<Session> {
         let Self { plugin: Plugin { state, anchor }, workspace, placement, mut setup } = self;
@@ -70,7 +76,7 @@ impl SessionBuilder {
             ctx.check_placement(placement)?;
             ctx.view.lock().placement = placement;
         }
-        ctx.start_handler();
+        ctx.start_listening();
         Ok(Session { ctx, _anchor: anchor })
     }
 }

@@ -2,48 +2,59 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
+use futures_util::future::OptionFuture;
 use serde::Serialize;
-use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use witcell_runtime::Scope;
 
-use super::Ctx;
+use super::errand::{self, Duty, Errand};
+use super::{Ctx, SessionState};
+use crate::agent::Side;
 use crate::frames::Sink;
-use crate::{Format, Notice, Worker};
+use crate::{ErrorCode, Format, Notice, Worker};
 
 /// The export through which a worker gets events.
 pub(crate) const HANDLER: &str = "witcell:host/handler#on-event";
 /// Events that may wait for a slow worker. Later ones are dropped.
 const QUEUE: usize = 256;
 
-#[derive(Default)]
 pub(super) struct Listeners {
-    client: OnceLock<Arc<Sink>>,
+    client: Option<Arc<Sink>>,
     worker: OnceLock<mpsc::Sender<Delivery>>,
+}
+
+impl Listeners {
+    pub fn new(client: Option<Arc<Sink>>) -> Self {
+        Self { client, worker: OnceLock::new() }
+    }
+}
+
+impl SessionState {
+    pub fn has_client(&self) -> bool {
+        self.listeners.client.is_some()
+    }
 }
 
 enum Delivery {
     Event {
         name: &'static str,
         input: String,
+        duty: Option<Duty>,
     },
     /// Dropped when everything before it has been handled.
     Marker(#[expect(dead_code, reason = "dropping it is the signal")] oneshot::Sender<()>),
 }
 
 impl Ctx {
-    pub fn attach(&self, client: Arc<Sink>) {
-        self.listeners.client.get_or_init(|| client);
-        self.plugin.sessions.subscribe(self);
-    }
-
-    pub(super) fn start_handler(&self) {
+    pub(super) fn start_listening(&self) {
         if self.handler().is_some() {
             let (sender, queue) = mpsc::channel(QUEUE);
             self.listeners.worker.get_or_init(|| sender);
-            self.plugin.sessions.subscribe(self);
             self.announce_context();
             tokio::spawn(serve(Arc::downgrade(&self.scope), queue));
+        }
+        if self.has_client() || self.handler().is_some() {
+            self.plugin.sessions.subscribe(self);
         }
     }
 
@@ -64,13 +75,37 @@ impl Ctx {
         if self.scope.is_closed() {
             return;
         }
-        if let Some(client) = self.listeners.client.get() {
+        if let Some(client) = &self.listeners.client {
             client.event(name, payload);
         }
-        if let Some(worker) = self.listeners.worker.get().filter(|_| to_worker) {
-            let input = json!({ "name": name, "payload": payload }).to_string();
-            if worker.try_send(Delivery::Event { name, input }).is_err() {
-                tracing::warn!("{} is too slow for its events, and misses a {name}", self.plugin.manifest.id);
+        if to_worker {
+            self.enqueue(name, payload, None);
+        }
+    }
+
+    /// Sends an event to the session's owner alone.
+    pub fn ask_owner(&self, name: &'static str, payload: &impl Serialize) -> Errand {
+        let (errand, duty) = errand::new();
+        match self.listeners.client.as_ref().filter(|_| self.owner() == Side::Client) {
+            Some(client) => client.event(name, payload),
+            None if self.listeners.worker.get().is_some() => self.enqueue(name, payload, Some(duty)),
+            None => duty.end(Err(ErrorCode::OperationUnknown)),
+        }
+        errand
+    }
+
+    fn enqueue(&self, name: &'static str, payload: &impl Serialize, duty: Option<Duty>) {
+        #[derive(Serialize)]
+        struct Input<T> {
+            name: &'static str,
+            payload: T,
+        }
+        let Some(worker) = self.listeners.worker.get() else { return };
+        let input = serde_json::to_string(&Input { name, payload }).expect("it is plain data");
+        if let Err(refused) = worker.try_send(Delivery::Event { name, input, duty }) {
+            tracing::warn!("{} is too slow for its events, and misses a {name}", self.plugin.manifest.id);
+            if let Delivery::Event { duty: Some(duty), .. } = refused.into_inner() {
+                duty.end(Err(ErrorCode::Busy));
             }
         }
     }
@@ -88,12 +123,24 @@ impl Ctx {
 /// Holds the session only while it works, so that dropping the session ends it.
 async fn serve(session: Weak<Scope>, mut queue: mpsc::Receiver<Delivery>) {
     while let Some(delivery) = queue.recv().await {
-        let (Delivery::Event { name, input }, Some(scope)) = (delivery, session.upgrade()) else { continue };
+        let (Delivery::Event { name, input, mut duty }, Some(scope)) = (delivery, session.upgrade()) else { continue };
+        if duty.as_ref().is_some_and(|duty| !duty.is_wanted()) {
+            continue;
+        }
         let ctx = Ctx { scope };
         let worker = ctx.handler().expect("it had one when it opened");
         let call = worker.runner.call(&ctx.scope, HANDLER, worker.limits()).reserved();
-        let outcome = ctx.plugin.sessions.handle(call.encoded(Format::Json, input.as_bytes())).await;
+        let handler = async {
+            tokio::select! {
+                outcome = call.encoded(Format::Json, input.as_bytes()) => Some(outcome),
+                Some(()) = OptionFuture::from(duty.as_mut().map(Duty::cancelled)) => None,
+            }
+        };
+        let Some(outcome) = ctx.plugin.sessions.handle(handler).await else { continue };
         let (error, receipt) = (outcome.result.err(), outcome.receipt);
+        if let Some(duty) = duty.filter(|_| !ctx.scope.is_closed()) {
+            duty.end(error.as_ref().map_or(Ok(()), |error| Err(error.code())));
+        }
         if ctx.scope.is_closed() || (error.is_none() && receipt.logs.is_empty()) {
             continue;
         }

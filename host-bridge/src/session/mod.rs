@@ -1,6 +1,7 @@
 //! One connection to a plugin, as its host sees it.
 
 mod builder;
+mod errand;
 mod events;
 mod rate;
 mod roster;
@@ -10,14 +11,16 @@ use std::sync::Arc;
 
 pub use builder::SessionBuilder;
 pub(crate) use events::HANDLER;
+pub(crate) use rate::Bucket;
 pub(crate) use roster::Sessions;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 pub(crate) use state::{Ctx, Loan, SessionState, Setup, User};
 
+use crate::agent::Captures;
 use crate::capability::files;
 use crate::host::Anchor;
-use crate::{Blob, Call, CallState, File, Placement, Result, invalid_request};
+use crate::{AgentTool, Binding, Blob, Call, CallState, Capture, File, JsonText, Placement, Result, invalid_request};
 
 /// One opened workspace, or a bare connection to a plugin. It sees and cancels only
 /// its own calls. Clones are the same session.
@@ -102,6 +105,30 @@ impl Session {
         let blobs = files::import(&self.ctx, files, &drops.extensions, drops.max_bytes).await?;
         self.ctx.announce("host.files_dropped", &json!({ "files": blobs }));
         Ok(blobs)
+    }
+
+    /// Whether the Agent may use the workspace, and what is missing if not.
+    pub fn binding(&self) -> Binding {
+        self.ctx.binding()
+    }
+
+    /// Runs one of the Agent's tools with the arguments that a model gave, and returns what to show it.
+    /// Dropping the future cancels the worker's part in it.
+    ///
+    /// ```no_run
+    /// # async fn example(session: witcell::Session) -> witcell::Result<()> {
+    /// let arguments = serde_json::json!({ "method": "get_context" }).into();
+    /// let context = session.use_tool(witcell::AgentTool::Workspace, &arguments).await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn use_tool(&self, tool: AgentTool, arguments: &JsonText) -> Result<JsonText> {
+        tool.run(&self.ctx, arguments).await
+    }
+
+    /// Asks the workspace for a picture from one of its `capture_providers`.
+    pub async fn capture(&self, provider_id: &str) -> Result<Capture> {
+        Captures::open(&self.ctx)?.request(provider_id).await
     }
 
     /// Waits until the workspace's worker has handled the events sent so far.

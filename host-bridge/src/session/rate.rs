@@ -8,29 +8,29 @@ use tokio::time::Instant;
 
 use crate::{Error, ErrorCode, Result};
 
-const BURST: Duration = Duration::from_secs(2);
-
-pub(super) struct Bucket {
-    per_second: u32,
+pub(crate) struct Bucket {
+    rate: u32,
+    period: Duration,
+    /// Such as "requests a second".
+    unit: &'static str,
     /// When the requests so far will have been paid for.
     paid_at: Mutex<Instant>,
 }
 
 impl Bucket {
-    pub fn new(per_second: u32) -> Self {
-        Self { per_second: per_second.max(1), paid_at: Mutex::new(Instant::now()) }
+    pub fn new(rate: u32, period: Duration, unit: &'static str) -> Self {
+        Self { rate: rate.max(1), period, unit, paid_at: Mutex::new(Instant::now()) }
     }
 
     pub fn take(&self) -> Result<()> {
         let (now, mut paid_at) = (Instant::now(), self.paid_at.lock());
-        let next = now.max(*paid_at) + Duration::from_secs(1) / self.per_second;
-        let wait = next - (now + BURST);
+        let next = now.max(*paid_at) + self.period / self.rate;
+        let wait = next - (now + 2 * self.period);
         if wait.is_zero() {
             *paid_at = next;
             return Ok(());
         }
-        let message = format!("the session makes more than {} requests a second", self.per_second);
-        Err(Error::new(ErrorCode::RateLimited, message)
+        Err(Error::new(ErrorCode::RateLimited, format!("the session sends more than {} {}", self.rate, self.unit))
             .with_details(json!({ "retry_after_ms": wait.as_micros().div_ceil(1000) })))
     }
 }

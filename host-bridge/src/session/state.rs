@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use witcell_runtime::Scope;
@@ -10,11 +11,13 @@ use witcell_runtime::Scope;
 use super::Theme;
 use super::events::Listeners;
 use super::rate::Bucket;
+use crate::agent::Liaison;
 use crate::capability::blobs::Uploads;
+use crate::frames::Sink;
 use crate::plugin::PluginState;
 use crate::shell::NoShell;
 use crate::store::BlobRecord;
-use crate::{Error, ErrorCode, Placement, Result, Shell, Workspace, random_id};
+use crate::{Agent, Error, ErrorCode, Placement, Result, Shell, Workspace, random_id};
 
 /// A session's scope, which owns its state. That is how a running call finds both.
 #[derive(Clone)]
@@ -29,6 +32,8 @@ pub(crate) struct SessionState {
     pub view: Mutex<View>,
     pub user: Option<User>,
     pub shell: Arc<dyn Shell>,
+    pub agent: Option<Arc<dyn Agent>>,
+    pub liaison: Liaison,
     pub loan: Option<Loan>,
     pub uploads: Uploads,
     pub(super) listeners: Listeners,
@@ -44,6 +49,8 @@ pub(crate) struct Setup {
     pub view: View,
     pub user: Option<User>,
     pub shell: Option<Arc<dyn Shell>>,
+    pub agent: Option<Arc<dyn Agent>>,
+    pub client: Option<Arc<Sink>>,
     pub loan: Option<Loan>,
 }
 
@@ -83,16 +90,19 @@ pub(crate) struct Loan {
 impl Ctx {
     /// A session of an expired plugin is closed from the start.
     pub fn open(plugin: Arc<PluginState>, setup: Setup) -> Self {
+        let quotas = &plugin.host().settings.quotas;
         let state = SessionState {
             id: random_id(),
             workspace: setup.workspace,
             view: Mutex::new(setup.view),
             user: setup.user,
             shell: setup.shell.unwrap_or_else(|| Arc::new(NoShell)),
+            agent: setup.agent,
+            liaison: Liaison::new(quotas),
             loan: setup.loan,
             uploads: Uploads::default(),
-            listeners: Listeners::default(),
-            rate: Bucket::new(plugin.host().settings.quotas.frame_rate),
+            listeners: Listeners::new(setup.client),
+            rate: Bucket::new(quotas.frame_rate, Duration::from_secs(1), "requests a second"),
             closing: AtomicBool::new(false),
             plugin: plugin.clone(),
         };
@@ -111,6 +121,15 @@ impl Ctx {
 
     pub fn check_open(&self) -> Result<()> {
         if self.scope.is_closed() { Err(Self::expired()) } else { Ok(()) }
+    }
+
+    /// Gives up `work` when the session closes.
+    pub async fn while_open<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            done = work => done,
+            () = self.scope.closed() => Err(Self::expired()),
+        }
     }
 
     pub fn expired() -> Error {

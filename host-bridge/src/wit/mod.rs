@@ -1,5 +1,6 @@
 //! The door for workers: the imports of `witcell:host`, one module for each WIT file.
 
+mod agent;
 mod blobs;
 mod clock;
 mod context;
@@ -21,6 +22,7 @@ use crate::{ErrorCode, LogLevel, Payload, Quotas, Result};
 pub(crate) const PACKAGE: &str = "witcell:host/";
 
 pub(crate) fn define(imports: &mut Imports, quotas: &Quotas) {
+    agent::define(imports);
     blobs::define(imports);
     clock::define(imports);
     context::define(imports);
@@ -44,6 +46,16 @@ fn anyone(ctx: &Ctx) -> Result<Ctx> {
     Ok(ctx.clone())
 }
 
+/// A worker may swallow a denial, and its host should still learn of it.
+fn noting_denial<T>(call: &mut HostCall<'_>, result: Result<T>) -> Result<T> {
+    if let Err(denial) = &result
+        && denial.code() == ErrorCode::PermissionDenied
+    {
+        call.log(LogLevel::Warn, denial.message());
+    }
+    result
+}
+
 /// The imports of one interface, all served by the capability that `open` checks and returns.
 struct Door<'a, C> {
     imports: &'a mut Imports,
@@ -61,13 +73,8 @@ impl<C: Send + 'static> Door<'_, C> {
     {
         let open = self.open;
         self.imports.async_func(self.interface, function, move |mut call, params| {
-            let running = open(&ctx(&call)).map(|capability| run(capability, params));
-            // A worker may swallow a denial, and its host should still learn of it.
-            if let Err(denial) = &running
-                && denial.code() == ErrorCode::PermissionDenied
-            {
-                call.log(LogLevel::Warn, denial.message());
-            }
+            let opened = open(&ctx(&call));
+            let running = noting_denial(&mut call, opened).map(|capability| run(capability, params));
             async move { (async { running?.await }.await.map_err(Failure::from),) }
         });
     }

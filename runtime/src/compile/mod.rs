@@ -17,6 +17,7 @@ use wasmtime::Engine;
 
 use self::cache::Cache;
 use crate::component::Linked;
+use crate::docs::{self, Docs};
 use crate::engine::Layout;
 use crate::error::clip;
 use crate::executor::blocking;
@@ -54,13 +55,15 @@ impl Loader {
                 runtime.bounds.component
             )));
         }
-        let (digest, source) = blocking(move || (Sha256::digest(&source).into(), source)).await;
-        if let Some(component) = self.reuse(&runtime, digest).await? {
+        let (digest, docs, source) =
+            blocking(move || (Sha256::digest(&source).into(), docs::read(&source), source)).await;
+        let docs = docs?;
+        if let Some(component) = self.reuse(&runtime, digest, &docs).await? {
             return Ok(component);
         }
         let turn = self.turn.clone().acquire_owned().await.expect("never closed");
         // The compilation before ours may have been of the same bytes.
-        if let Some(component) = self.reuse(&runtime, digest).await? {
+        if let Some(component) = self.reuse(&runtime, digest, &docs).await? {
             return Ok(component);
         }
         let from_child = match &self.compiler {
@@ -77,30 +80,36 @@ impl Loader {
             if let Some(cache) = &this.cache {
                 cache.write(&digest, &artifact);
             }
-            this.link(runtime, digest, code)
+            this.link(runtime, digest, code, docs)
         })
         .await
     }
 
-    async fn reuse(self: &Arc<Self>, runtime: &Arc<Shared>, digest: Digest) -> Result<Option<Component>> {
+    async fn reuse(self: &Arc<Self>, runtime: &Arc<Shared>, digest: Digest, docs: &Docs) -> Result<Option<Component>> {
         if let Some(linked) = self.loaded.lock().get(&digest).and_then(Weak::upgrade) {
             return Ok(Some(Component(linked)));
         }
-        let (this, runtime) = (self.clone(), runtime.clone());
+        let (this, runtime, docs) = (self.clone(), runtime.clone(), docs.clone());
         blocking(move || {
             let artifact = this.cache.as_ref().and_then(|cache| cache.read(&digest));
             let code = artifact.and_then(|artifact| artifact.map(runtime.linker.engine()).ok());
-            code.map(|code| this.link(runtime, digest, code)).transpose()
+            code.map(|code| this.link(runtime, digest, code, docs)).transpose()
         })
         .await
     }
 
-    fn link(&self, runtime: Arc<Shared>, digest: Digest, code: wasmtime::component::Component) -> Result<Component> {
+    fn link(
+        &self,
+        runtime: Arc<Shared>,
+        digest: Digest,
+        code: wasmtime::component::Component,
+        docs: Docs,
+    ) -> Result<Component> {
         // Otherwise the first call would build the memory image on an async thread.
         code.initialize_copy_on_write_image().map_err(|cause| {
             Error::new(ErrorCode::RequestFailed, format!("cannot prepare the component's memory: {cause:#}"))
         })?;
-        let component = Component::link(runtime, code)?;
+        let component = Component::link(runtime, code, docs)?;
         let mut loaded = self.loaded.lock();
         loaded.retain(|_, linked| linked.strong_count() > 0);
         loaded.insert(digest, Arc::downgrade(&component.0));

@@ -29,7 +29,7 @@ pub(crate) struct Sandbox {
     /// The guest's own account of why it is about to trap.
     pub panic: Option<String>,
     pub bounds: Bounds,
-    claim: Claim,
+    pub claim: Claim,
     http_sender: Option<Sender>,
     // These are made on first use, which keeps them off most starts.
     pub logs: Option<Arc<Mutex<Logs>>>,

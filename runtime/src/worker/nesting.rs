@@ -26,6 +26,10 @@ impl Claim {
     pub fn of(crew: &Arc<Crew>) -> Self {
         Self { worker: Arc::as_ptr(crew).addr(), turns: crew.capacity, slots: crew.component.slots }
     }
+
+    pub fn is_on(&self, crew: &Arc<Crew>) -> bool {
+        self.worker == Arc::as_ptr(crew).addr()
+    }
 }
 
 /// A running call, as seen by a call that it makes and waits for.

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use base64::Engine;
 use serde_json::{Value, json};
-use witcell_guest::{blobs, context, events, files, i18n, net, services, storage, ui, workers};
+use witcell_guest::{agent, blobs, context, events, files, i18n, net, services, storage, ui, workers};
 
-use crate::witcell::host::blobs as uploads;
+use crate::witcell::host::{agent as bare, blobs as uploads};
 use crate::{BASE64, Failure, Params, extras};
 
 macro_rules! blob {
@@ -62,6 +62,19 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
         "ui.request_placement" => ui::request_placement(p.text("placement"))?.into(),
         "ui.report_crash" => ui::report_crash(p.text("message"))?.into(),
         "ui.open_external" => ui::open_external(p.text("url"))?.into(),
+        "ui.capture_complete" => {
+            let number = |name: &str| p.0[name].as_u64().unwrap() as u32;
+            let picture = agent::Picture { png: p.bytes("data"), width: number("width"), height: number("height") };
+            blob!(agent::capture(p.text("provider_id"), p.optional("capture_id"), Ok(&picture))?)
+        }
+        "context.publish" => {
+            let snapshot = bare::Json { json_text: p.0["snapshot"].to_string() };
+            json!({ "version": bare::publish(&snapshot, p.optional("action_id"))? })
+        }
+        "agent.trigger" => match p.optional("capture_provider_id") {
+            Some(provider) => agent::trigger_with(p.text("message"), provider, None)?.into(),
+            None => agent::trigger(p.text("message"))?.into(),
+        },
         "ui.close" => ui::close()?.into(),
         _ => extras::run(method, p)?,
     })

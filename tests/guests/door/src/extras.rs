@@ -6,7 +6,7 @@ use base64::Engine;
 use serde_json::{Value, json};
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{Fields, FutureIncomingResponse, Method, OutgoingBody, OutgoingRequest, Scheme};
-use witcell_guest::{blobs, context, i18n, log, storage};
+use witcell_guest::{agent, blobs, context, i18n, log, storage};
 
 use crate::bridge::blob;
 use crate::{BASE64, Failure, Params};
@@ -39,6 +39,10 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
             log::info!("{}", p.text("message"));
             Value::Null
         }
+        "publish" => agent::publish(&p.0)?.into(),
+        "version" => agent::version().into(),
+        "sleep" => witcell_guest::clock::sleep(std::time::Duration::from_millis(number("ms"))).into(),
+        "err" => return Err(Failure(Value::Null)),
         "http" => exchange(p),
         "http.abandon" => {
             std::mem::forget(send(p));

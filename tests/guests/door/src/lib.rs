@@ -75,9 +75,16 @@ impl Guest for Door {
 }
 
 /// Sends each event back, but fails on the locale `xx`, and answers the locale `restless` and
-/// any worker's start by making `main` start again.
+/// any worker's start by making `main` start again. An action's payload is a list of requests to make.
 fn echo(event: Event) -> Result<(), String> {
     let payload: Value = event.payload()?;
+    if event.name() == "agent.custom" {
+        for step in payload["payload"].as_array().into_iter().flatten() {
+            bridge::run(step[0].as_str().unwrap(), &Params(step[1].clone()))
+                .map_err(|failure| failure.0.to_string())?;
+        }
+        return Ok(events::emit(event.name(), &())?);
+    }
     if payload["locale"] == "xx" {
         return Err("no such language".into());
     }

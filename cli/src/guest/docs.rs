@@ -1,0 +1,62 @@
+//! Puts the doc comments of a worker's WIT into its component. Toolchains leave them out.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::Path;
+
+use wasm_encoder::{ComponentSection, CustomSection};
+use wasmparser::{Parser, Payload};
+use wit_parser::{Function, SourceMap, UnresolvedPackage, WorldItem, WorldKey};
+
+/// Reads the packages in the folder `wit` and in its `deps`. Each is read alone, because the
+/// toolchain may have found what they refer to elsewhere.
+pub fn embed(component: &mut Vec<u8>, wit: &Path) -> anyhow::Result<()> {
+    let mut docs = BTreeMap::new();
+    let dependencies = fs::read_dir(wit.join("deps")).into_iter().flatten().flatten().map(|entry| entry.path());
+    for path in dependencies.chain([wit.to_owned()]) {
+        let mut sources = SourceMap::new();
+        let read = if path.is_dir() { sources.push_dir(&path) } else { sources.push_file(&path) };
+        // The build has passed, so what does not parse is not the worker's WIT.
+        if let Some(group) = read.ok().and_then(|()| sources.parse().ok()) {
+            docs.extend(group.nested.iter().chain([&group.main]).flat_map(documented));
+        }
+    }
+    let mut exports = HashSet::new();
+    for payload in Parser::new(0).parse_all(component) {
+        if let Payload::ComponentExportSection(section) = payload? {
+            for export in section {
+                exports.extend(export?.name.name.split('@').next().map(str::to_owned));
+            }
+        }
+    }
+    docs.retain(|name, _| name.split('#').next().is_some_and(|export| exports.contains(export)));
+    CustomSection { name: "witcell:docs".into(), data: serde_json::to_vec(&docs)?.into() }
+        .append_to_component(component);
+    Ok(())
+}
+
+/// Each function's full name without a version, and its comment.
+fn documented(package: &UnresolvedPackage) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    let mut add = |prefix: &str, function: &Function| {
+        let lines = function.docs.contents.iter().flat_map(|text| text.lines());
+        let text = lines.map(str::trim_end).collect::<Vec<_>>().join("\n");
+        found.extend((!text.trim().is_empty()).then(|| (format!("{prefix}{}", function.name), text.trim().to_owned())));
+    };
+    for (_, interface) in &package.interfaces {
+        if let Some(name) = &interface.name {
+            let prefix = format!("{}:{}/{name}#", package.name.namespace, package.name.name);
+            interface.functions.values().for_each(|function| add(&prefix, function));
+        }
+    }
+    for export in package.worlds.iter().flat_map(|(_, world)| &world.exports) {
+        match export {
+            (_, WorldItem::Function(function)) => add("", function),
+            (WorldKey::Name(name), WorldItem::Interface { id, .. }) => {
+                package.interfaces[*id].functions.values().for_each(|function| add(&format!("{name}#"), function));
+            }
+            _ => {}
+        }
+    }
+    found
+}

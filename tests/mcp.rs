@@ -1,0 +1,176 @@
+//! `witcell mcp`, driven by hand. `tests/mcp_client.py` does so with the official client.
+
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Lines, Read, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+use witcell::ErrorCode;
+
+use crate::agent::{MANIFEST, SKILL, furnish};
+use crate::support::{Lab, assert_says, guests, run, wat};
+
+struct Mcp {
+    child: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+    last_id: u32,
+}
+
+impl Mcp {
+    fn start(lab: &Lab, arguments: &[&dyn AsRef<OsStr>]) -> Self {
+        let mut command = lab.witcell();
+        command.arg("mcp").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let mut mcp = Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), child, last_id: 0 };
+        let client = json!({ "name": "test", "version": "1" });
+        mcp.ask("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client }));
+        mcp.write(json!({ "method": "notifications/initialized" }));
+        mcp
+    }
+
+    fn write(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        writeln!(self.child.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+
+    fn send(&mut self, method: &str, params: Value) -> u32 {
+        self.last_id += 1;
+        self.write(json!({ "id": self.last_id, "method": method, "params": params }));
+        self.last_id
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        let id = self.send(method, params);
+        let mut messages = self.lines.by_ref().map(|line| line.unwrap().parse::<Value>().expect("only protocol"));
+        messages.find(|message| message["id"] == id).expect("it has exited")
+    }
+
+    fn tools(&mut self) -> Vec<Value> {
+        self.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone()
+    }
+
+    fn names(&mut self) -> Vec<String> {
+        self.tools().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
+    }
+
+    /// The output, or the error's code.
+    fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String> {
+        let result = &self.ask("tools/call", json!({ "name": name, "arguments": arguments }))["result"];
+        let text: Value = result["content"][0]["text"].as_str().unwrap().parse().unwrap();
+        if result["isError"] == true { Err(text["code"].as_str().unwrap().into()) } else { Ok(text) }
+    }
+
+    /// Ends its input, and returns its stderr.
+    fn finish(mut self) -> String {
+        let mut stderr = String::new();
+        drop(self.child.stdin.take());
+        self.child.stderr.take().unwrap().read_to_string(&mut stderr).unwrap();
+        assert!(self.child.wait().unwrap().success(), "{stderr}");
+        stderr
+    }
+}
+
+impl Drop for Mcp {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}
+
+fn error(code: ErrorCode) -> Result<Value, String> {
+    Err(code.as_str().into())
+}
+
+#[test]
+fn a_bare_component_has_a_tool_for_each_operation() {
+    let lab = Lab::new();
+    let helper = guests::rust("helper");
+    let mut mcp = Mcp::start(&lab, &[&helper, &"--grant", &"all"]);
+    let mut tools = mcp.tools();
+    tools.sort_by_key(|tool| tool["name"].to_string());
+    let described: Vec<_> = tools.iter().map(|tool| json!([tool["name"], tool["description"]])).collect();
+    let expected = json!([
+        ["counter_bump", "Adds one.\n\nReturns the new 计数."],
+        ["counter_undocumented", "counter.undocumented()"],
+        ["inline_ask", "Sends the picture to the Agent."],
+        ["paint", "Keeps a picture of 3 by 2 pixels."],
+    ]);
+    assert_eq!((json!(described), &tools[2]["inputSchema"]["required"]), (expected, &json!(["message"])));
+    assert_eq!(mcp.call("counter_bump", Value::Null), Ok(json!(1)));
+    assert_eq!(mcp.call("paint", json!({ "png": 1 })), error(ErrorCode::InputInvalid));
+    assert_eq!(mcp.call("inline_ask", json!({ "message": "hi" })), error(ErrorCode::WorkerRequestFailed));
+    assert_eq!(mcp.ask("prompts/list", json!({}))["result"]["prompts"], json!([]));
+    assert_says(&mcp.finish(), "[warn] `agent.trigger` is not declared");
+
+    let mut mcp = Mcp::start(&lab, &[&helper, &"--only", &"counter.undocumented,paint"]);
+    assert_eq!(mcp.names().len(), 2);
+    assert_eq!(mcp.call("counter_bump", json!({})), error(ErrorCode::OperationUnknown));
+    run(lab.witcell().arg("mcp").arg(&helper).args(["--only", "bump"])).fails_saying("`--only bump` is no operation");
+    run(lab.witcell().arg("mcp").arg(&helper).arg(&helper)).fails_saying("two targets have the id helper");
+    run(lab.witcell().arg("mcp").arg(&helper).args(["--workspace", "w"])).fails_saying("no target has the workspace");
+}
+
+#[test]
+fn tool_names_are_valid_and_distinct() {
+    let lab = Lab::new();
+    let copy = |name: &str| lab.write(name, std::fs::read(wat("counter")).unwrap());
+    let (spaced, twin, long) = (copy("计数 a.wat"), copy("个数 a.wat"), copy(&format!("{}.wat", "x".repeat(70))));
+    let mut mcp = Mcp::start(&lab, &[&wat("namesakes"), &wat("counter"), &spaced, &twin, &long]);
+    let names = mcp.names();
+    let is_valid =
+        |name: &String| name.len() <= 64 && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(&c));
+    assert!(names.iter().all(is_valid), "{names:?}");
+    assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
+    // Each reaches an instance of its own.
+    let counters: Vec<_> = names.iter().filter(|name| !name.starts_with("namesakes")).collect();
+    assert_eq!((counters.len(), counters[0].as_str()), (4, "counter_count"));
+    for name in counters {
+        assert_eq!(mcp.call(name, json!({})), Ok(json!(1)));
+    }
+}
+
+#[test]
+fn cancelling_stops_the_call() {
+    let lab = Lab::new();
+    let mut mcp = Mcp::start(&lab, &[&wat("hostile"), &"--timeout", &"1h", &"--fuel", &"1_000_000_000_000_000"]);
+    assert_eq!(mcp.call("count", json!({})), Ok(json!(1)));
+    let spinning = mcp.send("tools/call", json!({ "name": "spin" }));
+    assert_eq!(mcp.ask("ping", json!({}))["result"], json!({}));
+    mcp.write(json!({ "method": "notifications/cancelled", "params": { "requestId": spinning } }));
+    // The one instance was dropped, or this would wait behind it.
+    assert_eq!(mcp.call("count", json!({})), Ok(json!(1)));
+    assert_eq!(mcp.call("trap", json!({})), error(ErrorCode::Crashed));
+    mcp.send("tools/call", json!({ "name": "spin" }));
+    mcp.finish();
+}
+
+#[test]
+fn only_the_given_plugins_are_served_and_only_while_bound() {
+    let lab = Lab::new();
+    let folder = furnish(lab.plugin(&guests::rust("helper"), &MANIFEST.replace("\"door\"", "\"main\"")), SKILL);
+    let get = json!({ "plugin_id": "test.plugin", "method": "get_context" });
+    let mut ungranted = Mcp::start(&lab, &[&folder]);
+    assert_eq!(
+        (ungranted.names(), ungranted.call("plugin_workspace", get.clone())),
+        (vec![], error(ErrorCode::NotActive))
+    );
+    assert_eq!(ungranted.ask("prompts/get", json!({ "name": "plugin.test.plugin" }))["error"]["code"], -32602);
+    assert_says(
+        &ungranted.finish(),
+        "test.plugin gets no tools, because it is not bound to the Agent: `agent.context`",
+    );
+
+    run(lab.witcell().arg("install").arg(&folder).args(["--grant", "all"])).ok();
+    let mut other = Mcp::start(&lab, &[&wat("counter")]);
+    assert_eq!(other.call("plugin_workspace", get.clone()), error(ErrorCode::InvalidRequest));
+
+    let mut mcp = Mcp::start(&lab, &[&"test.plugin", &wat("counter"), &"--grant", &"all"]);
+    assert_eq!(mcp.names(), ["plugin_workspace", "plugin_worker", "counter_count"]);
+    let bump = json!({ "plugin_id": "test.plugin", "operation": "counter.bump" });
+    assert_eq!(mcp.call("plugin_worker", bump).unwrap()["output"], 1);
+    for (change, bound) in [("revoke", false), ("grant", true)] {
+        run(lab.witcell().args([change, "test.plugin", "agent.context"])).ok();
+        while mcp.call("plugin_workspace", get.clone()).is_ok() != bound {}
+    }
+    assert_eq!(mcp.call("plugin_workspace", get).unwrap()["snapshot"]["state"][0], 1);
+}
