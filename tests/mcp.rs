@@ -139,6 +139,13 @@ fn cancelling_stops_the_call() {
     mcp.write(json!({ "method": "notifications/cancelled", "params": { "requestId": spinning } }));
     // The one instance was dropped, or this would wait behind it.
     assert_eq!(mcp.call("count", json!({})), Ok(json!(1)));
+    let cut_emoji = r#"{"jsonrpc": "2.0", "id": "cut", "method": "tools/call", "params": {"name": "\ud83d"}}"#;
+    for (line, expected) in [(cut_emoji, json!(["cut", -32600])), ("{", json!([null, -32700]))] {
+        writeln!(mcp.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+        let mut answers = mcp.lines.by_ref().map(|line| line.unwrap().parse::<Value>().unwrap());
+        let answer = answers.find(|answer| answer["id"] != spinning).unwrap();
+        assert_eq!(json!([answer["id"], answer["error"]["code"]]), expected);
+    }
     assert_eq!(mcp.call("trap", json!({})), error(ErrorCode::Crashed));
     mcp.send("tools/call", json!({ "name": "spin" }));
     mcp.finish();
@@ -155,10 +162,7 @@ fn only_the_given_plugins_are_served_and_only_while_bound() {
         (vec![], error(ErrorCode::NotActive))
     );
     assert_eq!(ungranted.ask("prompts/get", json!({ "name": "plugin.test.plugin" }))["error"]["code"], -32602);
-    assert_says(
-        &ungranted.finish(),
-        "test.plugin gets no tools, because it is not bound to the Agent: `agent.context`",
-    );
+    assert_says(&ungranted.finish(), "gets no tools: test.plugin is not bound to the Agent: `agent.context`");
 
     run(lab.witcell().arg("install").arg(&folder).args(["--grant", "all"])).ok();
     let mut other = Mcp::start(&lab, &[&wat("counter")]);

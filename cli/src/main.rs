@@ -3,6 +3,7 @@
 mod commands;
 mod flags;
 mod guest;
+mod lines;
 mod mcp;
 mod shell;
 mod target;

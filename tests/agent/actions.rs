@@ -160,12 +160,12 @@ async fn a_handler_that_fails_is_not_reported_as_applied() {
 }
 
 #[tokio::test]
-async fn a_slow_handler_goes_on_and_one_that_never_began_is_dropped() {
+async fn a_slow_handler_is_no_success_and_one_that_never_began_is_dropped() {
     let stage = Stage::new().await;
     let client = stage.bound(Door::Imports).await;
     let session = &client.session;
     pause();
-    let slow = script(&[("sleep", json!({ "ms": 20_000 })), ("publish", snapshot(2, done("add")))]);
+    let slow = script(&[("publish", snapshot(2, done("add"))), ("sleep", json!({ "ms": 20_000 }))]);
     failed(act(session, "add", slow).await, ErrorCode::SnapshotNotUpdated);
     let queued = script(&[("publish", snapshot(9, done("add")))]);
     failed(act(session, "add", queued).await, ErrorCode::SnapshotNotUpdated);

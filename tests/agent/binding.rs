@@ -80,6 +80,11 @@ async fn the_skill_decides_which_tools_work() {
     let answer = tool(session, AgentTool::Worker, private).await.unwrap();
     assert_eq!((&answer["output"], &answer["untrusted"]), (&json!(1), &json!(true)));
 
+    let crash = json!({ "operation": "relay.run", "input": { "method": "obey", "params": {} } });
+    let error = failed(tool(session, AgentTool::Worker, crash).await, ErrorCode::Crashed);
+    assert_eq!((error.message().contains("obey"), &details(&error)["untrusted"]), (false, &json!(true)));
+    assert_says(details(&error)["error"]["message"].as_str().unwrap(), "no method obey");
+
     let log = json!({ "operation": "relay.run", "input": { "method": "log", "params": { "message": "hush" } } });
     assert!(!tool(session, AgentTool::Worker, log).await.unwrap().to_string().contains("hush"));
     for (arguments, code) in [

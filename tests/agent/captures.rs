@@ -21,6 +21,7 @@ async fn only_a_true_png_is_stored(door: Door) {
         (picture(&good[..33], 8, 5), "not a valid PNG"),
         (picture(&good[..good.len() - 12], 8, 5), "not a valid PNG"),
         (picture(damaged, 8, 5), "not a valid PNG"),
+        (picture([&good[..], b"<html>"].concat(), 8, 5), "bytes after its end"),
         (picture(&good, 5, 8), "has 8 by 5 pixels, not 5 by 8"),
         (picture(png(2, 9), 2, 9), "`max_long_edge` of 8"),
         (with(picture(&good, 8, 5), "capture_id", "unasked"), "waits for no capture"),

@@ -86,7 +86,13 @@ async fn sessions_and_instances_lose_no_change() {
         assert_eq!(added.unwrap()["last_action"], json!({ "event": "add", "status": "applied" }));
     }))
     .await;
-    assert_eq!(seen(&stage.session("headless").open().unwrap()).await, (json!(1), json!(176)));
+    let reader = stage.session("headless").open().unwrap();
+    assert_eq!(seen(&reader).await, (json!(1), json!(176)));
+    // Reading brings in what another session has stored, and takes a version only then.
+    ok(&sessions[0], "counter.bump", Value::Null).await;
+    for _ in 0..2 {
+        assert_eq!(seen(&reader).await, (json!(2), json!(177)));
+    }
 }
 
 #[tokio::test]

@@ -6,11 +6,9 @@ use std::sync::Arc;
 use anyhow::ensure;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use witcell::Bridge;
 
 use crate::flags::{Giving, Hosting};
-use crate::mcp::{Served, Server};
+use crate::mcp::{Served, Server, Stdio};
 use crate::target::{State, Target};
 
 #[derive(clap::Args)]
@@ -39,11 +37,10 @@ pub async fn run(Args { targets, build, only, hosting }: Args, state: &State) ->
         let plugin = Target { build: build && path.join("plugin.toml").is_file(), path }.load(&host, giving).await?;
         let id = &plugin.manifest().id;
         ensure!(served.iter().all(|other| other.id != *id), "two targets have the id {id}; give one, or rename one");
-        served.push(Served::open(plugin, installed.then(|| host.clone()), hosting.clone()).await?);
+        served.push(Served::open(plugin, installed.then(|| host.clone()), hosting.clone())?);
     }
     let server = Server::new(served, only, hosting.workspace.as_deref()).await?;
-    let (input, output) = rmcp::transport::stdio();
-    match server.serve(AsyncRwTransport::new_server(input, output).with_max_line_length(Bridge::MAX_FRAME)).await {
+    match server.serve(Stdio::new()).await {
         Ok(running) => drop(running.waiting().await?),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(cause) => return Err(cause.into()),

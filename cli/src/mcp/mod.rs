@@ -1,6 +1,7 @@
 //! The door for MCP clients: tools and prompts over the sessions of its targets.
 
 mod served;
+mod stdio;
 mod tools;
 
 use anyhow::ensure;
@@ -16,6 +17,7 @@ use witcell::{AgentTool, Error, ErrorCode, Skill};
 
 use self::served::Open;
 pub use self::served::Served;
+pub use self::stdio::Stdio;
 use self::tools::{AGENT_TOOLS, Direct};
 use crate::terminal;
 
@@ -55,6 +57,13 @@ impl Server {
         plugins
     }
 
+    /// The same, once each has had its chance to bind.
+    async fn settled_plugins(&self) -> Vec<Open> {
+        let plugins = self.plugins().await;
+        futures_util::future::join_all(plugins.iter().map(Open::await_binding)).await;
+        plugins
+    }
+
     fn direct<'a>(&self, plugins: &'a [Open]) -> impl Iterator<Item = Direct<'a>> {
         let is_wanted = |tool: &Direct<'_>| self.only.is_empty() || self.only.iter().any(|name| tool.is_called(name));
         tools::direct(plugins, self.served.len() > 1).into_iter().filter(is_wanted)
@@ -66,9 +75,16 @@ impl Server {
             return self.call_shared(tool, arguments).await;
         }
         let plugins = self.plugins().await;
-        let tool = self.direct(&plugins).find(|tool| tool.name == name);
-        let tool =
-            tool.ok_or_else(|| Error::new(ErrorCode::OperationUnknown, format!("there is no tool `{name:.120}`")))?;
+        let Some(tool) = self.direct(&plugins).find(|tool| tool.name == name) else {
+            // It may be of a target that cannot be used now.
+            for served in &self.served {
+                served
+                    .current()
+                    .await
+                    .map_err(|cause| cause.about(format_args!("there is no tool `{name:.120}` now")))?;
+            }
+            return Err(Error::new(ErrorCode::OperationUnknown, format!("there is no tool `{name:.120}`")));
+        };
         let call = tool.open.session.call(tool.operation.name()).worker(tool.worker.id());
         let outcome = call.json(arguments.to_string().as_bytes()).await;
         terminal::logs(&outcome.receipt);
@@ -101,7 +117,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let plugins = self.plugins().await;
+        let plugins = self.settled_plugins().await;
         let shared = AGENT_TOOLS.into_iter().filter_map(|tool| tools::shared(tool, &plugins));
         Ok(ListToolsResult::with_all_items(shared.chain(self.direct(&plugins).map(|tool| tool.describe())).collect()))
     }
@@ -130,7 +146,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        let plugins = self.plugins().await;
+        let plugins = self.settled_plugins().await;
         let prompts = bound_skills(&plugins).map(|skill| Prompt::new(skill.name(), skill.description(), None));
         Ok(ListPromptsResult::with_all_items(prompts.collect()))
     }
@@ -140,7 +156,7 @@ impl ServerHandler for Server {
         request: GetPromptRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let plugins = self.plugins().await;
+        let plugins = self.settled_plugins().await;
         let skill = bound_skills(&plugins).find(|skill| skill.name() == request.name);
         let skill = skill.ok_or_else(|| ErrorData::invalid_params("no bound plugin has a skill of that name", None))?;
         let mut prompt = GetPromptResult::new(vec![PromptMessage::new_text(Role::User, skill.instructions())]);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
-use witcell::{Host, Plugin, Result, Session};
+use witcell::{AgentTool, Host, Plugin, Result, Session};
 
 use crate::flags::Hosting;
 use crate::terminal;
@@ -23,9 +23,9 @@ pub struct Open {
 }
 
 impl Served {
-    pub async fn open(plugin: Plugin, installed_in: Option<Host>, hosting: Arc<Hosting>) -> Result<Self> {
+    pub fn open(plugin: Plugin, installed_in: Option<Host>, hosting: Arc<Hosting>) -> Result<Self> {
         let id = plugin.manifest().id.clone();
-        Ok(Self { id, installed_in, open: Mutex::new(Open::new(plugin, &hosting).await?), hosting })
+        Ok(Self { id, installed_in, open: Mutex::new(Open::new(plugin, &hosting)?), hosting })
     }
 
     pub async fn current(&self) -> Result<Open> {
@@ -35,24 +35,30 @@ impl Served {
                 Some(host) => host.plugin(&self.id).await?,
                 None => open.plugin.clone(),
             };
-            *open = Open::new(plugin, &self.hosting).await?;
+            *open = Open::new(plugin, &self.hosting)?;
         }
         Ok(open.clone())
     }
 }
 
 impl Open {
-    async fn new(plugin: Plugin, hosting: &Hosting) -> Result<Self> {
+    fn new(plugin: Plugin, hosting: &Hosting) -> Result<Self> {
         let workspaces = &plugin.manifest().workspaces;
         let named = workspaces.iter().find(|workspace| Some(&workspace.id) == hosting.workspace.as_ref());
         let workspace = named.or(workspaces.first().filter(|_| plugin.skill().is_some()));
         let session = hosting.session(&plugin, workspace.map(|workspace| &workspace.id));
         let session = session.shell(hosting.shell(false)).open()?;
-        session.settled().await;
-        let binding = session.binding();
-        if plugin.skill().is_some() && !binding.bound {
-            terminal::note(format_args!("warning: {} gets no tools, because it is {binding}", plugin.manifest().id));
-        }
         Ok(Self { plugin, session })
+    }
+
+    /// Gives the worker a while to publish, and says so if the plugin stays unbound.
+    pub async fn await_binding(&self) {
+        let read = serde_json::json!({ "method": "read_skill" }).into();
+        if self.plugin.skill().is_some()
+            && !self.session.binding().bound
+            && let Err(cause) = self.session.use_tool(AgentTool::Workspace, &read).await
+        {
+            terminal::note(format_args!("warning: a plugin gets no tools: {}", cause.message()));
+        }
     }
 }

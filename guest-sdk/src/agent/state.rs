@@ -140,9 +140,8 @@ pub fn handle<S: State>(event: Event) -> Result<()> {
             let picture = load::<S>()?.capture(&provider_id, max_long_edge);
             super::capture(&provider_id, Some(&capture_id), picture.as_ref().map_err(String::as_str)).map(drop)
         }
-        "host.context" if super::is_owner() && super::version().is_none() => {
-            show::<S>(&Value::Null).and(S::on_event(event))
-        }
+        "host.snapshot_requested" => refresh::<S>(),
+        "host.context" if super::is_owner() && super::version().is_none() => refresh::<S>().and(S::on_event(event)),
         _ => S::on_event(event),
     }
 }
@@ -171,6 +170,14 @@ fn snapshot<S: State>(state: &S, version: i64, last_action: &Value) -> Result<Va
         "state": serde_json::to_value(state.view())?,
         "available_actions": actions::list::<S::Action>(),
     }))
+}
+
+/// Publishes only if the Agent would see something new.
+fn refresh<S: State>() -> Result<()> {
+    let shown = host::agent::snapshot().map(crate::from_json::<Value>).transpose()?;
+    // Through text, as the shown one has been.
+    let view: Value = serde_json::to_value(load::<S>()?.view())?.to_string().parse()?;
+    if shown.is_some_and(|shown| shown["state"] == view) { Ok(()) } else { show::<S>(&Value::Null) }
 }
 
 /// Publishes what is stored now, under the next version.

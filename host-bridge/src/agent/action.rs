@@ -39,12 +39,15 @@ pub(super) async fn invoke(ctx: &Ctx, event: &str, payload: JsonText) -> Result<
         let errand = ctx.ask_owner("agent.custom", &Custom { event, payload, action_id: &id });
         // The handler's end comes first, so that a crash after its publish counts too.
         match errand.finish(deadline).await {
-            Ok(()) => {
+            None => Err(not_updated(ctx, None)),
+            Some(Ok(())) => {
                 timeout_at(deadline, answer).await.ok().and_then(Result::ok).ok_or_else(|| not_updated(ctx, None))
             }
             // Returning an `err` is no crash, so an answer before it stands.
-            Err(code @ ErrorCode::WorkerRequestFailed) => answer.try_recv().map_err(|_| not_updated(ctx, Some(code))),
-            Err(code) => Err(not_updated(ctx, Some(code))),
+            Some(Err(code @ ErrorCode::WorkerRequestFailed)) => {
+                answer.try_recv().map_err(|_| not_updated(ctx, Some(code)))
+            }
+            Some(Err(code)) => Err(not_updated(ctx, Some(code))),
         }
     })
     .await
@@ -62,7 +65,7 @@ fn check_available(snapshot: &Snapshot, event: &str) -> Result<()> {
 fn not_updated(ctx: &Ctx, failure: Option<ErrorCode>) -> Error {
     let problem = match failure {
         Some(code) => format!("the workspace's handler failed with {code}"),
-        None => format!("the workspace did not answer the action within {WINDOW:?}"),
+        None => format!("the workspace did not finish the action within {WINDOW:?}"),
     };
     let version = ctx.snapshot().map(|snapshot| snapshot.version);
     Error::new(ErrorCode::SnapshotNotUpdated, format!("{problem}; read the context before you try again"))

@@ -80,7 +80,10 @@ impl Captures {
             // A worker has had its chance when its handler ends.
             let deadline = if ctx.owner() == Side::Client { deadline } else { Instant::now() };
             timeout_at(deadline, answer).await.ok().and_then(Result::ok).unwrap_or_else(|| {
-                let cause = handled.err().map(|code| format!(": its handler failed with {code}")).unwrap_or_default();
+                let cause = handled
+                    .and_then(Result::err)
+                    .map(|code| format!(": its handler failed with {code}"))
+                    .unwrap_or_default();
                 Err(failure(format!("the provider `{provider_id}` gave no picture{cause}")))
             })
         })
@@ -161,14 +164,20 @@ impl Captures {
 /// Decodes every row, keeping none.
 fn check_png(bytes: &[u8], claimed: (u32, u32)) -> Result<(), String> {
     let broken = |cause: png::DecodingError| format!("the picture is not a valid PNG: {cause}");
-    let mut decoder = png::Decoder::new(Cursor::new(bytes));
-    decoder.set_ignore_text_chunk(true);
-    decoder.set_ignore_iccp_chunk(true);
+    let (mut options, mut file) = (png::DecodeOptions::default(), Cursor::new(bytes));
+    options.set_ignore_adler32(false);
+    options.set_ignore_text_chunk(true);
+    options.set_ignore_iccp_chunk(true);
+    let mut decoder = png::Decoder::new_with_options(&mut file, options);
+    // This is what makes it look at the palette.
+    decoder.set_transformations(png::Transformations::EXPAND);
     let (width, height) = decoder.read_header_info().map_err(broken)?.size();
     if (width, height) != claimed {
         return Err(format!("the PNG has {width} by {height} pixels, not {} by {}", claimed.0, claimed.1));
     }
     let mut reader = decoder.read_info().map_err(broken)?;
     while reader.next_row().map_err(broken)?.is_some() {}
-    reader.finish().map_err(broken)
+    reader.finish().map_err(broken)?;
+    drop(reader);
+    if file.position() == bytes.len() as u64 { Ok(()) } else { Err("the PNG has bytes after its end".into()) }
 }

@@ -23,13 +23,14 @@ pub(super) fn new() -> (Errand, Duty) {
 }
 
 impl Errand {
-    /// Waits for the handler, and fails with its code if it broke off or was refused. One that
-    /// still runs at the `deadline` is left to end by itself; one that has not begun never does.
-    pub async fn finish(self, deadline: Instant) -> Result<(), ErrorCode> {
+    /// How the handler ended, or `None` if it has not by the `deadline`. Then one that runs is
+    /// left to end by itself, and one that has not begun never does.
+    pub async fn finish(self, deadline: Instant) -> Option<Result<(), ErrorCode>> {
         let ended = timeout_at(deadline, self.ended).await;
         // The handler has usually ended.
         let _ = self.release.send(());
-        ended.ok().and_then(Result::ok).unwrap_or(Ok(()))
+        // A frame client has no handler to wait for.
+        Some(ended.ok()?.unwrap_or(Ok(())))
     }
 }
 

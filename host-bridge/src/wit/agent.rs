@@ -32,6 +32,9 @@ fn side(call: &HostCall<'_>) -> Side {
 pub(super) fn define(imports: &mut Imports) {
     imports.func(AGENT, "is-owner", |call, ()| (side(&call) == session(&call).owner(),));
     imports.func(AGENT, "version", |call, ()| (session(&call).snapshot().map(|snapshot| snapshot.version),));
+    imports.func(AGENT, "snapshot", |call, ()| {
+        (session(&call).snapshot().map(|snapshot| Json { text: snapshot.text.as_str().into() }),)
+    });
     imports.func(AGENT, "snapshot-limit", |call, ()| (session(&call).plugin.host().settings.quotas.snapshot,));
     imports.func(AGENT, "publish", |mut call, (snapshot, action_id): (Json, _)| {
         let opened = Snapshots::open(&ctx(&call), side(&call));

@@ -26,6 +26,8 @@ struct Yaml {
     progressive: Option<Progressive>,
     #[serde(rename = "progressive.always")]
     dotted: Option<List>,
+    /// Only ever a slip of the indentation.
+    always: Option<List>,
 }
 
 #[derive(Deserialize)]
@@ -44,7 +46,11 @@ pub(super) fn read(source: Source<'_>, text: &str, name: &str) -> Result<(Head, 
     // The opening `---` starts a YAML document too, so its lines are the file's.
     let yaml: Option<Yaml> = serde_saphyr::from_str(&text[..end]).map_err(|cause| {
         let line = cause.location().map_or(1, |place| place.line() as usize);
-        source.error(line, format_args!("the frontmatter is wrong: {:.300}", cause.without_snippet().to_string()))
+        let problem = match cause.without_snippet() {
+            serde_saphyr::Error::DuplicateMappingKey { .. } => "a key is given twice".into(),
+            other => other.to_string().replace("sequence start", "a list, such as `[a, b]`,"),
+        };
+        source.error(line, format_args!("the frontmatter is wrong: {problem:.300}"))
     })?;
     let nameless = || source.error(1, format_args!("the frontmatter needs `name: {name}`"));
     let yaml = yaml.ok_or_else(nameless)?;
@@ -65,6 +71,9 @@ pub(super) fn read(source: Source<'_>, text: &str, name: &str) -> Result<(Head, 
         Ok((tool, line(given)))
     });
 
+    if let Some(stray) = &yaml.always {
+        return Err(source.error(line(stray), "`always` must be indented under `progressive`"));
+    }
     let always = match (yaml.progressive, yaml.dotted) {
         (Some(_), Some(dotted)) => return Err(source.error(line(&dotted), "`progressive.always` is given twice")),
         (nested, dotted) => nested.map(|progressive| progressive.always).or(dotted),

@@ -117,7 +117,7 @@ impl Skill {
         if text.starts_with('\u{feff}') {
             return Err(source.error(1, "it begins with a byte order mark; save it as UTF-8 without a BOM"));
         }
-        let text = text.replace("\r\n", "\n");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let (head, body) = frontmatter::read(source, &text, &self.name)?;
         self.description = self.description.take().or(head.description);
         for (tool, line) in head.tools {
