@@ -41,7 +41,10 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
         }
         "publish" => agent::publish(&p.0)?.into(),
         "version" => agent::version().into(),
-        "sleep" => witcell_guest::clock::sleep(std::time::Duration::from_millis(number("ms"))).into(),
+        "sleep" => {
+            witcell_guest::clock::sleep(std::time::Duration::from_millis(number("ms")));
+            Value::Null
+        }
         "err" => return Err(Failure(Value::Null)),
         "http" => exchange(p),
         "http.abandon" => {
