@@ -130,7 +130,8 @@ async fn a_database_of_format_1_is_migrated_with_its_values() {
     let folder = lab.door_plugin("a", STORAGE);
     open(&lab.host().await, &folder, Door::Json).await.ok("storage.set", json!({ "key": "k", "value": 1 })).await;
     let back_to_1 =
-        "DROP TABLE installations; DROP TABLE packages; DROP TABLE blobs; DROP TABLE trash; PRAGMA user_version = 1";
+        "DROP TABLE tenants; DROP TABLE settings; DROP TABLE records; DROP TABLE passages; DROP TABLE activity;
+        DROP TABLE installations; DROP TABLE packages; DROP TABLE blobs; DROP TABLE trash; PRAGMA user_version = 1";
     rusqlite::Connection::open(lab.home().join("witcell.db")).unwrap().execute_batch(back_to_1).unwrap();
     let client = open(&lab.host().await, &folder, Door::Json).await;
     assert_eq!(client.ok("storage.get", json!({ "key": "k" })).await, 1);

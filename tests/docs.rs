@@ -51,6 +51,11 @@ fn the_stated_defaults_are_the_real_ones() {
         ("snapshot", size(quotas.snapshot)),
         ("publish_rate", count(quotas.publish_rate.into())),
         ("trigger_rate", count(quotas.trigger_rate.into())),
+        ("workspace_timeout", format!("{} s", quotas.workspace_timeout.as_secs())),
+        ("audit_rows", count(quotas.audit_rows)),
+        ("workspace_records", size(quotas.workspace_records)),
+        ("knowledge_total", size(quotas.knowledge_total)),
+        ("skills_total", size(quotas.skills_total)),
         ("frame_rate", count(quotas.frame_rate.into())),
     ] {
         assert_says(&page, &format!("| `{setting}` | {default} |"));

@@ -29,3 +29,4 @@ mod values;
 mod wasi;
 mod wasip2;
 mod workers;
+mod workspace;

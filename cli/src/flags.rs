@@ -14,7 +14,7 @@ use crate::shell::Terminal;
 /// What a user gives a plugin.
 #[derive(clap::Args, Default)]
 pub struct Giving {
-    /// Permissions, host:PATTERN, policy:NAME and service:ID[=PLUGIN] to grant, or `all` that are declared
+    /// Permissions, workspace operations, host:PATTERN, policy:NAME and service:ID[=PLUGIN] to grant, or `all` that are declared
     #[arg(long, value_delimiter = ',', value_name = "GRANTS")]
     pub grant: Vec<String>,
     /// Set a key of the manifest's [config]
@@ -27,6 +27,15 @@ pub struct Giving {
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it needs a `=`")
+}
+
+/// The text itself, or that of the file which `@FILE` names.
+pub fn read_secret(given: &str) -> anyhow::Result<String> {
+    let text = match given.strip_prefix('@') {
+        Some(path) => std::fs::read_to_string(path).with_context(|| format!("cannot read the secret from {path}"))?,
+        None => given.into(),
+    };
+    Ok(text.trim_start_matches('\u{feff}').trim().into())
 }
 
 impl Giving {
@@ -43,13 +52,7 @@ impl Giving {
             consent = consent.config(key, value.as_str());
         }
         for (name, value) in &self.secret {
-            let value = match value.strip_prefix('@') {
-                Some(path) => {
-                    std::fs::read_to_string(path).with_context(|| format!("cannot read the secret from {path}"))?
-                }
-                None => value.clone(),
-            };
-            consent = consent.secret(name, value.trim_start_matches('\u{feff}').trim());
+            consent = consent.secret(name, read_secret(value)?);
         }
         Ok(consent)
     }

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use self::commands::{bridge, build, call, inspect, install, manage, new, pack};
+use self::commands::{audit, bridge, build, call, inspect, install, manage, new, pack, workspace};
 
 /// Run WebAssembly plugins under fuel, time and memory limits.
 #[derive(Parser)]
@@ -49,6 +49,11 @@ enum Command {
     Install(install::Args),
     #[command(flatten)]
     Manage(manage::Command),
+    /// Print the log of plugins' calls to the workspace API
+    Audit(audit::Args),
+    /// List the workspace API's operations, or choose its backend
+    #[command(subcommand)]
+    Workspace(workspace::Command),
 }
 
 fn main() -> ExitCode {
@@ -74,6 +79,8 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Pack(args) => pack::pack(args, &state).await?,
             Command::Keygen(args) => pack::keygen(args)?,
             Command::Install(args) => install::run(args, &state).await?,
+            Command::Audit(args) => audit::run(args, &state).await?,
+            Command::Workspace(command) => workspace::run(command, &state).await?,
             Command::Manage(command) => manage::run(command, &state).await?,
         }
         Ok(ExitCode::SUCCESS)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use witcell::{Compiler, Error, ErrorCode, Host, HostBuilder, Package, Plugin};
+use witcell::{Compiler, Error, ErrorCode, Host, HostBuilder, Package, Plugin, Role};
 
 use crate::flags::Giving;
 use crate::{guest, terminal};
@@ -16,6 +16,9 @@ pub struct State {
     /// The tenant to act in
     #[arg(long, global = true, default_value = "default", value_name = "ID")]
     tenant: String,
+    /// The role of the member who acts. It decides what may be granted
+    #[arg(long, global = true, default_value = "owner", value_parser = ["viewer", "operator", "developer", "admin", "owner"])]
+    role: String,
 }
 
 impl State {
@@ -32,7 +35,14 @@ impl State {
                 Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
                 None => format!("allow it with `--grant {grant}`"),
             });
-        Ok(configure(builder).build().await?.tenant(&self.tenant)?)
+        let role = match self.role.as_str() {
+            "viewer" => Role::Viewer,
+            "operator" => Role::Operator,
+            "developer" => Role::Developer,
+            "admin" => Role::Admin,
+            _ => Role::Owner,
+        };
+        Ok(configure(builder).build().await?.tenant(&self.tenant)?.for_member(role.permissions()))
     }
 }
 

@@ -25,9 +25,11 @@ mod start;
 pub mod storage;
 pub mod ui;
 pub mod workers;
+pub mod workspace;
 
 pub use error::{Error, ErrorCode, Result};
 pub use log;
+pub use workspace::workspace;
 
 #[allow(unsafe_code, missing_docs, clippy::all)]
 mod bindings {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
 use witcell_runtime::{RuntimeBuilder, Threads};
 
@@ -15,7 +16,8 @@ use crate::capability::services::Service;
 use crate::host::{Settings, Shared};
 use crate::store::sqlite::Sqlite;
 use crate::{
-    Bounds, Caller, Compiler, Executor, Host, JsonText, Limits, Payload, Quotas, Result, blocking, permission, wit,
+    Bounds, Caller, Compiler, Executor, Host, JsonText, Limits, Payload, Quotas, Result, WorkspaceError,
+    WorkspaceOperation, blocking, permission, wit,
 };
 
 /// Configures a [`Host`]. Every setting has a default.
@@ -38,6 +40,7 @@ impl HostBuilder {
             quotas: Quotas::default(),
             permissions: permission::BUILT_IN.iter().map(|permission| permission.name.to_owned()).collect(),
             services: Default::default(),
+            catalogue: Default::default(),
             hint: None,
         };
         Self { home, runtime, settings, network: Network::default() }
@@ -134,6 +137,46 @@ impl HostBuilder {
         self.permission(permission)
     }
 
+    /// Serves an operation of the workspace API in every tenant, in place of its backend. The gate has
+    /// checked the grant and the arguments, and it redacts and records the result. If the operation
+    /// changes an endpoint, `serve` must not keep the secrets that were stored for the old one.
+    ///
+    /// ```no_run
+    /// # async fn example() -> witcell::Result<()> {
+    /// let host = witcell::Host::builder("witcell-data")
+    ///     .workspace_handler("bot.list", |caller, _arguments| async move {
+    ///         Ok(serde_json::json!([{ "name": format!("{}'s helpdesk", caller.tenant()) }]))
+    ///     })
+    ///     .build()
+    ///     .await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn workspace_handler<F>(mut self, id: &str, serve: impl Fn(Caller, Value) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Value, WorkspaceError>> + Send + 'static,
+    {
+        self.settings
+            .catalogue
+            .handlers
+            .insert(id.into(), Box::new(move |caller, arguments| Box::pin(serve(caller, arguments))));
+        self
+    }
+
+    /// Adds an operation of your own to the workspace API, with its [handler](Self::workspace_handler).
+    pub fn workspace_operation<F>(
+        mut self,
+        operation: WorkspaceOperation,
+        serve: impl Fn(Caller, Value) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Value, WorkspaceError>> + Send + 'static,
+    {
+        let id = operation.id.clone();
+        self.settings.catalogue.add(operation);
+        self.workspace_handler(&id, serve)
+    }
+
     /// Adds a permission of your own, for manifests to declare and [`Caller::require`] to check.
     pub fn permission(mut self, name: impl Into<String>) -> Self {
         self.settings.permissions.insert(name.into());
@@ -170,13 +213,14 @@ impl HostBuilder {
         R: ComponentNamedList + Lower + Payload + 'static,
         F: Future<Output = R> + Send + 'static,
     {
-        self.runtime.imports.async_func(interface, function, move |call, params| run(Caller(wit::ctx(&call)), params));
+        self.runtime.imports.async_func(interface, function, move |call, params| run(wit::caller(&call), params));
         self
     }
 
     /// Opens the home folder, creating it if need be.
     pub async fn build(self) -> Result<Host> {
         let Self { home, mut runtime, settings, network } = self;
+        settings.catalogue.check(|id| settings.permissions.contains(id))?;
         wit::define(&mut runtime.imports, &settings.quotas);
         let shared = blocking(move || -> Result<_> {
             Ok(Arc::new(Shared {
@@ -186,6 +230,9 @@ impl HostBuilder {
                 chores: Threads::start("witcell-chores", NonZeroUsize::MIN)?,
                 live: Default::default(),
                 backlogs: Default::default(),
+                journals: Default::default(),
+                skills: home.join("skills"),
+                workspace_turns: Default::default(),
                 network,
                 settings,
             }))

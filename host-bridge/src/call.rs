@@ -11,7 +11,7 @@ use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
 use crate::manifest::Asked;
 use crate::permission::POLICY;
 use crate::session::Ctx;
-use crate::{Error, ErrorCode, Limits, Outcome, Payload, Result, Worker};
+use crate::{Error, ErrorCode, Limits, Outcome, Payload, Result, Run, Worker};
 
 /// A call being prepared. Give it options, then its input, and await that.
 /// Dropping the future cancels the call.
@@ -22,13 +22,14 @@ pub struct Call<'a> {
     worker: Option<&'a str>,
     policy: Option<&'a str>,
     request_id: Option<&'a str>,
+    run: Option<&'a Run>,
     limits: Asked,
 }
 
 impl<'a> Call<'a> {
     #[inline]
     pub(crate) fn new(ctx: &'a Ctx, operation: &'a str) -> Self {
-        Self { ctx, operation, worker: None, policy: None, request_id: None, limits: Asked::default() }
+        Self { ctx, operation, worker: None, policy: None, request_id: None, run: None, limits: Asked::default() }
     }
 
     /// Names the worker. It is needed only when several have the operation.
@@ -44,6 +45,11 @@ impl<'a> Call<'a> {
     /// Names the call for [`status`](crate::Session::status) and [`cancel`](crate::Session::cancel).
     pub fn request_id(self, id: &'a str) -> Self {
         Self { request_id: Some(id), ..self }
+    }
+
+    /// Binds it to a run, with the calls that it makes. Their workspace calls are recorded under that run.
+    pub fn run(self, run: &'a Run) -> Self {
+        Self { run: Some(run), ..self }
     }
 
     /// Lowers the fuel. A higher value has no effect.
@@ -110,7 +116,7 @@ impl<'a> Call<'a> {
         let worker = ctx.plugin.worker(self.worker, operation)?;
         let limits = self.limits.under(admit(ctx, worker, self.policy)?);
         let ticket = self.request_id.map(|id| ctx.scope.ticket(id)).transpose()?;
-        Ok(worker.runner.call(&ctx.scope, operation, limits).ticket(ticket))
+        Ok(worker.runner.call(&ctx.scope, operation, limits).ticket(ticket).tag(self.run.map(Run::tag)))
     }
 }
 

@@ -4,28 +4,45 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use witcell_runtime::nearest;
 
 use crate::access::{Access, Secret};
-use crate::host::Tenant;
+use crate::host::{Settings, Tenant};
 use crate::permission::{self, HOST, NET_FETCH, POLICY, SERVICE};
-use crate::{Error, ErrorCode, Manifest, Result, invalid_request};
+use crate::workspace::{Catalogue, Member, covers};
+use crate::{Error, ErrorCode, Manifest, Result, Risk, WorkspaceOperation, invalid_request};
 
 /// One thing that can be granted to a plugin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Ask {
-    /// A permission, `host:PATTERN`, `policy:NAME` or `service:ID`.
+    /// A permission, a workspace operation, `host:PATTERN`, `policy:NAME` or `service:ID`.
     pub grant: String,
     /// Whether [`Consent::required`] gives it.
     pub required: bool,
     /// What it lets the plugin do, for people.
     pub meaning: String,
+    /// The risk of a workspace operation. Other grants have none.
+    pub risk: Option<Risk>,
+    /// Whether it is a workspace operation with which the plugin can name a server for the workspace to contact.
+    pub carries_endpoint: bool,
 }
 
 impl Manifest {
-    /// Everything that can be granted to the plugin.
-    pub fn asks(&self) -> Vec<Ask> {
-        let ask = |grant: String, required, meaning: String| Ask { grant, required, meaning };
+    /// Everything that can be granted to the plugin. Wildcards stand for what the catalogue has now.
+    pub(crate) fn asks(&self, catalogue: &Catalogue) -> Vec<Ask> {
+        let ask = |grant: String, required, meaning: String| Ask {
+            grant,
+            required,
+            meaning,
+            risk: None,
+            carries_endpoint: false,
+        };
+        let operations = catalogue.matching(&self.permissions.workspace_operations).map(|operation| Ask {
+            risk: Some(operation.risk),
+            carries_endpoint: operation.carries_endpoint,
+            ..ask(operation.id.clone(), false, operation.summary.clone())
+        });
         let permission = |name: &String, required| {
             let meaning = permission::built_in(name).map_or("use a feature of this host", |known| known.meaning);
             ask(name.clone(), required, meaning.into())
@@ -47,11 +64,12 @@ impl Manifest {
                     .iter()
                     .map(|(name, sets)| ask(format!("{POLICY}{name}"), false, format!("run with {}", sets.join("; ")))),
             )
+            .chain(operations)
             .collect()
     }
 
-    pub(crate) fn declared(&self) -> BTreeSet<String> {
-        self.asks().into_iter().map(|ask| ask.grant).collect()
+    pub(crate) fn declared(&self, catalogue: &Catalogue) -> BTreeSet<String> {
+        self.asks(catalogue).into_iter().map(|ask| ask.grant).collect()
     }
 }
 
@@ -69,7 +87,8 @@ pub struct Consent {
 
 impl Consent {
     /// Gives one [`Ask`]. A first `net.fetch` brings every declared host with it, unless some
-    /// are named. `service:ID=PLUGIN` picks among several providers.
+    /// are named. `service:ID=PLUGIN` picks among several providers, and a wildcard such as
+    /// `knowledge.*` gives the declared workspace operations that it covers.
     pub fn grant(mut self, grant: impl AsRef<str>) -> Self {
         let (grant, provider) = split_provider(grant.as_ref());
         self.named.insert(grant.into(), provider.map(str::to_owned));
@@ -99,19 +118,31 @@ impl Consent {
     }
 
     /// Refuses a grant that the plugin does not ask for, which is likely a mistake.
-    pub(crate) fn check_declared(&self, manifest: &Manifest) -> Result<()> {
-        self.named.keys().try_for_each(|grant| check_declared(manifest, grant))
+    pub(crate) fn check_declared(&self, manifest: &Manifest, catalogue: &Catalogue) -> Result<()> {
+        self.named.keys().try_for_each(|grant| check_declared(manifest, catalogue, grant))
     }
 
     /// `before`, cut down to what `manifest` declares, with this consent added.
-    pub(crate) async fn apply(&self, tenant: &Tenant, manifest: &Manifest, before: &Access) -> Result<Access> {
-        for grant in self.named.keys().filter(|grant| permission::is_permission(grant)) {
-            permission::check_known(grant, &tenant.shared.settings.permissions).map_err(invalid_request)?;
+    pub(crate) async fn apply(
+        &self,
+        tenant: &Tenant,
+        member: &Member,
+        manifest: &Manifest,
+        before: &Access,
+    ) -> Result<Access> {
+        let Settings { permissions, catalogue, .. } = &tenant.shared.settings;
+        for grant in self.named.keys().filter(|grant| !permission::has_prefix(grant) && !permissions.contains(*grant)) {
+            check_operation(grant, permissions, catalogue).map_err(invalid_request)?;
         }
         let mut access = Access::default();
-        for Ask { grant, required, .. } in manifest.asks() {
+        // Also those of another host on the same store, which this one does not know.
+        let is_declared =
+            |grant: &&String| manifest.permissions.workspace_operations.iter().any(|it| covers(it, grant));
+        access.grants.extend(before.grants.iter().filter(is_declared).cloned());
+        for Ask { grant, required, risk, .. } in manifest.asks(catalogue) {
             let named = self.named.get(&grant);
-            let given = named.is_some() || self.all || (self.required && required);
+            let by_wildcard = risk.is_some() && self.named.keys().any(|pattern| covers(pattern, &grant));
+            let given = named.is_some() || by_wildcard || self.all || (self.required && required);
             if let Some(service) = grant.strip_prefix(SERVICE) {
                 let bound = before.providers.get(service);
                 let provider =
@@ -123,6 +154,12 @@ impl Consent {
             }
             access.grants.insert(grant);
         }
+        let is_added = |operation: &&WorkspaceOperation| {
+            access.grants.contains(&operation.id) && !before.grants.contains(&operation.id)
+        };
+        member.check_may_grant(&Vec::from_iter(
+            catalogue.matching(&manifest.permissions.workspace_operations).filter(is_added),
+        ))?;
         self.settle_config(manifest, before, &mut access)?;
         self.settle_secrets(manifest, before, &mut access)?;
         Ok(access)
@@ -174,9 +211,30 @@ pub(crate) fn split_provider(grant: &str) -> (&str, Option<&str>) {
         .map_or((grant, None), |(grant, plugin)| (grant, Some(plugin)))
 }
 
-pub(crate) fn check_declared(manifest: &Manifest, grant: &str) -> Result<()> {
-    let declared = manifest.declared();
-    if declared.contains(grant) { Ok(()) } else { Err(undeclared("grant", grant, declared.iter())) }
+/// Describes a grant that is neither a permission nor an operation, by whichever it is nearer to.
+fn check_operation(grant: &str, permissions: &BTreeSet<String>, catalogue: &Catalogue) -> Result<(), String> {
+    catalogue.check_pattern(grant).or_else(|problem| {
+        let names =
+            permissions.iter().map(String::as_str).chain(catalogue.all().map(|operation| operation.id.as_str()));
+        match nearest(grant, names) {
+            Some(guess) if permissions.contains(guess) && !grant.ends_with('*') => {
+                permission::check_known(grant, permissions)
+            }
+            _ => Err(problem),
+        }
+    })
+}
+
+pub(crate) fn check_declared(manifest: &Manifest, catalogue: &Catalogue, grant: &str) -> Result<()> {
+    if grant.ends_with('*') && !permission::has_prefix(grant) {
+        catalogue.check_pattern(grant).map_err(invalid_request)?;
+    }
+    let declared = manifest.declared(catalogue);
+    if declared.iter().any(|own| covers(grant, own)) {
+        Ok(())
+    } else {
+        Err(undeclared("grant", grant, declared.iter()))
+    }
 }
 
 fn undeclared<'a>(what: &str, name: &str, declared: impl Iterator<Item = &'a String>) -> Error {

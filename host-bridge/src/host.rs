@@ -7,12 +7,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use witcell_runtime::{Backlog, Runtime, Threads};
 
+use crate::activity::Journals;
 use crate::blobs::BlobFiles;
 use crate::capability::net::Network;
 use crate::capability::services::Service;
 use crate::install::Live;
 use crate::manifest::Asked;
 use crate::store::Store;
+use crate::workspace::{Catalogue, Member};
 use crate::{HostBuilder, Limits, Load, Quotas, Result, invalid_request};
 
 /// Loads and installs plugins, and keeps their data. Clones share everything.
@@ -20,6 +22,7 @@ use crate::{HostBuilder, Limits, Load, Quotas, Result, invalid_request};
 pub struct Host {
     pub(crate) tenant: Tenant,
     pub(crate) anchor: Arc<Anchor>,
+    pub(crate) member: Member,
 }
 
 /// The host's insides, acting in one tenant.
@@ -36,6 +39,7 @@ pub(crate) struct Anchor(Arc<Shared>);
 impl Drop for Anchor {
     fn drop(&mut self) {
         self.0.live.clear();
+        self.0.write_journals_soon();
     }
 }
 
@@ -49,6 +53,10 @@ pub(crate) struct Shared {
     /// For housekeeping, which must go on whatever becomes of the caller's runtime.
     pub chores: Threads,
     pub backlogs: Mutex<HashMap<Arc<str>, Backlog>>,
+    pub journals: Journals,
+    /// The folder of the local workspaces' skills.
+    pub skills: PathBuf,
+    pub workspace_turns: Mutex<HashMap<Arc<str>, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 /// Given a grant, and the plugin's id if it is installed.
@@ -63,6 +71,7 @@ pub(crate) struct Settings {
     /// The built-in permissions and the host's own.
     pub permissions: BTreeSet<String>,
     pub services: BTreeMap<String, Service>,
+    pub catalogue: Catalogue,
     pub hint: Option<GrantHint>,
 }
 
@@ -78,7 +87,11 @@ impl Host {
     }
 
     pub(crate) fn new(shared: Arc<Shared>) -> Self {
-        Self { anchor: Arc::new(Anchor(shared.clone())), tenant: Tenant { shared, id: "default".into() } }
+        Self {
+            anchor: Arc::new(Anchor(shared.clone())),
+            tenant: Tenant { shared, id: "default".into() },
+            member: Member::default(),
+        }
     }
 
     /// The same host, acting in another tenant. Tenants share compiled code and
@@ -87,7 +100,7 @@ impl Host {
         if !(1..=128).contains(&id.len()) || id.contains(char::is_control) {
             return Err(invalid_request("a tenant's id has 1 to 128 bytes and no control characters"));
         }
-        Ok(Self { tenant: Tenant { shared: self.tenant.shared.clone(), id: id.into() }, anchor: self.anchor.clone() })
+        Ok(Self { tenant: Tenant { shared: self.tenant.shared.clone(), id: id.into() }, ..self.clone() })
     }
 
     /// Loads a plugin folder, a package or a bare component without installing it, and
@@ -100,5 +113,10 @@ impl Host {
 impl Tenant {
     pub fn backlog(&self) -> Backlog {
         self.shared.backlogs.lock().entry(self.id.clone()).or_default().clone()
+    }
+
+    /// For work on the tenant's workspace that is done one piece at a time.
+    pub fn workspace_turn(&self) -> Arc<tokio::sync::Mutex<()>> {
+        self.shared.workspace_turns.lock().entry(self.id.clone()).or_default().clone()
     }
 }

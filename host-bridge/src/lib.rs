@@ -20,6 +20,7 @@
 #![warn(missing_docs)]
 
 mod access;
+mod activity;
 mod agent;
 mod blobs;
 mod builder;
@@ -43,7 +44,9 @@ mod store;
 mod wire;
 mod wit;
 mod worker;
+mod workspace;
 
+pub use activity::{AuditEntry, AuditQuery};
 pub use agent::{Agent, AgentTool, Binding, Capture, Condition, Skill, Trigger};
 /// For implementing [`Shell`] and [`Agent`].
 pub use async_trait::async_trait;
@@ -69,6 +72,7 @@ pub use witcell_runtime::{
     LogLevel, Operation, Outcome, Payload, Receipt, Result, StopReason, Unsupported,
 };
 pub use worker::Worker;
+pub use workspace::{Availability, LangBot, Risk, Role, Run, WorkspaceError, WorkspaceOperation};
 
 use witcell_runtime::blocking;
 

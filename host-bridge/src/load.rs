@@ -41,7 +41,7 @@ impl Load {
     }
 
     async fn run(self) -> Result<Plugin> {
-        let Self { host: Host { tenant, anchor }, path, consent } = self;
+        let Self { host: Host { tenant, anchor, member }, path, consent } = self;
         let (place, source) = blocking(move || Source::open(&path)).await?;
         let compiled = match source {
             Source::Package(package) => Compiled::of(&tenant.shared, &package).await?,
@@ -51,6 +51,11 @@ impl Load {
                     tenant.shared.runtime.load(bytes).await.map_err(|error| error.about(name(place.file_name())))?;
                 let mut manifest = Manifest::for_component(name(place.file_stem()));
                 manifest.permissions.optional = implied_permissions(&component, &tenant.shared.settings.permissions);
+                if imports(&component, "witcell:host/workspace") {
+                    let operations = tenant.shared.settings.catalogue.all();
+                    manifest.permissions.workspace_operations =
+                        operations.map(|operation| operation.id.clone()).collect();
+                }
                 Compiled {
                     manifest: Arc::new(manifest),
                     catalogs: Arc::default(),
@@ -59,7 +64,7 @@ impl Load {
                 }
             }
         };
-        let access = consent.apply(&tenant, &compiled.manifest, &Access::default()).await?;
+        let access = consent.apply(&tenant, &member, &compiled.manifest, &Access::default()).await?;
         // The path, and not the id: an id is a claim that any folder could make.
         let owner = format!("path:{}", hex(&Sha256::digest(place.as_os_str().as_encoded_bytes())));
         Ok(Plugin { state: PluginState::new(tenant, compiled, access, &owner, None)?, anchor })
@@ -100,8 +105,12 @@ impl Source {
 /// What a bare component counts as declaring: the built-in permissions that guard
 /// its imports, and all of the host's own.
 fn implied_permissions(component: &Component, known: &BTreeSet<String>) -> Vec<String> {
-    let imports = |interface| component.imports().iter().any(|import| import.split('@').next() == Some(interface));
+    let imports = |interface| imports(component, interface);
     let is_implied =
         |name: &&String| permission::built_in(name).is_none_or(|known| known.interface.is_some_and(imports));
     known.iter().filter(is_implied).cloned().collect()
+}
+
+fn imports(component: &Component, interface: &str) -> bool {
+    component.imports().iter().any(|import| import.split('@').next() == Some(interface))
 }

@@ -46,9 +46,9 @@ pub(crate) fn built_in(name: &str) -> Option<&'static Permission> {
     BUILT_IN.iter().find(|permission| permission.name == name)
 }
 
-/// Whether a grant is a permission, and not a host, a policy or a service.
-pub(crate) fn is_permission(grant: &str) -> bool {
-    ![HOST, POLICY, SERVICE].iter().any(|kind| grant.starts_with(kind))
+/// Whether a grant is a host, a policy or a service.
+pub(crate) fn has_prefix(grant: &str) -> bool {
+    [HOST, POLICY, SERVICE].iter().any(|kind| grant.starts_with(kind))
 }
 
 /// Describes a misspelt permission.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::RwLock;
 use serde::Serialize;
@@ -10,13 +11,14 @@ use tokio::sync::{Semaphore, broadcast};
 use witcell_runtime::Component;
 
 use crate::access::Access;
+use crate::activity::Journal;
 use crate::host::{Anchor, Shared, Tenant};
 use crate::i18n::Catalog;
 use crate::install::Identity;
 use crate::session::Sessions;
 use crate::store::Space;
 use crate::{
-    Error, ErrorCode, Lifecycle, Manifest, Package, Result, Session, SessionBuilder, Skill, Worker, manifest,
+    Ask, Error, ErrorCode, Lifecycle, Manifest, Package, Result, Session, SessionBuilder, Skill, Worker, manifest,
     permission,
 };
 
@@ -24,6 +26,8 @@ use crate::{
 const EVENT_BACKLOG: usize = 64;
 /// Fetches of one plugin that run at once. Others wait.
 const FETCHES: usize = 16;
+/// The same for its calls of the workspace API.
+const WORKSPACE_CALLS: usize = 4;
 
 /// A plugin that is ready to run. Clones share its workers.
 ///
@@ -50,6 +54,11 @@ impl Plugin {
     /// The manifest. A bare component gets one with a single worker, `main`.
     pub fn manifest(&self) -> &Manifest {
         &self.state.manifest
+    }
+
+    /// Everything that can be granted to it.
+    pub fn asks(&self) -> Vec<Ask> {
+        self.state.manifest.asks(&self.state.host().settings.catalogue)
     }
 
     /// What its skill files tell the Agent, if it has any.
@@ -92,6 +101,9 @@ impl Compiled {
         for name in manifest.declared_permissions() {
             permission::check_known(name, &host.settings.permissions).map_err(manifest::invalid)?;
         }
+        for pattern in &manifest.permissions.workspace_operations {
+            host.settings.catalogue.check_pattern(pattern).map_err(manifest::invalid)?;
+        }
         let mut components = Vec::new();
         for worker in manifest.workers.values() {
             let component = host.runtime.load(package.file(&worker.component).into()).await;
@@ -116,6 +128,9 @@ pub(crate) struct PluginState {
     pub workers: Vec<Worker>,
     pub sessions: Arc<Sessions>,
     pub fetches: Semaphore,
+    pub workspace_calls: Arc<Semaphore>,
+    /// Set when it expires for that reason.
+    pub is_disabled: AtomicBool,
     /// Held while one of its captures is decoded.
     pub decoding: Arc<tokio::sync::Mutex<()>>,
     declared: BTreeSet<String>,
@@ -132,22 +147,26 @@ impl PluginState {
     ) -> Result<Arc<Self>> {
         let Compiled { manifest, catalogs, skill, components } = compiled;
         let (events, sessions) = (broadcast::Sender::new(EVENT_BACKLOG), Arc::<Sessions>::default());
+        let journal = Journal::new(tenant.id.clone());
         let workers = manifest.workers.iter().zip(components).map(|((id, spec), component)| {
             let (events, sessions, worker_id) = (events.clone(), sessions.clone(), id.clone());
             // Delivering an event starts instances, so a handler's own lifecycle would feed itself.
             let is_handler =
                 manifest.workspaces.iter().any(|workspace| workspace.worker.iter().any(|name| name.0 == *id));
-            Worker::new(&tenant, id, spec, component, move |change| {
+            let listener = move |change| {
                 let event = LifecycleEvent { worker_id: worker_id.clone(), change };
                 sessions.announce_lifecycle(&event, !is_handler);
                 // Nobody may be listening.
                 let _ = events.send(event);
-            })
+            };
+            Worker::new(&tenant, id, spec, component, listener, journal.clone())
         });
-        Ok(Arc::new(Self {
+        let plugin = Arc::new(Self {
             workers: workers.collect::<Result<_>>()?,
             space: Space { tenant: tenant.id.clone(), owner: owner.into(), is_installed: identity.is_some() },
-            declared: manifest.declared(),
+            declared: manifest.declared(&tenant.shared.settings.catalogue),
+            workspace_calls: Arc::new(Semaphore::new(WORKSPACE_CALLS)),
+            is_disabled: false.into(),
             access: RwLock::new(access),
             fetches: Semaphore::new(FETCHES),
             decoding: Arc::default(),
@@ -158,7 +177,9 @@ impl PluginState {
             identity,
             sessions,
             events,
-        }))
+        });
+        plugin.host().journals.enrol(&plugin);
+        Ok(plugin)
     }
 
     pub fn host(&self) -> &Arc<Shared> {

@@ -32,6 +32,16 @@ pub struct Quotas {
     pub publish_rate: u32,
     /// A session's triggers each minute, with the same burst.
     pub trigger_rate: u32,
+    /// Wall time of one call of the workspace API. `pipeline.run` has a `timeout` of its own.
+    pub workspace_timeout: Duration,
+    /// Rows that the audit log and the journal keep of each class of call.
+    pub audit_rows: u64,
+    /// Bytes of all records in a tenant's local workspace.
+    pub workspace_records: u64,
+    /// Bytes of all files in its knowledge bases.
+    pub knowledge_total: u64,
+    /// Bytes of all its skills.
+    pub skills_total: u64,
 }
 
 impl Default for Quotas {
@@ -50,6 +60,11 @@ impl Default for Quotas {
             snapshot: 64 << 10,
             publish_rate: 20,
             trigger_rate: 6,
+            workspace_timeout: Duration::from_secs(60),
+            audit_rows: 5000,
+            workspace_records: 2 << 20,
+            knowledge_total: 64 << 20,
+            skills_total: 16 << 20,
         }
     }
 }

@@ -55,6 +55,12 @@ impl<'a> Fields<'a> {
         self.entries.iter().position(|(key, _)| key == name).map_or(&[], |at| self.entries.swap_remove(at).1)
     }
 
+    /// Whether a field has this text. It is not taken.
+    pub fn is(&self, name: &str, text: &str) -> bool {
+        let mut fields = self.entries.iter().filter(|(key, bytes)| key == name && bytes.len() <= MAX_FIELD);
+        fields.any(|(_, bytes)| decode::<String>(self.format, bytes).is_ok_and(|given| given == text))
+    }
+
     /// Only an `Option` may be absent.
     pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
         match self.raw(name) {

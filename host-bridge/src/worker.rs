@@ -1,9 +1,11 @@
 //! One of a plugin's workers, with its limits settled.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use witcell_runtime::Component;
+use witcell_runtime::{Component, Ended};
 
+use crate::activity::Journal;
 use crate::host::{Settings, Tenant};
 use crate::manifest::{self, Asked};
 use crate::{Lifecycle, Limits, Operation, Result, Unsupported, WorkerSpec};
@@ -25,6 +27,7 @@ impl Worker {
         spec: &WorkerSpec,
         component: Component,
         listener: impl Fn(Lifecycle) + Send + Sync + 'static,
+        journal: Arc<Journal>,
     ) -> Result<Self> {
         let invalid = |problem: String| manifest::invalid(format!("workers.{id} {problem}"));
         let Settings { limits: defaults, ceilings, overrides, .. } = tenant.shared.settings;
@@ -42,7 +45,9 @@ impl Worker {
         let limits = resolve(spec.limits, Asked::from(defaults).under(ceilings))?;
         let policies = spec.policies.iter().map(|(name, asked)| Ok((name.0.clone(), resolve(*asked, limits)?)));
         let policies = policies.collect::<Result<_>>()?;
-        let runner = witcell_runtime::Worker::new(&component, spec.mode(), tenant.backlog(), listener);
+        let own_id = id.to_owned();
+        let observer = move |call: &Ended<'_>| journal.note(&own_id, call);
+        let runner = witcell_runtime::Worker::new(&component, spec.mode(), tenant.backlog(), listener, observer);
         Ok(Self { id: id.into(), component, runner, limits, policies, requires: spec.requires.clone() })
     }
 

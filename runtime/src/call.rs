@@ -33,6 +33,20 @@ impl<T> From<Error> for Outcome<T> {
     }
 }
 
+/// Whatever the host wants a call's imports to know. Calls that the call makes inherit it.
+pub type Tag = Arc<dyn std::any::Any + Send + Sync>;
+
+/// A call that has ended, for a worker's observer. One whose future is dropped never does.
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the types are the meaning")]
+pub struct Ended<'a> {
+    pub scope: &'a Scope,
+    pub operation: &'a str,
+    pub tag: Option<&'a Tag>,
+    pub error: Option<&'a Error>,
+    pub receipt: &'a Receipt,
+}
+
 /// A call that is ready for its input. Dropping its future cancels it.
 #[must_use = "nothing runs until it is given its input and awaited"]
 pub struct Call<'a> {
@@ -43,6 +57,7 @@ pub struct Call<'a> {
     pub(crate) ticket: Option<Ticket>,
     pub(crate) parent: Option<&'a Parent>,
     pub(crate) reserved: bool,
+    pub(crate) tag: Option<Tag>,
 }
 
 impl<'a> Call<'a> {
@@ -55,7 +70,13 @@ impl<'a> Call<'a> {
     /// Makes this a call by another worker. It draws on that one's fuel and time, and
     /// is refused where waiting could only deadlock.
     pub fn parent(self, parent: Option<&'a Parent>) -> Self {
-        Self { parent, ..self }
+        Self { parent, tag: parent.map_or(self.tag, |parent| parent.tag.clone()), ..self }
+    }
+
+    /// Gives the call a tag.
+    #[inline]
+    pub fn tag(self, tag: Option<Tag>) -> Self {
+        Self { tag, ..self }
     }
 
     /// Looks among the reserved exports, and not among the operations.
@@ -87,6 +108,7 @@ impl<'a> Call<'a> {
         self.limits = self.parent.map_or(self.limits, |parent| parent.confine(self.limits, started));
         let mut watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
         watch.ancestors = self.parent.map(|parent| parent.chain.clone());
+        watch.tag = self.tag.clone();
         let mut receipt = Receipt::default();
         let mut result = self.attempt(size, prepare, watch, &mut receipt).await;
         let elapsed = started.elapsed();
@@ -108,6 +130,8 @@ impl<'a> Call<'a> {
                 result = Err(cancelled());
             }
         }
+        let (scope, operation, tag) = (&**self.scope, self.operation, self.tag.as_ref());
+        (self.worker.0.observer)(&Ended { scope, operation, tag, error: result.as_ref().err(), receipt: &receipt });
         // A loop of short calls never waits, and would otherwise starve its thread.
         tokio::task::coop::consume_budget().await;
         Outcome { result, receipt }

@@ -11,7 +11,7 @@ use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lowe
 use crate::error::clip;
 use crate::operation::short_name;
 use crate::sandbox::{Meter, Sandbox, Sender, link_http, link_wasi};
-use crate::{Error, ErrorCode, LogLevel, Parent, Payload, Result, Scope, Worker};
+use crate::{Error, ErrorCode, LogLevel, Parent, Payload, Result, Scope, Tag, Worker};
 
 type Define = Box<dyn FnOnce(&mut LinkerInstance<'_, Sandbox>, &str, Arc<str>) -> wasmtime::Result<()> + Send>;
 
@@ -110,6 +110,11 @@ impl HostCall<'_> {
     /// The scope that the call belongs to.
     pub fn scope(&self) -> &Arc<Scope> {
         &self.0.watch().scope
+    }
+
+    /// The call's tag.
+    pub fn tag(&self) -> Option<&Tag> {
+        self.0.watch().tag.as_ref()
     }
 
     /// Whether the caller is an instance of `worker`.

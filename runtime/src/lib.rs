@@ -28,7 +28,7 @@ mod value;
 mod watch;
 mod worker;
 
-pub use call::{Call, Outcome};
+pub use call::{Call, Ended, Outcome, Tag};
 pub use compile::Compiler;
 pub use component::Component;
 pub use error::{Error, ErrorCode, Result, nearest};

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use crate::scope::Request;
 use crate::worker::Claim;
-use crate::{Error, ErrorCode, Result, Scope};
+use crate::{Error, ErrorCode, Result, Scope, Tag};
 
 /// Stands in for longer time-outs, which the clock cannot represent.
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
@@ -26,12 +26,13 @@ pub(crate) struct Watch {
     pub request: Option<Arc<Request>>,
     /// What the calls that are waiting for this one hold.
     pub ancestors: Option<Arc<[Claim]>>,
+    pub tag: Option<Tag>,
 }
 
 impl Watch {
     #[inline]
     pub fn new(started: Instant, timeout: Duration, scope: Arc<Scope>, request: Option<Arc<Request>>) -> Self {
-        Self { started, timeout, scope, request, ancestors: None }
+        Self { started, timeout, scope, request, ancestors: None, tag: None }
     }
 
     pub fn deadline(&self) -> Instant {

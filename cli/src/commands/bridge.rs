@@ -38,6 +38,7 @@ pub async fn run(Args { target, hosting }: Args, state: &State) -> anyhow::Resul
         failed = receive => failed,
         written = write(outgoing) => written,
     };
+    host.flush().await;
     match ended {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(cause.into()),
         _ => Ok(()),

@@ -9,7 +9,7 @@ use anyhow::Context;
 use indicatif::HumanBytes;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use witcell::{Bounds, Error, ErrorCode, Outcome, Receipt};
+use witcell::{Bounds, Call, Error, ErrorCode, Outcome, Receipt, Run};
 
 use crate::flags::Hosting;
 use crate::target::{State, Target};
@@ -29,6 +29,12 @@ pub struct Args {
     /// Run under a policy of the manifest. It needs --grant policy:NAME
     #[arg(long, value_name = "NAME")]
     policy: Option<String>,
+    /// Bind the call to a run, under which its workspace calls are recorded
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// The workspace operations that the run lets a runner offer its model
+    #[arg(long, value_delimiter = ',', value_name = "IDS", requires = "run")]
+    run_operations: Vec<String>,
     #[command(flatten)]
     hosting: Hosting,
     /// Count this command as a click, so that the plugin may show one link
@@ -65,7 +71,8 @@ async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
     let session =
         hosting.session(&plugin, hosting.workspace.as_ref()).shell(hosting.shell(args.user_activated)).open()?;
     session.settled().await;
-    let mut call = session.call(&args.operation);
+    let run = args.run.as_ref().map(|id| Run::new(id, &args.run_operations)).transpose()?;
+    let mut call = run.iter().fold(session.call(&args.operation), Call::run);
     if let Some(worker) = &args.worker {
         call = call.worker(worker);
     }
@@ -75,6 +82,7 @@ async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
     let interrupted = session.clone();
     tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupted.close()) });
     let mut outcome = call.json(&input).await;
+    host.flush().await;
     if let Err(error) = &mut outcome.result
         && let Some(advice) = advice(error)
     {

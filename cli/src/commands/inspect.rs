@@ -34,7 +34,7 @@ fn describe(plugin: &Plugin) -> Value {
         "version": manifest.version,
         "name": manifest.name,
         "permissions": manifest.permissions,
-        "asks": manifest.asks(),
+        "asks": plugin.asks(),
         "workspaces": manifest.workspaces.iter().map(|workspace| &workspace.id).collect::<Vec<_>>(),
         "methods": workers.iter().flat_map(Worker::operations).map(Operation::name).collect::<BTreeSet<_>>(),
         "workers": workers.iter().map(describe_worker).collect::<Value>(),
@@ -66,8 +66,9 @@ fn summarize(plugin: &Plugin) -> Result<String, fmt::Error> {
     let list = |items: &[String]| if items.is_empty() { "none".into() } else { items.join(", ") };
     let manifest = plugin.manifest();
     let mut text = format!("{} {}\n", manifest.id, manifest.version);
-    for ask in manifest.asks() {
-        writeln!(text, "  {} {}", if ask.required { "requires" } else { "asks for" }, ask.grant)?;
+    for ask in plugin.asks() {
+        let risk = ask.risk.map(|risk| format!(" ({})", risk.as_str())).unwrap_or_default();
+        writeln!(text, "  {} {}{risk}", if ask.required { "requires" } else { "asks for" }, ask.grant)?;
     }
     for workspace in &manifest.workspaces {
         writeln!(text, "  has the workspace {}", workspace.id)?;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::bail;
-use witcell::{Ask, Consent, ErrorCode, Package};
+use witcell::{Ask, Consent, ErrorCode, Package, Risk};
 
 use super::manage;
 use crate::flags::Giving;
@@ -42,7 +42,11 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let installed =
         if args.upgrade { host.upgrade(&package, consent).await } else { host.install(&package, consent).await };
     let installation = installed.map_err(|error| match error.code() {
-        ErrorCode::PermissionDenied => error.advise("pass --yes to grant what it requires"),
+        ErrorCode::PermissionDenied
+            if error.details().is_some_and(|details| details.as_str().starts_with("{\"missing\"")) =>
+        {
+            error.advise("pass --yes to grant what it requires")
+        }
         _ => error,
     })?;
     if args.upgrade {
@@ -56,8 +60,21 @@ fn show(package: &Package, asks: &[Ask]) {
     let signed = package.signer().map_or("unsigned".into(), |signer| format!("signed by {signer}"));
     // Quoted, because the name is the author's own text and could pose as more lines of this list.
     terminal::note(format_args!("{} {}, called {:?}, {signed}", manifest.id, manifest.version, manifest.name));
-    for Ask { grant, required, meaning, .. } in asks {
+    for Ask { grant, required, meaning, .. } in asks.iter().filter(|ask| ask.risk.is_none()) {
         terminal::note(format_args!("  {} {grant}: may {meaning}", if *required { "requires" } else { "asks for" }));
+    }
+    for (risk, heading) in [
+        (Risk::Read, "asks to read the workspace:"),
+        (Risk::Write, "asks to change the workspace:"),
+        (Risk::Dangerous, "asks for DANGEROUS operations, which delete things or reach people outside:"),
+    ] {
+        for (position, ask) in asks.iter().filter(|ask| ask.risk == Some(risk)).enumerate() {
+            if position == 0 {
+                terminal::note(format_args!("  {heading}"));
+            }
+            let endpoint = if ask.carries_endpoint { ", may name a server to contact" } else { "" };
+            terminal::note(format_args!("    {} ({}{endpoint}): {}", ask.grant, risk.as_str(), ask.meaning));
+        }
     }
     for (name, secret) in &manifest.secrets {
         terminal::note(format_args!(
@@ -76,8 +93,19 @@ fn prompt(mut consent: Consent, asks: &[Ask]) -> anyhow::Result<Consent> {
     }
     // A first grant of net.fetch brings its hosts, so they are questions only after that.
     let fetches = asks.iter().all(|ask| ask.grant != "net.fetch");
-    for ask in asks.iter().filter(|ask| !ask.required && (fetches || !ask.grant.starts_with("host:"))) {
-        if confirm(&format!("Grant {}?", ask.grant))? {
+    let optional = asks.iter().filter(|ask| !ask.required && (fetches || !ask.grant.starts_with("host:")));
+    // A wildcard can stand for dozens, so only the operations that call for thought are asked one by one.
+    let (plain, single): (Vec<_>, Vec<_>) =
+        optional.partition(|ask| matches!(ask.risk, Some(Risk::Read | Risk::Write)) && !ask.carries_endpoint);
+    for (risk, what) in [(Risk::Read, "read the workspace"), (Risk::Write, "change the workspace and name no server")] {
+        let group: Vec<_> = plain.iter().filter(|ask| ask.risk == Some(risk)).map(|ask| &ask.grant).collect();
+        if !group.is_empty() && confirm(&format!("Grant the operations that {what} ({})?", group.len()))? {
+            consent = group.into_iter().fold(consent, Consent::grant);
+        }
+    }
+    for ask in single {
+        let warning = if ask.risk == Some(Risk::Dangerous) { "the DANGEROUS operation " } else { "" };
+        if confirm(&format!("Grant {warning}{}?", ask.grant))? {
             consent = consent.grant(&ask.grant);
         }
     }

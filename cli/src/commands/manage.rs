@@ -20,7 +20,7 @@ pub enum Command {
     /// Give an installed plugin more grants, or set its config and secrets
     Grant {
         id: String,
-        /// Permissions, host:PATTERN, policy:NAME and service:ID[=PLUGIN], or `all`
+        /// Permissions, workspace operations, host:PATTERN, policy:NAME and service:ID[=PLUGIN], or `all`
         #[arg(value_delimiter = ',')]
         grants: Vec<String>,
         #[command(flatten)]

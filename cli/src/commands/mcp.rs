@@ -45,5 +45,6 @@ pub async fn run(Args { targets, build, only, hosting }: Args, state: &State) ->
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(cause) => return Err(cause.into()),
     }
+    host.flush().await;
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The commands.
 
+pub mod audit;
 pub mod bridge;
 pub mod build;
 pub mod call;
@@ -9,3 +10,4 @@ pub mod manage;
 pub mod mcp;
 pub mod new;
 pub mod pack;
+pub mod workspace;

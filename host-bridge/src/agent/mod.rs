@@ -16,6 +16,7 @@ pub use capture::Capture;
 pub(crate) use capture::{Captures, Picture};
 use parking_lot::Mutex;
 pub use skill::Skill;
+pub(crate) use skill::frontmatter_bounds;
 pub(crate) use snapshot::Snapshots;
 pub use tools::AgentTool;
 pub(crate) use trigger::trigger;

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::i18n::closest;
 use crate::manifest::Title;
-use crate::permission;
 use crate::session::SessionState;
 
 static NO_MESSAGES: BTreeMap<String, String> = BTreeMap::new();
@@ -36,7 +35,8 @@ impl SessionState {
     }
 
     pub fn granted_permissions(&self) -> Vec<String> {
-        self.plugin.access.read().grants.iter().filter(|grant| permission::is_permission(grant)).cloned().collect()
+        let is_permission = |grant: &&String| self.plugin.manifest.declared_permissions().any(|name| name == *grant);
+        self.plugin.access.read().grants.iter().filter(is_permission).cloned().collect()
     }
 
     /// The plugin's locale that is closest to the host's, else its default one, with its messages.

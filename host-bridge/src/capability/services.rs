@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::net::Net;
-use crate::session::Ctx;
+use crate::workspace::{self, Gate};
 use crate::{Caller, Error, ErrorCode, Format, JsonText, Result, invalid_request, wire};
 
 const NET_FETCH: &str = "host.net_fetch";
@@ -17,12 +17,21 @@ pub(crate) struct Service {
 
 /// Takes `params`, and gives the answer, in `format`.
 pub(crate) async fn invoke(
-    ctx: Ctx,
+    caller: Caller,
     service_id: String,
     method: String,
     format: Format,
     params: Vec<u8>,
 ) -> Result<Vec<u8>> {
+    let ctx = caller.ctx.clone();
+    if service_id == workspace::SERVICE {
+        let gate = Gate(caller);
+        return if method == "list" {
+            wire::encode(format, &gate.list().await)
+        } else {
+            Ok(gate.call(&method, format, params).await)
+        };
+    }
     super::check_length("a method's name", &method, 256)?;
     if service_id == NET_FETCH {
         let net = Net::open(&ctx)?;
@@ -42,5 +51,5 @@ pub(crate) async fn invoke(
         [] => serde_json::Value::Null.into(),
         bytes => wire::decode(format, bytes).map_err(|problem| invalid_request(format!("`params`: {problem:.200}")))?,
     };
-    wire::encode(format, &(service.handler)(Caller(ctx.clone()), method, params).await?)
+    wire::encode(format, &(service.handler)(caller, method, params).await?)
 }

@@ -11,7 +11,7 @@ use super::blobs::Blobs;
 use crate::manifest::Asked;
 use crate::session::{Ctx, Loan, Setup};
 use crate::worker::belongs_to;
-use crate::{Error, ErrorCode, Format, Outcome, Result, call, invalid_request};
+use crate::{Error, ErrorCode, Format, Outcome, Result, Run, call, invalid_request};
 
 /// How long the Bridge waits for any request but a call or a dialog.
 pub(crate) const BRIDGE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -39,6 +39,8 @@ pub(crate) struct Invocation {
     pub ticket: Option<Ticket>,
     /// The call that makes this one, if a worker does.
     pub parent: Option<Parent>,
+    /// A call with a parent is in that one's run.
+    pub run: Option<Run>,
 }
 
 /// Where a call runs: in which session, on which worker, as which operation.
@@ -67,8 +69,8 @@ async fn attempt(caller: &Ctx, invocation: &Invocation, ticket: &mut Option<Tick
     let worker = ctx.plugin.worker(Some(&worker), &operation)?;
     let asked = Asked { timeout: invocation.timeout_ms.map(Duration::from_millis), ..Asked::default() };
     let limits = asked.under(call::admit(&ctx, worker, invocation.policy.as_deref())?);
-    let call =
-        worker.runner.call(&ctx.scope, &operation, limits).ticket(ticket.take()).parent(invocation.parent.as_ref());
+    let call = worker.runner.call(&ctx.scope, &operation, limits).ticket(ticket.take());
+    let call = call.tag(invocation.run.as_ref().map(Run::tag)).parent(invocation.parent.as_ref());
     let patience = limits.timeout.saturating_add(GRACE);
     let mut running = pin!(timeout(patience, call.encoded(invocation.format, &invocation.input)));
     let ended = tokio::select! {

@@ -17,7 +17,7 @@ use crate::capability::ui::Ui;
 use crate::capability::usage::usage;
 use crate::capability::workers::{self, BRIDGE_TIMEOUT, Invocation, bridge_timeout};
 use crate::wire::{self, Bytes, Fields};
-use crate::{Error, ErrorCode, JsonText, Outcome, Result, random_id};
+use crate::{Caller, Error, ErrorCode, JsonText, Outcome, Result, Run, random_id, workspace};
 
 /// A person may take longer over a dialog than the Bridge would wait for a machine.
 const DIALOG_TIMEOUT: Duration = Duration::from_secs(600);
@@ -44,7 +44,11 @@ impl Connection {
     /// `admitted` is the verdict of the limits on frames.
     pub(super) fn dispatch(&self, name: &str, params: Fields<'_>, admitted: Result<()>) -> Result<Work> {
         let request = match name {
-            "worker.invoke" => return admitted.and_then(|()| self.invoke(params)),
+            "worker.invoke" => return admitted.and_then(|()| self.invoke(params, None)),
+            "host.service.invoke" if params.is("service_id", workspace::SERVICE) => {
+                // It answers with an envelope of its own when time is up, or the session ends.
+                return Ok(admitted.and_then(|()| self.request(name, params))?.map(Answer::from).boxed());
+            }
             "context.publish" => self.publish(params, admitted)?,
             _ => admitted.and_then(|()| self.request(name, params))?,
         };
@@ -112,7 +116,7 @@ impl Connection {
                 let (service_id, method, inner) =
                     (params.take("service_id")?, params.take("method")?, params.raw("params"));
                 params.finish()?;
-                services::invoke(ctx, service_id, method, format, inner.into()).boxed()
+                services::invoke(Caller { ctx, run: None }, service_id, method, format, inner.into()).boxed()
             }
             "ui.set_title" => with!(ui = Ui, |title: String| ui.set_title(title).await?),
             "ui.set_dirty" => with!(ui = Ui, |dirty: bool| ui.set_dirty(dirty).await?),
@@ -130,7 +134,7 @@ impl Connection {
         })
     }
 
-    fn invoke(&self, mut params: Fields<'_>) -> Result<Work> {
+    pub(super) fn invoke(&self, mut params: Fields<'_>, run: Option<Run>) -> Result<Work> {
         let (ctx, format) = (self.session.ctx.clone(), self.format);
         let request_id = params.take::<Option<String>>("request_id")?.unwrap_or_else(random_id);
         let mut invocation = Invocation {
@@ -143,6 +147,7 @@ impl Connection {
             format,
             ticket: None,
             parent: None,
+            run,
         };
         params.finish()?;
         invocation.ticket = Some(ctx.scope.ticket(&request_id)?);

@@ -18,7 +18,7 @@ use tokio::sync::Semaphore;
 
 use self::control::Control;
 use crate::wire::{self, Fields};
-use crate::{Error, ErrorCode, Format, Result, Session, SessionBuilder, invalid_request};
+use crate::{Error, ErrorCode, Format, Result, Session, SessionBuilder, invalid_request, workspace};
 
 /// Bytes of the requests that are unanswered. Each counts as at least [`LEAST`].
 const PENDING: usize = 256 << 20;
@@ -137,8 +137,19 @@ impl Connection {
         let (ctx, method) = (&self.session.ctx, frame.take::<String>("method")?);
         let params = Fields::params(self.format, frame.raw("params"));
         frame.finish()?;
-        ctx.check_open()?;
+        // The workspace API has an answer of its own for an installation that is disabled.
+        let is_workspace_call = || {
+            method == "host.service.invoke" && params.as_ref().is_ok_and(|it| it.is("service_id", workspace::SERVICE))
+        };
+        if !(ctx.plugin.is_disabled.load(Ordering::Relaxed) && is_workspace_call()) {
+            ctx.check_open()?;
+        }
         if let (Some(control), Some(method)) = (&self.control, method.strip_prefix("control.")) {
+            if method == "invoke" {
+                let mut params = params?;
+                let run = params.take("run")?;
+                return self.invoke(params, Some(run));
+            }
             return control.dispatch(&self.session, self.format, method, params?);
         }
         let admitted = match method.as_str() {

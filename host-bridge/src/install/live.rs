@@ -1,6 +1,7 @@
 //! The installations that are running in this process, kept in step with the store.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -101,7 +102,10 @@ impl Tenant {
     async fn settle(&self, id: &str, plugin: Arc<PluginState>) -> Result<()> {
         let plugins = &self.shared.live.plugins;
         let is_current = |record: &Record| Some(&record.identity) == plugin.identity.as_ref();
-        let Some(record) = self.record(id).await?.1.filter(is_current) else {
+        let record = self.record(id).await?.1;
+        let is_disabled = record.as_ref().is_some_and(|record| record.state == State::Disabled);
+        let Some(record) = record.filter(is_current) else {
+            plugin.is_disabled.store(is_disabled, Ordering::Relaxed);
             plugins.lock().get_mut(&self.id).map(|tenant| tenant.remove(id));
             plugin.sessions.expire();
             return Ok(());

@@ -19,6 +19,7 @@ use crate::access::Access;
 use crate::consent::{self, Ask, Consent};
 use crate::permission::{HOST, NET_FETCH, SERVICE};
 use crate::store::Change;
+use crate::workspace::{Catalogue, MANAGE, covers};
 use crate::{Error, Host, Package, Plugin, Result, blocking, invalid_package, invalid_request, random_id};
 
 /// A plugin in a tenant, as the store has it.
@@ -68,12 +69,12 @@ impl Host {
         let manifest = package.manifest();
         let old = self.tenant.record(&manifest.id).await?.1.map(|old| old.carried_to(manifest)).transpose()?;
         let held = old.map(|old| old.access.grants).unwrap_or_default();
-        Ok(manifest.asks().into_iter().filter(|ask| !held.contains(&ask.grant)).collect())
+        Ok(manifest.asks(self.catalogue()).into_iter().filter(|ask| !held.contains(&ask.grant)).collect())
     }
 
     async fn put(&self, package: &Package, consent: Consent, upgrade: bool) -> Result<Installation> {
         let manifest = package.manifest();
-        consent.check_declared(manifest)?;
+        consent.check_declared(manifest, self.catalogue())?;
         self.check(package).await?;
         let stored = package.clone();
         let (digest, bytes) = blocking(move || (stored.digest(), bytes::Bytes::from(stored.to_stored()))).await;
@@ -84,7 +85,8 @@ impl Host {
                 Some(old) => (old.identity.lineage, old.state, old.access),
                 None => (random_id(), State::Enabled, Access::default()),
             };
-            let access = consent.apply(&self.tenant, manifest, &access).await?;
+            let access = consent.apply(&self.tenant, &self.member, manifest, &access).await?;
+            self.member.require(MANAGE)?;
             consent::check_complete(manifest, &access)?;
             let record = Record {
                 manifest: manifest.text.clone(),
@@ -96,7 +98,7 @@ impl Host {
             };
             let change = Change { package: Some(bytes.clone()), ..record.change(&manifest.id, revision) };
             if self.tenant.commit(change).await? {
-                return record.describe();
+                return record.describe(&self.tenant);
             }
         }
     }
@@ -110,17 +112,15 @@ impl Host {
     /// The installation with this id, if there is one.
     pub async fn installation(&self, id: &str) -> Result<Option<Installation>> {
         let (_, record) = self.tenant.record(id).await?;
-        record.filter(|record| record.state != State::Uninstalled).map(|record| record.describe()).transpose()
+        record
+            .filter(|record| record.state != State::Uninstalled)
+            .map(|record| record.describe(&self.tenant))
+            .transpose()
     }
 
     /// The tenant's installations, in the order of their ids.
     pub async fn installations(&self) -> Result<Vec<Installation>> {
-        let records = self.tenant.records().await?;
-        records
-            .iter()
-            .filter(|(_, record)| record.state != State::Uninstalled)
-            .map(|(_, record)| record.describe())
-            .collect()
+        self.tenant.installations().await
     }
 
     /// Adds grants, or sets config and secrets. Open sessions go on, and see the change.
@@ -128,22 +128,27 @@ impl Host {
         loop {
             let (revision, mut record) = self.tenant.installed(id).await?;
             let manifest = record.manifest()?;
-            consent.check_declared(&manifest)?;
-            record.access = consent.apply(&self.tenant, &manifest, &record.access).await?;
+            consent.check_declared(&manifest, self.catalogue())?;
+            record.access = consent.apply(&self.tenant, &self.member, &manifest, &record.access).await?;
+            self.member.require(MANAGE)?;
             if self.tenant.commit(record.change(id, revision)).await? {
-                return record.describe();
+                return record.describe(&self.tenant);
             }
         }
     }
 
-    /// Takes grants away, and expires the plugin's sessions. Hosts go with `net.fetch`.
+    /// Takes grants away, and expires the plugin's sessions. Hosts go with `net.fetch`, and a
+    /// wildcard takes the workspace operations that it covers.
     pub async fn revoke(&self, id: &str, grants: &[impl AsRef<str> + Sync]) -> Result<Installation> {
         self.amend(id, |record| {
             let manifest = record.manifest()?;
             for grant in grants.iter().map(AsRef::as_ref) {
                 let (grant, _) = consent::split_provider(grant);
-                consent::check_declared(&manifest, grant)?;
-                record.access.grants.retain(|held| held != grant && !(grant == NET_FETCH && held.starts_with(HOST)));
+                consent::check_declared(&manifest, self.catalogue(), grant)?;
+                record
+                    .access
+                    .grants
+                    .retain(|held| !covers(grant, held) && !(grant == NET_FETCH && held.starts_with(HOST)));
                 record.access.providers.retain(|service, _| grant.strip_prefix(SERVICE) != Some(service));
             }
             Ok(())
@@ -168,6 +173,7 @@ impl Host {
 
     /// Removes an installed or uninstalled plugin with all its data, and frees its id.
     pub async fn purge(&self, id: &str) -> Result<()> {
+        self.member.require(MANAGE)?;
         loop {
             let (revision, record) = self.tenant.record(id).await?;
             let owner = record.ok_or_else(|| not_installed(id))?.identity.owner();
@@ -175,6 +181,10 @@ impl Host {
                 return self.tenant.shared.empty_blob_trash().await;
             }
         }
+    }
+
+    fn catalogue(&self) -> &Catalogue {
+        &self.tenant.shared.settings.catalogue
     }
 
     async fn set_state(&self, id: &str, state: State) -> Result<Installation> {
@@ -190,16 +200,17 @@ impl Host {
 
     /// Makes a change that expires the plugin, unless it changes nothing.
     async fn amend(&self, id: &str, edit: impl Fn(&mut Record) -> Result<()>) -> Result<Installation> {
+        self.member.require(MANAGE)?;
         loop {
             let (revision, before) = self.tenant.installed(id).await?;
             let mut record = before.clone();
             edit(&mut record)?;
             if record == before {
-                return record.describe();
+                return record.describe(&self.tenant);
             }
             record.identity.epoch = random_id();
             if self.tenant.commit(record.change(id, revision)).await? {
-                return record.describe();
+                return record.describe(&self.tenant);
             }
         }
     }

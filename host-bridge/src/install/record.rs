@@ -80,7 +80,7 @@ impl Record {
         }
     }
 
-    pub fn describe(&self) -> Result<Installation> {
+    pub fn describe(&self, tenant: &Tenant) -> Result<Installation> {
         let (manifest, access) = (self.manifest()?, &self.access);
         let config = manifest
             .config
@@ -92,7 +92,11 @@ impl Record {
             signer: self.signer.clone(),
             enabled: self.state == State::Enabled,
             grants: access.grants.iter().cloned().collect(),
-            not_granted: manifest.declared().difference(&access.grants).cloned().collect(),
+            not_granted: manifest
+                .declared(&tenant.shared.settings.catalogue)
+                .difference(&access.grants)
+                .cloned()
+                .collect(),
             providers: access.providers.iter().map(|(id, provider)| (id.clone(), provider.plugin.clone())).collect(),
             config: config.collect(),
             secrets: secrets.collect(),
@@ -115,6 +119,11 @@ impl Tenant {
             (revision, Some(record)) if record.state != State::Uninstalled => Ok((revision, record)),
             _ => Err(not_installed(id)),
         }
+    }
+
+    pub async fn installations(&self) -> Result<Vec<Installation>> {
+        let records = self.records().await?.into_iter().filter(|(_, record)| record.state != State::Uninstalled);
+        records.map(|(_, record)| record.describe(self)).collect()
     }
 
     pub(super) async fn records(&self) -> Result<Vec<(String, Record)>> {

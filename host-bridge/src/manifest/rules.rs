@@ -46,6 +46,10 @@ fn unique(what: &str, names: impl Iterator<Item = String>) -> Verdict {
 
 fn permissions(manifest: &Manifest) -> Verdict {
     let hosts = &manifest.permissions.hosts;
+    require!(
+        manifest.permissions.workspace_operations.len() <= 1000,
+        "`workspace_operations` has at most 1,000 entries"
+    );
     unique("permission", manifest.declared_permissions().cloned())?;
     require!(
         hosts.is_empty() || manifest.declared_permissions().any(|name| name == NET_FETCH),

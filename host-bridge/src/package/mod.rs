@@ -103,6 +103,10 @@ impl Package {
         &self.0.files.by_path[path]
     }
 
+    pub(crate) fn file_in_any_case(&self, path: &str) -> Option<&[u8]> {
+        self.0.files.spellings.get(&path.to_lowercase()).map(|path| self.file(path))
+    }
+
     pub(crate) fn description(&self) -> (Arc<Manifest>, Arc<[Catalog]>, Option<Arc<Skill>>) {
         (self.0.manifest.clone(), self.0.catalogs.clone(), self.0.skill.clone())
     }

@@ -43,6 +43,14 @@ impl Sessions {
         roster.listening.remove(id);
     }
 
+    pub fn open_ids(&self) -> Vec<String> {
+        self.collect(|roster| &roster.open)
+            .iter()
+            .filter(|ctx| !ctx.scope.is_closed())
+            .map(|ctx| ctx.id.clone())
+            .collect()
+    }
+
     /// Closes them all, and any that is opened later.
     pub fn expire(&self) {
         self.0.lock().expired = true;

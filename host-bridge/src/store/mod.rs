@@ -3,10 +3,12 @@
 //! Each method is one whole transaction and carries its quota in, so that a
 //! database shared by several nodes can enforce it. No SQL type crosses this line.
 
+pub(crate) mod activity;
 pub(crate) mod sqlite;
 
 use std::sync::Arc;
 
+use self::activity::{Activity, Filter, Group, GroupBy, Page};
 use crate::{Error, ErrorCode, Result};
 
 /// Whose data it is. Every query is confined to one.
@@ -48,6 +50,31 @@ pub(crate) struct Change {
     pub owner: String,
 }
 
+/// A write to a tenant's local workspace.
+#[derive(Default)]
+pub(crate) struct Edit {
+    /// The revision of the workspace that it was based on.
+    pub revision: Revision,
+    /// Kinds, ids and JSON. `None` deletes a record, and the passages of a file with its id.
+    pub records: Vec<(String, String, Option<String>)>,
+    pub document: Option<Document>,
+}
+
+/// A file of a knowledge base.
+pub(crate) struct Document {
+    pub base: String,
+    pub file: String,
+    /// Each one's text, and the terms that it is found by, with spaces between.
+    pub passages: Vec<(String, String)>,
+}
+
+pub(crate) struct Hit {
+    pub file: String,
+    pub position: i64,
+    pub text: String,
+    pub score: f64,
+}
+
 #[async_trait::async_trait]
 pub(crate) trait Store: Send + Sync {
     /// Bytes in KV, and in blobs with open uploads.
@@ -85,6 +112,28 @@ pub(crate) trait Store: Send + Sync {
     async fn latest_revision(&self) -> Result<Revision>;
     /// Revisions, tenants and ids, oldest first.
     async fn changes_after(&self, revision: Revision) -> Result<Vec<(Revision, String, String)>>;
+
+    async fn setting(&self, tenant: &str, name: &'static str) -> Result<Option<String>>;
+    async fn set_setting(&self, tenant: &str, name: &'static str, value: Option<String>) -> Result<()>;
+
+    /// The local workspace's revision, and its records' kinds, ids and JSON, oldest first.
+    async fn records(&self, tenant: &str) -> Result<(Revision, Vec<(String, String, String)>)>;
+    /// Returns false, and changes nothing, if the workspace is past the edit's revision.
+    async fn edit_records(&self, tenant: &str, edit: Edit) -> Result<bool>;
+    /// The passages of a knowledge base that have any of the terms, best first.
+    async fn search(&self, tenant: &str, base: String, terms: Vec<String>, limit: usize) -> Result<Vec<Hit>>;
+
+    /// Adds rows, keeps the newest `keep` of each owner and class, and returns the last one's id.
+    async fn log(&self, tenant: &str, rows: Vec<Activity>, keep: u64) -> Result<i64>;
+    /// Sets a row's outcome, details and duration.
+    async fn log_outcome(&self, tenant: &str, row: Activity) -> Result<()>;
+    /// A page of rows, and how many pass the filter.
+    async fn activity(&self, tenant: &str, filter: Filter, page: Page) -> Result<(Vec<Activity>, i64)>;
+    /// The group with the newest row comes first.
+    async fn activity_groups(&self, tenant: &str, filter: Filter, by: GroupBy) -> Result<Vec<Group>>;
+    /// Adds to the number of calls that the tenant's workers have ever had.
+    async fn count_calls(&self, tenant: &str, more: u64) -> Result<()>;
+    async fn calls(&self, tenant: &str) -> Result<i64>;
 }
 
 /// A write that frees room always passes, so data over a lowered quota can shrink.

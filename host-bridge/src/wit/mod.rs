@@ -10,13 +10,14 @@ mod shell;
 mod storage;
 mod types;
 mod workers;
+mod workspace;
 
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
 use witcell_runtime::{HostCall, Imports};
 
 use self::types::Failure;
 use crate::session::{Ctx, SessionState};
-use crate::{ErrorCode, LogLevel, Payload, Quotas, Result};
+use crate::{Caller, ErrorCode, LogLevel, Payload, Quotas, Result, Run};
 
 /// The beginning of the names of our interfaces.
 pub(crate) const PACKAGE: &str = "witcell:host/";
@@ -31,10 +32,15 @@ pub(crate) fn define(imports: &mut Imports, quotas: &Quotas) {
     shell::define(imports);
     storage::define(imports);
     workers::define(imports);
+    workspace::define(imports);
 }
 
 pub(crate) fn ctx(call: &HostCall<'_>) -> Ctx {
     Ctx { scope: call.scope().clone() }
+}
+
+pub(crate) fn caller(call: &HostCall<'_>) -> Caller {
+    Caller { ctx: ctx(call), run: Run::of(call.tag()) }
 }
 
 fn session<'a>(call: &'a HostCall<'_>) -> &'a SessionState {

@@ -2,8 +2,8 @@
 
 use witcell_runtime::Imports;
 
-use super::types::{Json, record};
-use super::{Door, anyone};
+use super::types::{Failure, Json, record};
+use super::{Door, caller};
 use crate::capability::net::{Net, Request};
 use crate::capability::services;
 use crate::session::Ctx;
@@ -24,8 +24,8 @@ pub(super) fn define(imports: &mut Imports, quotas: &Quotas) {
         Box::pin(async { Net::open(&Ctx { scope })?.fetch_http(request).await })
     });
 
-    let mut door = Door { imports, interface: "witcell:host/services@1.0.0", open: anyone };
-    door.func("invoke", |ctx, (service, method, params): (_, _, Json)| async move {
-        services::invoke(ctx, service, method, Format::Json, params.text.into()).await.map(Json::from_bytes)
+    imports.async_func("witcell:host/services@1.0.0", "invoke", |call, (service, method, params): (_, _, Json)| {
+        let answer = services::invoke(caller(&call), service, method, Format::Json, params.text.into());
+        async { (answer.await.map(Json::from_bytes).map_err(Failure::from),) }
     });
 }

@@ -89,6 +89,7 @@ pub(super) fn define(imports: &mut Imports) {
                     lend,
                     ticket,
                     parent,
+                    run: None,
                 };
                 workers::invoke(ctx, invocation).await.result.map(Json::from_bytes)
             };

@@ -70,6 +70,7 @@ impl Sandbox {
         Parent {
             chain: ancestors.iter().copied().chain([self.claim]).collect(),
             fuel: self.meter.left,
+            tag: self.watch().tag.clone(),
             deadline: self.watch().deadline(),
             bill: self.children_fuel.get_or_insert_default().clone(),
             logs: self.logs().clone(),

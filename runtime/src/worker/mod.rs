@@ -10,7 +10,7 @@ mod turns;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use lease::Lease;
 pub use lifecycle::{Lifecycle, StopReason};
@@ -26,7 +26,7 @@ use self::backoff::Backoff;
 use self::turns::Turns;
 use crate::component::Linked;
 use crate::instance::Instance;
-use crate::{Call, Component, Limits, Scope};
+use crate::{Call, Component, Ended, Limits, Scope};
 
 /// How a worker uses instances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,6 +54,7 @@ pub(crate) struct Crew {
     backlog: Backlog,
     state: Mutex<State>,
     listener: Box<dyn Fn(Lifecycle) + Send + Sync>,
+    pub observer: Box<dyn Fn(&Ended<'_>) + Send + Sync>,
 }
 
 struct State {
@@ -64,12 +65,13 @@ struct State {
 }
 
 impl Worker {
-    /// A worker with no instance yet. `listener` hears its lifecycle and must not block.
+    /// A worker with no instance yet. `listener` hears its lifecycle and `observer` its calls. Neither may block.
     pub fn new(
         component: &Component,
         mode: Mode,
         backlog: Backlog,
         listener: impl Fn(Lifecycle) + Send + Sync + 'static,
+        observer: impl Fn(&Ended<'_>) + Send + Sync + 'static,
     ) -> Self {
         let turns = match mode {
             Mode::Resident => 1,
@@ -86,13 +88,20 @@ impl Worker {
             backlog,
             state: Mutex::new(State { turns: Turns::new(turns), idle: Vec::new(), backoff: Backoff::default() }),
             listener: Box::new(listener),
+            observer: Box::new(observer),
         }))
     }
 
     /// Prepares a call of `operation` on behalf of `scope`.
     #[inline]
     pub fn call<'a>(&'a self, scope: &'a Arc<Scope>, operation: &'a str, limits: Limits) -> Call<'a> {
-        Call { worker: self, scope, operation, limits, ticket: None, parent: None, reserved: false }
+        Call { worker: self, scope, operation, limits, ticket: None, parent: None, reserved: false, tag: None }
+    }
+
+    /// How many of its calls are running, and how many wait.
+    pub fn load(&self) -> (usize, usize) {
+        let free = self.0.state.lock().turns.spare() as usize + self.0.line.available_permits();
+        ((self.0.capacity as usize).saturating_sub(free), self.0.waiting.load(Ordering::Relaxed))
     }
 }
 

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::Crew;
 use crate::sandbox::Logs;
-use crate::{Error, ErrorCode, Limits, Receipt, Result};
+use crate::{Error, ErrorCode, Limits, Receipt, Result, Tag};
 
 const MAX_DEPTH: usize = 16;
 
@@ -38,6 +38,7 @@ pub struct Parent {
     pub(crate) deadline: Instant,
     /// Its own claim, after those of the calls that wait for it.
     pub(crate) chain: Arc<[Claim]>,
+    pub(crate) tag: Option<Tag>,
     pub(crate) bill: Arc<AtomicU64>,
     pub(crate) logs: Arc<Mutex<Logs>>,
 }

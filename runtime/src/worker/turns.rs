@@ -29,6 +29,10 @@ impl Turns {
         Ok(())
     }
 
+    pub fn spare(&self) -> u32 {
+        self.spare
+    }
+
     pub fn is_wanted(&self) -> bool {
         self.waiting > 0
     }

@@ -42,7 +42,10 @@ fn line<T>(value: &Spanned<T>) -> usize {
 
 /// Also returns where the Markdown begins.
 pub(super) fn read(source: Source<'_>, text: &str, name: &str) -> Result<(Head, usize)> {
-    let (end, body) = bounds(source, text)?;
+    let (end, body) = bounds(text).ok_or_else(|| match text.lines().next().map(str::trim_end) {
+        Some("---") => source.error(1, "the frontmatter that begins here has no closing `---` line"),
+        _ => source.error(1, "a skill file begins with a line `---`, and then its frontmatter"),
+    })?;
     // The opening `---` starts a YAML document too, so its lines are the file's.
     let yaml: Option<Yaml> = serde_saphyr::from_str(&text[..end]).map_err(|cause| {
         let line = cause.location().map_or(1, |place| place.line() as usize);
@@ -83,15 +86,12 @@ pub(super) fn read(source: Source<'_>, text: &str, name: &str) -> Result<(Head, 
     Ok((Head { description, tools: tools.collect::<Result<_>>()?, always }, body))
 }
 
-/// Where the closing `---` line begins, and where it ends.
-fn bounds(source: Source<'_>, text: &str) -> Result<(usize, usize)> {
+/// Where the closing `---` line begins and where it ends, if the text has frontmatter.
+pub(crate) fn bounds(text: &str) -> Option<(usize, usize)> {
     let mut lines = text.split_inclusive('\n').scan(0, |offset, line| {
         *offset += line.len();
         Some((line.trim_end() == "---", *offset - line.len(), *offset))
     });
-    if !lines.next().is_some_and(|(is_fence, ..)| is_fence) {
-        return Err(source.error(1, "a skill file begins with a line `---`, and then its frontmatter"));
-    }
-    let closing = lines.find(|(is_fence, ..)| *is_fence).map(|(_, start, end)| (start, end));
-    closing.ok_or_else(|| source.error(1, "the frontmatter that begins here has no closing `---` line"))
+    lines.next().filter(|(is_fence, ..)| *is_fence)?;
+    lines.find(|(is_fence, ..)| *is_fence).map(|(_, start, end)| (start, end))
 }

@@ -8,6 +8,7 @@ use std::fmt::{Display, Write};
 
 use serde_json::{Value, json};
 
+pub(crate) use self::frontmatter::bounds as frontmatter_bounds;
 use self::sections::Part;
 use crate::{AgentTool, Error, Result, invalid_package, invalid_request};
 

@@ -19,16 +19,26 @@ pub(crate) struct Network {
     /// Trusted besides the system's.
     pub roots: Vec<CertificateDer<'static>>,
     client: OnceCell<reqwest::Client>,
+    own_client: OnceCell<reqwest::Client>,
 }
 
 impl Network {
-    /// Made on first use, since loading the system's certificates takes a while.
     pub(super) async fn client(&self) -> Result<&reqwest::Client> {
+        self.start(&self.client, self.policy.clone()).await
+    }
+
+    /// For a server that the host itself has named, wherever that is.
+    pub async fn own_client(&self) -> Result<&reqwest::Client> {
+        self.start(&self.own_client, Policy(Some(Arc::new(|_| true)))).await
+    }
+
+    /// Made on first use, since loading the system's certificates takes a while.
+    async fn start<'a>(&self, cell: &'a OnceCell<reqwest::Client>, policy: Policy) -> Result<&'a reqwest::Client> {
         let start = || {
-            let (roots, policy) = (self.roots.clone(), self.policy.clone());
+            let roots = self.roots.clone();
             blocking(|| build(roots, policy))
         };
-        let client = self.client.get_or_try_init(start).await;
+        let client = cell.get_or_try_init(start).await;
         client.map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot set up HTTP: {cause}")))
     }
 }

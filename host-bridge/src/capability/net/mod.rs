@@ -58,7 +58,7 @@ pub(crate) fn is_transport_header(name: &HeaderName) -> bool {
 }
 
 /// Whether it is an http or https URL with no user name.
-pub(super) fn is_web_url(url: &Url) -> bool {
+pub(crate) fn is_web_url(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https") && !url.authority().contains('@')
 }
 

@@ -15,15 +15,7 @@ pub(super) fn latest_revision(db: &Connection) -> Result<Revision, Abort> {
     Ok(db.query_row("SELECT coalesce(max(revision), 0) FROM installations", [], |row| row.get(0))?)
 }
 
-/// Overwrites what it deletes, which may be a secret.
 pub(super) fn change(db: &Connection, tenant: &str, change: &Change) -> Result<bool, Abort> {
-    db.pragma_update(None, "secure_delete", true)?;
-    let changed = apply(db, tenant, change);
-    db.pragma_update(None, "secure_delete", false)?;
-    changed
-}
-
-fn apply(db: &Connection, tenant: &str, change: &Change) -> Result<bool, Abort> {
     if get(db, tenant, &change.id)?.0 != change.revision {
         return Ok(false);
     }

@@ -1,17 +1,20 @@
 //! The store as one SQLite file, which several processes may share.
 
+mod activity;
 mod blobs;
 mod installations;
 mod kv;
 mod schema;
 mod threads;
+mod workspace;
 
 use std::path::Path;
 
 use rusqlite::{Connection, Params, Row};
 
 use self::threads::Threads;
-use super::{BlobRecord, Change, KvEntry, Revision, Space, Store};
+use super::activity::{Activity, Filter, Group, GroupBy, Page};
+use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store};
 use crate::{Error, ErrorCode, Result, private_file};
 
 pub(crate) struct Sqlite(Threads);
@@ -21,6 +24,26 @@ impl Sqlite {
         // It holds secrets, so it is not left to SQLite to create. If this fails, so will opening it.
         let _ = private_file(file);
         Threads::start(file).map(Self).map_err(|abort| Error::from(abort).about(file.display()))
+    }
+
+    /// For a write that may replace a secret. What it deletes is overwritten, and if it returns
+    /// true, SQLite's log is emptied of it too.
+    async fn write_and_erase(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<bool, Abort> + Send + 'static,
+    ) -> Result<bool> {
+        let written = self.0.write(move |db| {
+            db.pragma_update(None, "secure_delete", true)?;
+            let written = work(db);
+            db.pragma_update(None, "secure_delete", false)?;
+            written
+        });
+        let written = written.await?;
+        if written && let Err(cause) = self.0.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)).await
+        {
+            tracing::warn!("cannot empty the database's log: {cause}");
+        }
+        Ok(written)
     }
 }
 
@@ -101,16 +124,7 @@ impl Store for Sqlite {
 
     async fn change_installation(&self, tenant: &str, change: Change) -> Result<bool> {
         let tenant = tenant.to_owned();
-        let replaces = change.revision > 0;
-        let changed = self.0.write(move |db| installations::change(db, &tenant, &change)).await?;
-        // The log still has the old record, with any secret in it.
-        if changed
-            && replaces
-            && let Err(cause) = self.0.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)).await
-        {
-            tracing::warn!("cannot empty the database's log: {cause}");
-        }
-        Ok(changed)
+        self.write_and_erase(move |db| installations::change(db, &tenant, &change)).await
     }
 
     async fn package(&self, digest: &str) -> Result<Option<Vec<u8>>> {
@@ -125,6 +139,62 @@ impl Store for Sqlite {
     async fn changes_after(&self, revision: Revision) -> Result<Vec<(Revision, String, String)>> {
         let select = "SELECT revision, tenant, id FROM installations WHERE revision > ? ORDER BY revision";
         self.0.read(move |db| rows(db, select, [revision])).await
+    }
+
+    async fn setting(&self, tenant: &str, name: &'static str) -> Result<Option<String>> {
+        let (select, tenant) = ("SELECT value FROM settings WHERE tenant = ? AND name = ?", tenant.to_owned());
+        Ok(self.0.read(move |db| rows(db, select, [&*tenant, name])).await?.pop().map(|(value,)| value))
+    }
+
+    async fn set_setting(&self, tenant: &str, name: &'static str, value: Option<String>) -> Result<()> {
+        let tenant = tenant.to_owned();
+        let write = move |db: &Connection| workspace::set_setting(db, &tenant, name, value.as_deref()).map(|()| true);
+        self.write_and_erase(write).await.map(drop)
+    }
+
+    async fn records(&self, tenant: &str) -> Result<(Revision, Vec<(String, String, String)>)> {
+        let tenant = tenant.to_owned();
+        self.0.read(move |db| workspace::records(db, &tenant)).await
+    }
+
+    async fn edit_records(&self, tenant: &str, edit: Edit) -> Result<bool> {
+        let tenant = tenant.to_owned();
+        self.0.write(move |db| workspace::edit(db, &tenant, &edit)).await
+    }
+
+    async fn search(&self, tenant: &str, base: String, terms: Vec<String>, limit: usize) -> Result<Vec<Hit>> {
+        let tenant = tenant.to_owned();
+        self.0.read(move |db| workspace::search(db, &tenant, &base, &terms, limit)).await
+    }
+
+    async fn log(&self, tenant: &str, rows: Vec<Activity>, keep: u64) -> Result<i64> {
+        let tenant = tenant.to_owned();
+        self.0.write(move |db| activity::add(db, &tenant, &rows, keep)).await
+    }
+
+    async fn log_outcome(&self, tenant: &str, row: Activity) -> Result<()> {
+        let tenant = tenant.to_owned();
+        self.0.write(move |db| activity::settle(db, &tenant, &row)).await
+    }
+
+    async fn activity(&self, tenant: &str, filter: Filter, page: Page) -> Result<(Vec<Activity>, i64)> {
+        let tenant = tenant.to_owned();
+        self.0.read(move |db| activity::select(db, &tenant, &filter, page)).await
+    }
+
+    async fn activity_groups(&self, tenant: &str, filter: Filter, by: GroupBy) -> Result<Vec<Group>> {
+        let tenant = tenant.to_owned();
+        self.0.read(move |db| activity::groups(db, &tenant, &filter, by)).await
+    }
+
+    async fn count_calls(&self, tenant: &str, more: u64) -> Result<()> {
+        let tenant = tenant.to_owned();
+        self.0.write(move |db| activity::count_calls(db, &tenant, more)).await
+    }
+
+    async fn calls(&self, tenant: &str) -> Result<i64> {
+        let tenant = tenant.to_owned();
+        self.0.read(move |db| activity::calls(db, &tenant)).await
     }
 }
 

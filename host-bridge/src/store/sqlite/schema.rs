@@ -53,6 +53,46 @@ const MIGRATIONS: &[&str] = &[
     ) STRICT;
     CREATE INDEX installations_by_digest ON installations (digest);
 ",
+    "
+    CREATE TABLE tenants (
+        tenant   TEXT PRIMARY KEY,
+        revision INTEGER NOT NULL DEFAULT 0,
+        calls    INTEGER NOT NULL DEFAULT 0
+    ) STRICT;
+    CREATE TABLE settings (tenant TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (tenant, name)) STRICT;
+    CREATE TABLE records (tenant TEXT, kind TEXT, id TEXT, record TEXT NOT NULL, PRIMARY KEY (tenant, kind, id)) STRICT;
+    -- A tenant's first passage brings a table `search_HASH`, whose rowids are these ids.
+    CREATE TABLE passages (
+        id       INTEGER PRIMARY KEY,
+        tenant   TEXT NOT NULL,
+        base     TEXT NOT NULL,
+        file     TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        text     TEXT NOT NULL
+    ) STRICT;
+    CREATE INDEX passages_by_file ON passages (tenant, file);
+
+    -- Ids count within a tenant, since plugins see them.
+    CREATE TABLE activity (
+        tenant      TEXT NOT NULL,
+        id          INTEGER NOT NULL,
+        owner       TEXT NOT NULL,
+        class       TEXT NOT NULL,
+        position    INTEGER NOT NULL,
+        time        INTEGER NOT NULL,
+        plugin      TEXT NOT NULL,
+        session     TEXT NOT NULL,
+        run         TEXT,
+        source      TEXT NOT NULL,
+        operation   TEXT NOT NULL,
+        risk        TEXT,
+        outcome     TEXT NOT NULL,
+        details     TEXT NOT NULL,
+        duration_us INTEGER NOT NULL,
+        PRIMARY KEY (tenant, id),
+        UNIQUE (tenant, owner, class, position)
+    ) STRICT, WITHOUT ROWID;
+",
 ];
 
 /// How long to wait for another process's transaction.

@@ -40,7 +40,9 @@ impl Threads {
         work: impl FnOnce(&Connection) -> Result<T, Abort> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        self.reads.send(Box::new(move |db| drop(reply.send(work(db))))).map_err(failure)?;
+        // A read whose call has already stopped is not begun.
+        let read = move |db: &Connection| drop((!reply.is_closed()).then(|| reply.send(work(db))));
+        self.reads.send(Box::new(read)).map_err(failure)?;
         Ok(answer.await.map_err(failure)??)
     }
 

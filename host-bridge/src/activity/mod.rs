@@ -1,0 +1,36 @@
+//! What plugins have done: the audit log of the workspace API, and the journal of workers' calls.
+
+mod audit;
+mod journal;
+
+use std::time::Duration;
+
+pub(crate) use audit::Audited;
+pub use audit::{AuditEntry, AuditQuery};
+use jiff::Timestamp;
+pub(crate) use journal::{Journal, Journals};
+
+use crate::Run;
+use crate::session::SessionState;
+use crate::store::activity::Activity;
+
+/// A row for a call in `session` that began `ago`.
+fn row(session: &SessionState, run: Option<&Run>, source: &str, operation: &str, ago: Duration) -> Activity {
+    Activity {
+        time: Timestamp::now().as_microsecond() - ago.as_micros() as i64,
+        owner: session.plugin.space.owner.to_string(),
+        plugin: format!("{:.128}", session.plugin.manifest.id),
+        session: session.id.clone(),
+        run: run.map(|run| run.0.id.clone()),
+        source: source.into(),
+        operation: format!("{operation:.128}"),
+        details: "{}".into(),
+        duration_us: ago.as_micros() as i64,
+        ..Activity::default()
+    }
+}
+
+/// RFC 3339 in UTC, at a fixed width so that it sorts as text.
+pub(crate) fn time_text(microseconds: i64) -> String {
+    format!("{:.6}", Timestamp::from_microsecond(microseconds).unwrap_or_default())
+}

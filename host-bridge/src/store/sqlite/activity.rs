@@ -1,0 +1,141 @@
+//! The queries for activity.
+
+use rusqlite::{Connection, Row, ToSql, params};
+
+use super::{Abort, rows};
+use crate::store::activity::{Activity, Filter, Group, GroupBy, Page};
+
+const STATUS: &str = "CASE outcome WHEN 'ok' THEN 'completed' WHEN 'started' THEN 'running' ELSE 'failed' END";
+
+/// Returns the last row's id.
+pub(super) fn add(db: &Connection, tenant: &str, new: &[Activity], keep: u64) -> Result<i64, Abort> {
+    let latest = "SELECT coalesce(max(id), 0) FROM activity WHERE tenant = ?";
+    let mut last: i64 = db.prepare_cached(latest)?.query_row([tenant], |row| row.get(0))?;
+    for it in new {
+        let key = params![tenant, it.owner, it.class];
+        let latest = "SELECT coalesce(max(position), 0) FROM activity WHERE tenant = ? AND owner = ? AND class = ?";
+        let position = db.prepare_cached(latest)?.query_row(key, |row| row.get::<_, i64>(0))? + 1;
+        last += 1;
+        db.prepare_cached(
+            "INSERT INTO activity (tenant, id, owner, class, position, time, plugin, session, run, source,
+                 operation, risk, outcome, details, duration_us) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        )?
+        .execute(params![
+            tenant,
+            last,
+            it.owner,
+            it.class,
+            position,
+            it.time,
+            it.plugin,
+            it.session,
+            it.run,
+            it.source,
+            it.operation,
+            it.risk,
+            it.outcome,
+            it.details,
+            it.duration_us
+        ])?;
+        db.prepare_cached("DELETE FROM activity WHERE tenant = ? AND owner = ? AND class = ? AND position <= ?")?
+            .execute(params![tenant, it.owner, it.class, position - keep.clamp(1, i64::MAX as u64) as i64])?;
+    }
+    Ok(last)
+}
+
+pub(super) fn settle(db: &Connection, tenant: &str, it: &Activity) -> Result<(), Abort> {
+    db.prepare_cached("UPDATE activity SET outcome = ?, details = ?, duration_us = ? WHERE tenant = ? AND id = ?")?
+        .execute(params![it.outcome, it.details, it.duration_us, tenant, it.id])?;
+    Ok(())
+}
+
+pub(super) fn count_calls(db: &Connection, tenant: &str, more: u64) -> Result<(), Abort> {
+    db.prepare_cached(
+        "INSERT INTO tenants (tenant, calls) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET calls = calls + ?2",
+    )?
+    .execute(params![tenant, more as i64])?;
+    Ok(())
+}
+
+pub(super) fn calls(db: &Connection, tenant: &str) -> Result<i64, Abort> {
+    Ok(rows(db, "SELECT calls FROM tenants WHERE tenant = ?", [tenant])?.pop().map_or(0, |(calls,)| calls))
+}
+
+/// Runs `SELECT {columns} ... {rest}` over the rows that pass the filter.
+fn query<T>(
+    db: &Connection,
+    (tenant, filter): (&str, &Filter),
+    (columns, rest): (&str, &str),
+    read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+) -> Result<Vec<T>, Abort> {
+    let list = |items: &Option<Vec<String>>| items.as_ref().map(|items| serde_json::json!(items).to_string());
+    let Filter { source, run, after_id, before_id, since, until, .. } = filter;
+    let values: [&dyn ToSql; 10] = [
+        &tenant,
+        source,
+        &list(&filter.plugins),
+        &list(&filter.sessions),
+        run,
+        &list(&filter.statuses),
+        after_id,
+        before_id,
+        since,
+        until,
+    ];
+    let select = format!(
+        "SELECT {columns} FROM activity WHERE tenant = ?1 AND (?2 IS NULL OR source = ?2)
+         AND (?3 IS NULL OR plugin IN (SELECT value FROM json_each(?3)))
+         AND (?4 IS NULL OR session IN (SELECT value FROM json_each(?4)))
+         AND (?5 IS NULL OR run = ?5) AND (?6 IS NULL OR {STATUS} IN (SELECT value FROM json_each(?6)))
+         AND id > coalesce(?7, 0) AND (?8 IS NULL OR id < ?8)
+         AND (?9 IS NULL OR time >= ?9) AND (?10 IS NULL OR time <= ?10) {rest}"
+    );
+    Ok(db.prepare(&select)?.query_map(values, read)?.collect::<Result<_, _>>()?)
+}
+
+/// A page, and how many rows there are in all.
+pub(super) fn select(
+    db: &Connection,
+    tenant: &str,
+    filter: &Filter,
+    page: Page,
+) -> Result<(Vec<Activity>, i64), Abort> {
+    let columns =
+        "id, time, owner, plugin, session, run, source, class, operation, risk, outcome, details, duration_us";
+    let order = if page.oldest_first { "ASC" } else { "DESC" };
+    let rest = format!("ORDER BY id {order} LIMIT {} OFFSET {}", page.limit.min(i64::MAX as usize), page.offset);
+    let found = query(db, (tenant, filter), (columns, &rest), |row| {
+        let (id, time, owner, plugin, session, run, source, class, operation, risk, outcome, details, duration_us) =
+            row.try_into()?;
+        Ok(Activity {
+            id,
+            time,
+            owner,
+            plugin,
+            session,
+            run,
+            source,
+            class,
+            operation,
+            risk,
+            outcome,
+            details,
+            duration_us,
+        })
+    })?;
+    Ok((found, query(db, (tenant, filter), ("count(*)", ""), |row| row.get(0))?[0]))
+}
+
+/// The one with the newest row first.
+pub(super) fn groups(db: &Connection, tenant: &str, filter: &Filter, by: GroupBy) -> Result<Vec<Group>, Abort> {
+    let key = match by {
+        GroupBy::Plugin => "plugin",
+        GroupBy::Session => "session",
+        GroupBy::Run => "run",
+    };
+    let columns = format!("{key}, min(plugin), max(id), min(time), max(time), count(*), sum({STATUS} = 'failed')");
+    query(db, (tenant, filter), (&columns, &format!("AND {key} NOT NULL GROUP BY 1 ORDER BY 3 DESC")), |row| {
+        let (key, plugin, last_id, first_time, last_time, calls, failures) = row.try_into()?;
+        Ok(Group { key, plugin, last_id, first_time, last_time, calls, failures })
+    })
+}

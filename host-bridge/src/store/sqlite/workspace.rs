@@ -1,0 +1,89 @@
+//! The queries for a tenant's settings, and for its local workspace.
+
+use rusqlite::{Connection, params};
+use sha2::{Digest, Sha256};
+
+use super::{Abort, rows};
+use crate::hex;
+use crate::store::{Edit, Hit, Revision};
+
+pub(super) fn set_setting(db: &Connection, tenant: &str, name: &str, value: Option<&str>) -> Result<(), Abort> {
+    match value {
+        Some(value) => db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", [tenant, name, value])?,
+        None => db.execute("DELETE FROM settings WHERE tenant = ? AND name = ?", [tenant, name])?,
+    };
+    Ok(())
+}
+
+fn revision(db: &Connection, tenant: &str) -> Result<Revision, Abort> {
+    Ok(rows(db, "SELECT revision FROM tenants WHERE tenant = ?", [tenant])?.pop().map_or(0, |(revision,)| revision))
+}
+
+/// The revision is read first, so it is never newer than the records.
+pub(super) fn records(db: &Connection, tenant: &str) -> Result<(Revision, Vec<(String, String, String)>), Abort> {
+    let select = "SELECT kind, id, record FROM records WHERE tenant = ? ORDER BY rowid";
+    Ok((revision(db, tenant)?, rows(db, select, [tenant])?))
+}
+
+/// Each tenant has an index of its own, or scores would tell of what other tenants have stored.
+fn index(tenant: &str) -> String {
+    format!("search_{}", hex(&Sha256::digest(tenant)[..16]))
+}
+
+pub(super) fn edit(db: &Connection, tenant: &str, edit: &Edit) -> Result<bool, Abort> {
+    if revision(db, tenant)? != edit.revision {
+        return Ok(false);
+    }
+    let bump = "INSERT INTO tenants (tenant, revision) VALUES (?, 1) ON CONFLICT DO UPDATE SET revision = revision + 1";
+    db.execute(bump, [tenant])?;
+    let index = index(tenant);
+    for (kind, id, record) in &edit.records {
+        if let Some(record) = record {
+            let put = "INSERT INTO records VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET record = ?4";
+            db.prepare_cached(put)?.execute([tenant, kind, id, record])?;
+            continue;
+        }
+        db.prepare_cached("DELETE FROM records WHERE tenant = ? AND kind = ? AND id = ?")?
+            .execute([tenant, kind, id])?;
+        for passage in
+            rows::<(i64,)>(db, "DELETE FROM passages WHERE tenant = ? AND file = ? RETURNING id", [tenant, id])?
+        {
+            db.prepare_cached(&format!("DELETE FROM {index} WHERE rowid = ?"))?.execute(passage)?;
+        }
+    }
+    if let Some(document) = &edit.document {
+        db.execute_batch(&format!(
+            "CREATE VIRTUAL TABLE IF NOT EXISTS {index} USING fts5
+             (terms, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2')"
+        ))?;
+        for (position, (text, terms)) in document.passages.iter().enumerate() {
+            let id = db
+                .prepare_cached("INSERT INTO passages (tenant, base, file, position, text) VALUES (?, ?, ?, ?, ?)")?
+                .insert(params![tenant, document.base, document.file, position as i64, text])?;
+            db.prepare_cached(&format!("INSERT INTO {index} (rowid, terms) VALUES (?, ?)"))?
+                .execute(params![id, terms])?;
+        }
+    }
+    Ok(true)
+}
+
+pub(super) fn search(
+    db: &Connection,
+    tenant: &str,
+    base: &str,
+    terms: &[String],
+    limit: usize,
+) -> Result<Vec<Hit>, Abort> {
+    let index = index(tenant);
+    if terms.is_empty() || !db.table_exists(None, index.as_str())? {
+        return Ok(Vec::new());
+    }
+    // Quoted, a term is text whatever it spells.
+    let quoted: Vec<_> = terms.iter().map(|term| format!("\"{}\"", term.replace('"', "\"\""))).collect();
+    let select = format!(
+        "SELECT file, position, text, -bm25({index}) FROM {index} CROSS JOIN passages ON id = {index}.rowid
+         WHERE {index} MATCH ? AND base = ? ORDER BY 4 DESC, id LIMIT ?"
+    );
+    let found = rows(db, &select, params![quoted.join(" OR "), base, limit as i64])?;
+    Ok(found.into_iter().map(|(file, position, text, score)| Hit { file, position, text, score }).collect())
+}

@@ -1,0 +1,88 @@
+//! Which backend serves a tenant's operation.
+
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::langbot::{self, LangBot};
+use super::member::MANAGE;
+use super::{Outcome, Request, WorkspaceError, WorkspaceOperation, local};
+use crate::host::Tenant;
+use crate::{Caller, Error, ErrorCode, Host, Result};
+
+const SETTING: &str = "langbot";
+
+/// An operation, and whether a tenant can use it now.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Availability {
+    /// The operation.
+    #[serde(flatten)]
+    pub operation: WorkspaceOperation,
+    /// Who answers for it: `host`, `local` or `langbot`.
+    pub backend: &'static str,
+    /// Why that backend cannot serve it, if it cannot.
+    pub unavailable: Option<String>,
+}
+
+/// A tenant has one workspace. Once that is a LangBot, nothing falls back to the local one.
+pub(super) enum Backend {
+    Local,
+    LangBot(LangBot),
+}
+
+impl Tenant {
+    pub(super) async fn backend(&self) -> Result<Backend> {
+        let Some(text) = self.shared.store.setting(&self.id, SETTING).await? else { return Ok(Backend::Local) };
+        // Without serde's message, which could quote a secret.
+        let damaged = |_| Error::new(ErrorCode::RequestFailed, "the tenant's LangBot setting is damaged");
+        serde_json::from_str(&text).map(|account| Backend::LangBot(LangBot(account))).map_err(damaged)
+    }
+
+    pub(super) fn availability(&self, backend: &Backend, operation: &WorkspaceOperation) -> Availability {
+        let (backend, unavailable) = match backend {
+            _ if self.shared.settings.catalogue.handlers.contains_key(&operation.id) => ("host", None),
+            Backend::Local => ("local", local::lacks(&operation.id).map(str::to_owned)),
+            Backend::LangBot(account) => ("langbot", langbot::lacks(account, &operation.id).map(str::to_owned)),
+        };
+        Availability { operation: operation.clone(), backend, unavailable }
+    }
+}
+
+pub(super) async fn serve(request: &Request<'_>) -> Outcome {
+    let (tenant, id) = (request.tenant(), &request.operation.id);
+    if let Some(handler) = tenant.shared.settings.catalogue.handlers.get(id) {
+        let caller = Caller { ctx: request.ctx.clone(), run: request.run.cloned() };
+        let handled = AssertUnwindSafe(async { handler(caller, request.arguments.clone()).await }).catch_unwind();
+        return handled.await.unwrap_or_else(|_| Err(WorkspaceError::application("the host's handler panicked")));
+    }
+    let backend = tenant.backend().await?;
+    if let Availability { backend, unavailable: Some(reason), .. } = tenant.availability(&backend, request.operation) {
+        let details: Value = json!({ "reason": "unavailable", "backend": backend });
+        return Err(WorkspaceError::application(format!("{id} cannot be served here: {reason}")).with_details(details));
+    }
+    match &backend {
+        Backend::Local => local::serve(request).await,
+        Backend::LangBot(account) => langbot::serve(account, request).await,
+    }
+}
+
+impl Host {
+    /// Every operation of the workspace API, in the order of their ids, as this tenant has it.
+    pub async fn workspace_operations(&self) -> Result<Vec<Availability>> {
+        let (tenant, backend) = (&self.tenant, self.tenant.backend().await?);
+        Ok(tenant.shared.settings.catalogue.all().map(|operation| tenant.availability(&backend, operation)).collect())
+    }
+
+    /// Makes a LangBot this tenant's workspace, or with `None` the local one again, whose data stays
+    /// meanwhile. The setting is stored with its credentials, which plugins never see.
+    pub async fn set_langbot(&self, langbot: Option<LangBot>) -> Result<()> {
+        self.member.require(MANAGE)?;
+        self.member.require("provider_secret.manage")?;
+        langbot.iter().try_for_each(LangBot::check)?;
+        let text = langbot.map(|langbot| serde_json::to_string(&langbot.0).expect("it is plain data"));
+        self.tenant.shared.store.set_setting(&self.tenant.id, SETTING, text).await
+    }
+}

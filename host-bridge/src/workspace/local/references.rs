@@ -1,0 +1,66 @@
+//! What records say about each other, and keeping that true.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::book::Book;
+use crate::workspace::kinds::{self, AGENT, BASE, EMBEDDING, Kind, LLM, PIPELINE, PROVIDER, RERANK};
+use crate::workspace::request::Arguments;
+use crate::workspace::{Outcome, WorkspaceError};
+
+/// The records that this one names. In a runner's settings, those are under the keys of LangBot's own runner.
+fn of(record: &Value) -> Vec<(&'static Kind, &str)> {
+    let mut found = vec![(&PROVIDER, &record["provider_uuid"])];
+    for binding in record["event_bindings"].as_array().into_iter().flatten() {
+        match binding.text("target_type") {
+            "pipeline" => found.push((&PIPELINE, &binding["target_uuid"])),
+            "agent" => found.push((&AGENT, &binding["target_uuid"])),
+            _ => {}
+        }
+    }
+    let mut unread = vec![&record["config"], &record["creation_settings"]];
+    while let Some(settings) = unread.pop() {
+        for (key, value) in settings.as_object().into_iter().flatten() {
+            let kind = match key.replace('_', "-").as_str() {
+                "primary" | "fallbacks" => &LLM,
+                // Other runners have a model's name here.
+                "model" if value.as_str().is_some_and(|text| text.len() == 36 && text.matches('-').count() == 4) => {
+                    &LLM
+                }
+                "knowledge-base" | "knowledge-bases" => &BASE,
+                "rerank-model" => &RERANK,
+                "embedding-model" | "embedding-model-uuid" => &EMBEDDING,
+                _ => {
+                    unread.push(value);
+                    continue;
+                }
+            };
+            found.extend(
+                value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(|id| (kind, id)),
+            );
+        }
+    }
+    found.into_iter().filter_map(|(kind, id)| Some((kind, id.as_str().filter(|id| !id.is_empty())?))).collect()
+}
+
+pub(super) fn check(book: &Book, record: &Value) -> Outcome<()> {
+    let ids = |kind: &'static Kind| book.all(kind.prefix).map(|record| (kind.prefix, record.text("uuid")));
+    let existing: HashSet<_> = kinds::ALL.into_iter().flat_map(ids).collect();
+    let dangling = of(record).into_iter().find(|(kind, uuid)| !existing.contains(&(kind.prefix, *uuid)));
+    dangling.map_or(Ok(()), |(kind, uuid)| Err(kind.not_found(uuid)))
+}
+
+pub(super) fn check_unused(book: &Book, gone: &[Value]) -> Outcome<()> {
+    let gone: HashSet<_> = gone.iter().filter_map(Value::as_str).collect();
+    for kind in kinds::ALL {
+        if let Some(user) = book.all(kind.prefix).find(|record| of(record).iter().any(|(_, uuid)| gone.contains(uuid)))
+        {
+            let way_out = if kind.is_model() { "delete that first, or pass `cascade`" } else { "change that first" };
+            let message = format!("the {} \"{:.128}\" still refers to it; {way_out}", kind.noun, user.text("name"));
+            return Err(WorkspaceError::application(message)
+                .with_details(json!({ "reason": "in_use", "used_by": user["uuid"] })));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! A tenant's folder of skills. Every path goes through a handle that cannot leave it.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use cap_std::fs::Dir;
+use sha2::{Digest, Sha256};
+
+use crate::workspace::local::book::over_quota;
+use crate::workspace::{Outcome, WorkspaceError};
+use crate::{hex, package, private_file};
+
+const MAX_FILE: u64 = 1 << 20;
+const MAX_DEPTH: usize = 8;
+/// What a file or a folder counts as, besides its bytes.
+const ENTRY: u64 = 4096;
+/// No skill's name begins with a dot.
+const LOCK: &str = ".lock";
+const PARTIAL: &str = ".partial";
+
+pub(super) struct Shelf {
+    root: Dir,
+    quota: u64,
+    /// Locked, against other calls and other processes.
+    _lock: File,
+}
+
+impl From<io::Error> for WorkspaceError {
+    fn from(cause: io::Error) -> Self {
+        match cause.kind() {
+            io::ErrorKind::NotFound => Self::not_found("the skill has no such file or folder"),
+            io::ErrorKind::IsADirectory | io::ErrorKind::NotADirectory | io::ErrorKind::AlreadyExists => {
+                Self::invalid_input("`path` has a folder where a file must be, or a file where a folder must be")
+            }
+            _ => Self::application(format!("the skill's files failed: {cause}")),
+        }
+    }
+}
+
+/// The plain form of a path within a skill.
+pub(super) fn plain(path: &str) -> Outcome<String> {
+    let path = package::composed(path.strip_prefix("./").unwrap_or(path));
+    if !package::is_plain_path(&path)
+        || path.split('/').count() > MAX_DEPTH
+        || path.split('/').any(|part| part.len() > 255)
+    {
+        let rule =
+            format!("`path` stays within the skill: it has up to {MAX_DEPTH} names with `/` between, and no `..`");
+        return Err(WorkspaceError::invalid_input(rule));
+    }
+    Ok(path)
+}
+
+pub(super) fn read(skill: &Dir, path: &str) -> Outcome<String> {
+    // Opening a pipe would block.
+    if !skill.metadata(path)?.is_file() {
+        return Err(WorkspaceError::invalid_input(format!("{path} is not a file")));
+    }
+    let mut bytes = Vec::new();
+    skill.open(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
+    let text = String::from_utf8(bytes).ok().filter(|text| text.len() as u64 <= MAX_FILE);
+    text.ok_or_else(|| WorkspaceError::application(format!("{path} is not UTF-8 text of at most {MAX_FILE} bytes")))
+}
+
+/// Every file and folder below `folder`, by its path, in order.
+fn walk(folder: &Dir, prefix: &str, found: &mut Vec<(String, cap_std::fs::Metadata)>) -> io::Result<()> {
+    let mut entries = folder.entries()?.collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by_key(|entry| entry.file_name());
+    for entry in entries {
+        let path = format!("{prefix}{}", entry.file_name().display());
+        found.push((path.clone(), entry.metadata()?));
+        if entry.file_type()?.is_dir() {
+            walk(&entry.open_dir()?, &format!("{path}/"), found)?;
+        }
+    }
+    Ok(())
+}
+
+/// A hash of all of a skill's files.
+pub(super) fn revision(skill: &Dir) -> io::Result<String> {
+    let (mut hash, mut found) = (Sha256::new(), Vec::new());
+    walk(skill, "", &mut found)?;
+    for (path, file) in found.iter().filter(|(_, file)| file.is_file()) {
+        hash.update(format!("{path}\0{}\0", file.len()));
+        io::copy(&mut skill.open(path)?.take(MAX_FILE), &mut hash)?;
+    }
+    Ok(format!("sha256:{}", hex(&hash.finalize())))
+}
+
+impl Shelf {
+    pub fn open(skills: &Path, tenant: &str, quota: u64) -> io::Result<Self> {
+        // The hash tells tenants apart, and the rest is for people.
+        let readable = format!("{tenant:.32}").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let folder = skills.join(format!("{readable}-{}", hex(&Sha256::digest(tenant)[..16])));
+        let lock = private_file(&folder.join(LOCK)).or_else(|_| File::open(folder.join(LOCK)))?;
+        lock.lock()?;
+        Ok(Self { root: Dir::open_ambient_dir(folder, cap_std::ambient_authority())?, quota, _lock: lock })
+    }
+
+    pub fn names(&self) -> io::Result<Vec<String>> {
+        let entries = self.root.entries()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<_> = entries.filter(|name| self.skill(name).is_ok()).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    pub fn skill(&self, name: &str) -> Outcome<Dir> {
+        let folder = Some(name).filter(|name| super::is_name(name)).and_then(|name| self.root.open_dir(name).ok());
+        let skill = folder.filter(|folder| folder.is_file(super::MAIN));
+        skill.ok_or_else(|| WorkspaceError::not_found(format!("there is no skill \"{name:.128}\"")))
+    }
+
+    /// Replaces a file in one step.
+    pub fn write(&self, name: &str, path: &str, content: &str) -> Outcome<()> {
+        if content.len() as u64 > MAX_FILE {
+            return Err(WorkspaceError::invalid_input(format!("a skill's file has at most {MAX_FILE} bytes")));
+        }
+        let (mut found, full) = (Vec::new(), format!("{name}/{path}"));
+        walk(&self.root, "", &mut found)?;
+        let prefixes = full.match_indices('/').map(|(at, _)| &full[..at]).chain([&*full]);
+        let mut more = content.len() as u64;
+        for prefix in prefixes {
+            match found.iter().find(|(other, _)| other.to_lowercase() == prefix.to_lowercase()) {
+                Some((other, _)) if other != prefix => {
+                    return Err(WorkspaceError::invalid_input(format!(
+                        "{prefix} and {other} would be one on many systems"
+                    )));
+                }
+                Some((_, old)) if old.is_file() => more = more.saturating_sub(old.len()),
+                Some(_) => {}
+                None => more += ENTRY,
+            }
+        }
+        let used: u64 = found.iter().map(|(_, entry)| ENTRY + if entry.is_file() { entry.len() } else { 0 }).sum();
+        if more > 0 && used + more > self.quota {
+            return Err(over_quota("the bytes of the skills", self.quota));
+        }
+        self.root.create_dir_all(name)?;
+        let skill = self.root.open_dir(name)?;
+        path.rsplit_once('/').map_or(Ok(()), |(folder, _)| skill.create_dir_all(folder))?;
+        let mut partial = self.root.create(PARTIAL)?;
+        partial.write_all(content.as_bytes())?;
+        partial.sync_all()?;
+        Ok(self.root.rename(PARTIAL, &skill, path)?)
+    }
+
+    pub fn delete(&self, name: &str) -> Outcome<()> {
+        self.skill(name)?;
+        Ok(self.root.remove_dir_all(name)?)
+    }
+}

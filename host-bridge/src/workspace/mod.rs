@@ -1,0 +1,160 @@
+//! The workspace API, and its gate: a call is checked for its grant, validated, run, redacted
+//! and recorded. `docs/workspace.md` is the manual.
+
+mod backend;
+mod catalogue;
+mod endpoints;
+mod error;
+mod kinds;
+mod langbot;
+mod local;
+mod member;
+mod request;
+mod run;
+mod secrets;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+pub use backend::Availability;
+pub(crate) use catalogue::{Catalogue, covers};
+pub use catalogue::{Risk, WorkspaceOperation};
+pub use error::WorkspaceError;
+pub use langbot::LangBot;
+pub use member::Role;
+pub(crate) use member::{AUDIT, MANAGE, Member};
+pub use run::Run;
+pub(crate) use secrets::is_secret;
+use serde_json::{Value, json};
+
+use self::catalogue::Entry;
+use self::request::Request;
+use crate::activity::Audited;
+use crate::{Caller, ErrorCode, Format, JsonText, blocking, wire};
+
+/// The id under which frames, and workers too, reach it as a service.
+pub(crate) const SERVICE: &str = "host.workspace";
+const MAX_ARGUMENTS: usize = 2 << 20;
+
+type Outcome<T = Value> = Result<T, WorkspaceError>;
+
+pub(crate) struct Gate(pub Caller);
+
+impl Gate {
+    /// Returns the envelope in `format`, whatever happens.
+    pub async fn call(&self, id: &str, format: Format, arguments: Vec<u8>) -> Vec<u8> {
+        let entry = self.0.ctx.plugin.host().settings.catalogue.get(id);
+        let risk = entry.map(|entry| entry.operation.risk);
+        let mut audited = Audited::new(&self.0.ctx, self.0.run.as_ref(), id, risk);
+        let outcome = match self.check_grant(id, entry) {
+            Ok(entry) => self.attempt(entry, format, arguments, &mut audited).await,
+            Err(denial) => Err(denial),
+        };
+        audited.finish(outcome.as_ref().map_err(|error| error.code)).await;
+        let mut envelope = json!({ "ok": outcome.is_ok() });
+        match outcome {
+            Ok(result) => {
+                envelope["operation"] = json!({ "id": id, "risk": risk, "side_effect": risk != Some(Risk::Read) });
+                envelope["result"] = result;
+            }
+            Err(error) => envelope["error"] = error.redacted(),
+        }
+        blocking(move || wire::encode(format, &envelope).expect("it is plain data")).await
+    }
+
+    fn check_grant<'a>(&self, id: &str, entry: Option<&'a Arc<Entry>>) -> Outcome<&'a Arc<Entry>> {
+        let plugin = &self.0.ctx.plugin;
+        let problem = match (entry, self.0.ctx.check_open()) {
+            _ if plugin.is_disabled.load(Ordering::Relaxed) => format!("{} is disabled", plugin.manifest.id),
+            (_, Err(expired)) => expired.message().into(),
+            (None, _) => plugin.host().settings.catalogue.unknown(id),
+            (Some(entry), _) => match plugin.check_grant(id, ErrorCode::PermissionDenied) {
+                Ok(()) => return Ok(entry),
+                Err(denial) => denial.message().into(),
+            },
+        };
+        Err(WorkspaceError::denied(id, problem))
+    }
+
+    async fn attempt(&self, entry: &Arc<Entry>, format: Format, bytes: Vec<u8>, audited: &mut Audited) -> Outcome {
+        if bytes.len() > MAX_ARGUMENTS {
+            return Err(WorkspaceError::invalid_input(format!("the arguments have at most {MAX_ARGUMENTS} bytes")));
+        }
+        let (plugin, operation) = (&self.0.ctx.plugin, &entry.operation);
+        // None of this work costs fuel, so a plugin gets only so many threads for it.
+        let turn = Arc::new(plugin.workspace_calls.clone().acquire_owned().await.expect("never closed"));
+        let (checked, held) = (entry.clone(), turn.clone());
+        let arguments =
+            blocking(move || (parse(format, &bytes).and_then(|tree| checked.admit(tree)), drop(held)).0).await?;
+        // It may have waited while the grant was taken away.
+        self.check_grant(&operation.id, Some(entry))?;
+        audited.begin(&arguments).await?;
+
+        let patience = match arguments["timeout"].as_f64().filter(|_| operation.id == "pipeline.run") {
+            Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or_default(),
+            None => plugin.host().settings.quotas.workspace_timeout,
+        };
+        let request = Request { ctx: &self.0.ctx, run: self.0.run.as_ref(), operation, arguments, turn };
+        let unsure =
+            if operation.risk == Risk::Read { "" } else { "; it may have taken effect, so check before you repeat it" };
+        let broken_off = |reason: &str, problem: String| {
+            WorkspaceError::application(format!("{} {problem}{unsure}", operation.id))
+                .with_details(json!({ "reason": reason }))
+        };
+        let mut result = tokio::select! {
+            biased;
+            served = tokio::time::timeout(patience, backend::serve(&request)) => {
+                served.map_err(|_| broken_off("timeout", format!("gave no answer within {patience:?}")))??
+            }
+            () = self.0.ctx.scope.closed() => return Err(broken_off("cancelled", "was cancelled with its session".into())),
+        };
+        Ok(request.blocking(move || (secrets::redact(&mut result), result).1).await)
+    }
+
+    /// The granted operations, and their number in each domain.
+    pub async fn list(&self) -> Value {
+        let operations = self.describe(|_| true).await;
+        let mut counts = BTreeMap::<_, usize>::new();
+        operations.iter().for_each(|operation| *counts.entry(operation["domain"].as_str()).or_default() += 1);
+        let domains: Value =
+            counts.into_iter().map(|(domain, count)| json!({ "domain": domain, "count": count })).collect();
+        json!({ "operations": operations, "domains": domains })
+    }
+
+    /// The run's selection, cut down to the grants.
+    pub async fn offered(&self) -> Value {
+        let selection = self.0.run.as_ref().map_or(&[][..], |run| &run.0.workspace_operations);
+        self.describe(|id| selection.iter().any(|pattern| covers(pattern, id))).await.into()
+    }
+
+    async fn describe(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Value> {
+        let plugin = &self.0.ctx.plugin;
+        let (backend, grants) = (plugin.tenant.backend().await, plugin.access.read().grants.clone());
+        let usable = plugin.host().settings.catalogue.all().filter(|_| !self.0.ctx.scope.is_closed());
+        let described =
+            usable.filter(|operation| grants.contains(&operation.id) && is_wanted(&operation.id)).map(|operation| {
+                let mut description = match &backend {
+                    Ok(backend) => json!(plugin.tenant.availability(backend, operation)),
+                    Err(cause) => json!(Availability {
+                        operation: operation.clone(),
+                        backend: "unknown",
+                        unavailable: Some(cause.message().into())
+                    }),
+                };
+                (description["domain"], description["available"]) =
+                    (operation.domain().into(), description["unavailable"].is_null().into());
+                description
+            });
+        described.collect()
+    }
+}
+
+fn parse(format: Format, bytes: &[u8]) -> Outcome {
+    let tree = match bytes {
+        [] => Ok(Value::Null),
+        _ => wire::decode::<JsonText>(format, bytes).and_then(|text| text.decode().map_err(|cause| cause.to_string())),
+    };
+    tree.map_err(|problem| WorkspaceError::invalid_input(format!("the arguments are not JSON: {problem:.200}")))
+}
