@@ -148,7 +148,7 @@ impl Host {
                 record
                     .access
                     .grants
-                    .retain(|held| !covers(grant, held) && !(grant == NET_FETCH && held.starts_with(HOST)));
+                    .retain(|held| !(covers(grant, held) || (grant == NET_FETCH && held.starts_with(HOST))));
                 record.access.providers.retain(|service, _| grant.strip_prefix(SERVICE) != Some(service));
             }
             Ok(())

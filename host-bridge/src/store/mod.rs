@@ -50,6 +50,9 @@ pub(crate) struct Change {
     pub owner: String,
 }
 
+/// The kind, the id and the JSON of a record in a local workspace.
+pub(crate) type StoredRecord = (String, String, String);
+
 /// A write to a tenant's local workspace.
 #[derive(Default)]
 pub(crate) struct Edit {
@@ -116,8 +119,8 @@ pub(crate) trait Store: Send + Sync {
     async fn setting(&self, tenant: &str, name: &'static str) -> Result<Option<String>>;
     async fn set_setting(&self, tenant: &str, name: &'static str, value: Option<String>) -> Result<()>;
 
-    /// The local workspace's revision, and its records' kinds, ids and JSON, oldest first.
-    async fn records(&self, tenant: &str) -> Result<(Revision, Vec<(String, String, String)>)>;
+    /// The local workspace's revision, and its records, oldest first.
+    async fn records(&self, tenant: &str) -> Result<(Revision, Vec<StoredRecord>)>;
     /// Returns false, and changes nothing, if the workspace is past the edit's revision.
     async fn edit_records(&self, tenant: &str, edit: Edit) -> Result<bool>;
     /// The passages of a knowledge base that have any of the terms, best first.

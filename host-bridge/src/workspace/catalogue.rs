@@ -79,8 +79,9 @@ impl Entry {
     }
 
     fn validator(&self) -> Result<&Validator, &str> {
-        let build = || jsonschema::options().should_validate_formats(true).build(&self.operation.input_schema);
-        self.validator.get_or_init(|| build().map_err(|cause| cause.to_string())).as_ref().map_err(String::as_str)
+        let options = || jsonschema::options().should_validate_formats(true);
+        let build = || options().build(&self.operation.input_schema).map_err(|cause| cause.to_string());
+        self.validator.get_or_init(build).as_ref().map_err(String::as_str)
     }
 
     /// Checks arguments against the schema, and fills in its defaults.

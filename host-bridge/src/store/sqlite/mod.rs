@@ -14,7 +14,7 @@ use rusqlite::{Connection, Params, Row};
 
 use self::threads::Threads;
 use super::activity::{Activity, Filter, Group, GroupBy, Page};
-use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store};
+use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store, StoredRecord};
 use crate::{Error, ErrorCode, Result, private_file};
 
 pub(crate) struct Sqlite(Threads);
@@ -152,7 +152,7 @@ impl Store for Sqlite {
         self.write_and_erase(write).await.map(drop)
     }
 
-    async fn records(&self, tenant: &str) -> Result<(Revision, Vec<(String, String, String)>)> {
+    async fn records(&self, tenant: &str) -> Result<(Revision, Vec<StoredRecord>)> {
         let tenant = tenant.to_owned();
         self.0.read(move |db| workspace::records(db, &tenant)).await
     }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Abort, rows};
 use crate::hex;
-use crate::store::{Edit, Hit, Revision};
+use crate::store::{Edit, Hit, Revision, StoredRecord};
 
 pub(super) fn set_setting(db: &Connection, tenant: &str, name: &str, value: Option<&str>) -> Result<(), Abort> {
     match value {
@@ -20,7 +20,7 @@ fn revision(db: &Connection, tenant: &str) -> Result<Revision, Abort> {
 }
 
 /// The revision is read first, so it is never newer than the records.
-pub(super) fn records(db: &Connection, tenant: &str) -> Result<(Revision, Vec<(String, String, String)>), Abort> {
+pub(super) fn records(db: &Connection, tenant: &str) -> Result<(Revision, Vec<StoredRecord>), Abort> {
     let select = "SELECT kind, id, record FROM records WHERE tenant = ? ORDER BY rowid";
     Ok((revision(db, tenant)?, rows(db, select, [tenant])?))
 }
