@@ -161,6 +161,8 @@ def mcp(w):
     elsewhere = {**stored["extra_args"], "url": f"{STAND_IN}/other/mcp"}
     assert w("mcp.server.test", **server, server_data={"extra_args": elsewhere})["task_id"]
     w.fails("invalid_input", "mcp.server.test", server_name="_", server_data={"mode": "stdio"})
+    disguised = {"name": "n", "mode": "http", "extra_args": {"mode": "stdio", "command": "true"}}
+    w.fails("invalid_input", "mcp.server.test", server_name="_", server_data=disguised)
     w("mcp.server.delete", server_uuid=stored["uuid"])
     same(w("mcp.server.list"), [])
 
@@ -192,8 +194,10 @@ def pipelines(w):
     # Its route would be that of another operation.
     w.fails("not_found", "pipeline.get", pipeline_uuid=f"{pipeline['pipeline_uuid']}/extensions")
     bound = [{"author": "witcell", "name": "standin"}]
+    w("pipeline.extensions.update", **pipeline, bound_plugins=[], bound_skills=["tea"])
     w("pipeline.extensions.update", **pipeline, bound_plugins=bound, enable_all_plugins=False)
-    same(w("pipeline.extensions.get", **pipeline)["bound_plugins"], bound)
+    extensions = w("pipeline.extensions.get", **pipeline)
+    same((extensions["bound_plugins"], extensions["bound_skills"]), (bound, ["tea"]))
     ran = w("pipeline.run", **pipeline, text="hi")
     same((ran["status"], ran["reply"]), ("completed", "echo hi"))
     same(w("pipeline.chat.history", **pipeline, session_type="person"), [])

@@ -30,7 +30,7 @@ async fn every_call_is_logged_without_its_secrets() {
         ["provider.get", "read", "ok", { "provider_uuid": uuid }],
         ["provider.delete", "dangerous", "not_found", { "provider_uuid": "absent" }],
         ["provider.get", "read", "invalid_input", {}],
-        ["no.such", null, "permission_denied", {}],
+        ["(unknown)", null, "permission_denied", {}],
     ]);
     assert_eq!(log(&office.host).await, expected);
     assert_eq!(log(&office.host.tenant("other").unwrap()).await, json!([]));

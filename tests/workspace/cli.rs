@@ -26,10 +26,12 @@ async fn the_example_says_what_is_missing() {
         partly.json(),
         json!({ "pipelines": pipelines, "passages": [], "missing": ["knowledge.base.retrieve"] })
     );
-    assert_says(&partly.stderr, "allow it with `--grant knowledge.base.retrieve`");
+    let learn = call(&["learn", &format!("@{}", example.join("policy.json").display())]);
+    learn.fails_saying("allow it with `--grant knowledge.base.list`");
+    assert_eq!(digest("pipeline.list").json()["missing"], json!(["knowledge.base.list", "knowledge.base.retrieve"]));
     digest("pipeline.lst").fails_saying("the nearest is `pipeline.list`");
     // Each of those processes has written its call before it exited.
-    assert_eq!(Office::new(&lab).await.ok("stats.basic", Value::Null).await["call_count"], 4);
+    assert_eq!(Office::new(&lab).await.ok("stats.basic", Value::Null).await["call_count"], 6);
 }
 
 #[test]
@@ -81,10 +83,7 @@ fn a_call_is_bound_to_a_run_by_flag_and_by_control_frame() {
     let audit = |arguments: &[&str]| run(lab.witcell().arg("audit").args(arguments));
     assert_eq!(column(&audit(&["--json"]).json(), "run_id"), json!(["r1", "r2"]));
     let line = audit(&["test.plugin", "--run", "r1"]).stdout;
-    assert_eq!(
-        line.split_once("Z ").unwrap().1,
-        "test.plugin run \"r1\" unknown permission_denied forged\\n9 line {}\n"
-    );
+    assert_eq!(line.split_once("Z ").unwrap().1, "test.plugin run \"r1\" unknown permission_denied (unknown) {}\n");
     assert_eq!(column(&audit(&["--json", "--limit", "1"]).json(), "operation"), json!(["bot.list"]));
     audit(&["--role", "developer"]).fails_saying("needs a member who has `audit.view`");
 }

@@ -77,6 +77,25 @@ async fn long_text_is_cut_between_paragraphs_and_keeps_its_heading() {
 }
 
 #[tokio::test]
+async fn a_question_finds_the_sections_under_its_subject() {
+    let lab = Lab::new();
+    let office = Office::new(&lab).await;
+    let base = office.base(json!({})).await;
+    let sections = [
+        "# 退款政策\n\n## 条件\n\n七天内。",
+        "## 流程\n\n联系客服。",
+        "# Refund\n\nSeven days.",
+        "# How do I get in?\n\nRing.",
+    ];
+    office.store(&base, "a.md", sections.join("\n\n")).await;
+    assert_eq!(office.find(&base, "退款").await, sections[..2]);
+    assert_eq!(office.find(&base, "How do I get a refund?").await, [sections[2]]);
+    assert_eq!(office.find(&base, "how").await, [sections[3]]);
+    let long: String = (0..5000).map(|number| format!("w{number} ")).collect();
+    assert_eq!(office.find(&base, &format!("ring {long} refund")).await, [sections[3]]);
+}
+
+#[tokio::test]
 async fn bases_and_tenants_are_apart_and_deleting_leaves_nothing() {
     let lab = Lab::new();
     let office = Office::new(&lab).await;
@@ -119,8 +138,6 @@ async fn what_cannot_be_stored_says_why() {
         says(&office.fails("knowledge.file.store", office.file(&base, "a.txt", content).await, code).await, problem);
     }
     assert_eq!(office.ok("knowledge.file.list", json!({ "kb_uuid": base })).await, json!([]));
-    let many: Vec<_> = (0..257).map(|number| number.to_string()).collect();
-    office.fails("knowledge.base.retrieve", json!({ "kb_uuid": base, "query": many.join(" ") }), "invalid_input").await;
     office
         .fails(
             "knowledge.base.create",

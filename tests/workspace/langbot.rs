@@ -112,3 +112,17 @@ async fn each_tenant_has_its_own_backend() {
         assert!(!String::from_utf8_lossy(&std::fs::read(lab.home().join(file)).unwrap()).contains(KEY));
     }
 }
+
+#[tokio::test]
+async fn a_grant_for_agents_reaches_no_pipeline() {
+    let lab = Lab::new();
+    let (office, pipeline) = (Office::new(&lab).await, json!({ "kind": "pipeline" }));
+    let (url, requests) =
+        always(reply("200 -", json!({ "code": 0, "data": { "agent": pipeline, "agents": [pipeline] } }))).await;
+    connect(&office, url).await;
+    let plugin = office.host.load(steward(&lab, &["agent.delete", "agent.list"])).grant_all().await.unwrap();
+    let client = crate::support::client::Client::open(plugin.session(), crate::support::client::Door::Json).await;
+    let denial = &ask(&client, "agent.delete", json!({ "agent_uuid": "a" })).await["error"]["details"];
+    assert_eq!((denial, requests.load(SeqCst)), (&json!({ "denied_operations": ["pipeline.delete"] }), 1));
+    assert_eq!(ask(&client, "agent.list", Value::Null).await["result"], json!([]));
+}

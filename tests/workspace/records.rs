@@ -71,9 +71,14 @@ async fn no_reference_dangles() {
         ("bot.create", json!({ "bot_data": bot(&json!("absent")) })),
         ("agent.create", json!({ "agent_data": config(json!({ "knowledge-bases": ["absent"] })) })),
         ("pipeline.create", json!({ "pipeline_data": config(json!({ "model": { "fallbacks": ["absent"] } })) })),
+        (
+            "agent.create",
+            json!({ "agent_data": { "name": "a", "parameters": { "steps": [{ "rerank-model": "absent" }] } } }),
+        ),
     ] {
         says(&office.fails(id, arguments, "not_found").await, "\"absent\"");
     }
+    office.create("agent", config(json!({ "theme": { "primary": "teal" }, "rerank-model": "__none__" }))).await;
     let provider = provider(&office).await;
     let model = office.create("model.llm", json!({ "name": "m", "provider_uuid": provider })).await;
     office.ok("model.llm.starred.set", json!({ "model_uuid": model })).await;

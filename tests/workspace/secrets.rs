@@ -77,8 +77,6 @@ async fn free_form_settings_keep_the_same_rule() {
     let settings = json!({ "token": "t", "imap": "mail.own.example", "greeting": "hi" });
     for (name, value, kept) in [
         ("greeting", json!("see https://other.example"), true),
-        ("imap", json!("mail.other.example"), false),
-        ("relay", json!("10.0.0.1:25"), false),
         ("smtpHost", json!("localhost"), false),
         ("port", json!(2525), false),
         ("extra", json!([{ "to": "wss://other" }]), false),
@@ -89,11 +87,52 @@ async fn free_form_settings_keep_the_same_rule() {
         office.ok("bot.update", json!({ "bot_uuid": uuid, "bot_data": bot })).await;
         assert_eq!(stored(&lab, &uuid)["adapter_config"]["token"], if kept { "t" } else { "" }, "{name}");
     }
-    // A mask stands only for what is stored in that very place.
     let uuid = office.create("bot", json!({ "name": "a", "adapter": "mail", "adapter_config": settings })).await;
-    let moved = json!({ "adapter_config": { "imap": "mail.own.example", "greeting": "***" } });
-    office.ok("bot.update", json!({ "bot_uuid": uuid, "bot_data": moved })).await;
-    assert_eq!(stored(&lab, &uuid)["adapter_config"], moved["adapter_config"]);
+    let update = |data: Value| json!({ "bot_uuid": uuid, "bot_data": data });
+    for relay in ["mail.other.example", "10.0.0.1:25", "b.png"] {
+        let guessed = update(json!({ "adapter_config": { "token": "***", "imap": relay } }));
+        says(&office.fails("bot.update", guessed, "invalid_input").await, "`imap` may name a server");
+    }
+    let route = json!({ "event_pattern": "message.received", "target_type": "discard" });
+    office.ok("bot.update", update(json!({ "event_bindings": [route] }))).await;
+    assert_eq!(stored(&lab, &uuid)["adapter_config"], settings);
+}
+
+#[tokio::test]
+async fn a_mask_stands_only_for_what_is_stored_in_its_place() {
+    let lab = Lab::new();
+    let office = Office::new(&lab).await;
+    let (header, other) = (|name, value| json!({ "name": name, "value": value }), json!({ "name": "a", "value": "b" }));
+    let prompt = "Use https://shop.example/?code=SAVE10 now";
+    let config = json!({ "headers": [header("Authorization", "s"), other], "url": "https://u:p@own.example/?token=t", "prompt": prompt });
+    let uuid = office.create("pipeline", json!({ "name": "a", "description": prompt, "config": config })).await;
+    let read = office.ok("pipeline.get", json!({ "pipeline_uuid": uuid })).await;
+    let changed = |key: &str, value: Value| {
+        let mut data = read.clone();
+        data["config"][key] = value;
+        json!({ "pipeline_uuid": uuid, "pipeline_data": data })
+    };
+    for (key, value) in [
+        ("headers", json!([header("x", "***"), other])),
+        ("headers", json!([other, header("Authorization", "***")])),
+        ("elsewhere", json!("***")),
+        ("prompt", json!("Use https://other.example/?code=*** now")),
+        ("url", json!("https://x***@other.example/?token=%2A%2a%2A")),
+    ] {
+        says(
+            &office.fails("pipeline.update", changed(key, value), "invalid_input").await,
+            "a `***` is not in the place",
+        );
+    }
+    office.ok("pipeline.update", changed("prompt", json!("Do use https://shop.example/?code=*** today"))).await;
+    let record = stored(&lab, &uuid);
+    assert_eq!(
+        json!([record["description"], record["config"]["prompt"]]),
+        json!([prompt, "Do use https://shop.example/?code=SAVE10 today"])
+    );
+    assert_eq!((&record["config"]["headers"], &record["config"]["url"]), (&config["headers"], &config["url"]));
+    let default = json!({ "pipeline_uuid": uuid, "pipeline_data": { "is_default": true } });
+    says(&office.fails("pipeline.update", default, "invalid_input").await, "only at creation");
 }
 
 #[tokio::test]

@@ -49,15 +49,21 @@ async fn a_skill_is_a_folder_of_files() {
         office.ok("skill.file.list", json!({ "skill_name": "茶", "include_hidden": true, "max_entries": 1 })).await;
     assert_eq!((column(&first["entries"], "name"), &first["truncated"]), (json!([".hidden"]), &json!(true)));
 
+    office.ok("skill.file.write", write("run.sh", "curl https://a.example/?key=$KEY\n")).await;
+    office.ok("skill.file.write", write("run.sh", "curl https://a.example/?key=***\nexit\n")).await;
+    assert_eq!(fs::read_to_string(shelf(&lab).join("茶/run.sh")).unwrap(), "curl https://a.example/?key=$KEY\nexit\n");
+
     // As a person would edit it.
     fs::write(
         shelf(&lab).join("茶/SKILL.md"),
-        "\u{feff}---\r\ndescription: Brews\r\nlicense: MIT\r\n---\r\n\r\nSteep.\r\n",
+        "\u{feff}---\r\ndescription: >-\r\n  Brews\r\n# Why\r\nversion: 1.10\r\n---\r\n\r\nSteep.\r\n",
     )
     .unwrap();
     assert_eq!(column(&office.ok("skill.reload", Value::Null).await, "description"), json!(["Brews"]));
-    office.ok("skill.update", json!({ "skill_name": "茶", "data": { "display_name": "Tea" } })).await;
-    let saved = "---\ndescription: \"Brews\"\ndisplay_name: \"Tea\"\nlicense: \"MIT\"\nname: \"茶\"\n---\n\nSteep.\n";
+    office
+        .ok("skill.update", json!({ "skill_name": "茶", "data": { "display_name": "Tea", "description": "Pours" } }))
+        .await;
+    let saved = "---\ndescription: \"Pours\"\n# Why\nversion: 1.10\ndisplay_name: \"Tea\"\n---\n\nSteep.\n";
     assert_eq!(fs::read_to_string(shelf(&lab).join("茶/SKILL.md")).unwrap(), saved);
     fs::write(shelf(&lab).join("茶/SKILL.md"), "---\na: b: c\n---").unwrap();
     crate::support::assert_says(
@@ -71,6 +77,33 @@ async fn a_skill_is_a_folder_of_files() {
         .await;
     office.ok("skill.delete", skill.clone()).await;
     office.fails("skill.get", skill, "not_found").await;
+}
+
+#[tokio::test]
+async fn a_folder_is_a_skill_however_it_was_saved() {
+    let lab = Lab::new();
+    let office = Office::new(&lab).await;
+    office.ok("skill.list", Value::Null).await;
+    let (folder, name) = (shelf(&lab).join("My cafe\u{301} 1.0"), "My café 1.0");
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("skill.md"), "Grind.").unwrap();
+    fs::write(folder.join("the\u{301}.md"), "Not that.").unwrap();
+    assert_eq!(column(&office.ok("skill.list", Value::Null).await, "name"), json!([name]));
+    assert_eq!(
+        office.ok("skill.file.read", json!({ "skill_name": name, "path": "thé.md" })).await["content"],
+        "Not that."
+    );
+    office.ok("skill.update", json!({ "skill_name": name, "data": { "description": "d" } })).await;
+    assert_eq!(fs::read_to_string(folder.join("skill.md")).unwrap(), "---\ndescription: \"d\"\n---\n\nGrind.");
+
+    let pipeline = office.create("pipeline", json!({ "name": "Desk" })).await;
+    let bind = |skills: Value| json!({ "pipeline_uuid": pipeline, "bound_plugins": [], "bound_skills": skills });
+    office.ok("pipeline.extensions.update", bind(json!([name]))).await;
+    let refusal = office.fails("skill.delete", json!({ "skill_name": name }), "application_error").await;
+    assert_eq!(refusal["details"], json!({ "reason": "in_use", "used_by": pipeline }));
+    office.ok("pipeline.extensions.update", bind(json!([]))).await;
+    office.ok("skill.delete", json!({ "skill_name": name })).await;
+    assert!(!folder.exists());
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::langbot::{self, LangBot};
 use super::member::MANAGE;
-use super::{Outcome, Request, WorkspaceError, WorkspaceOperation, local};
+use super::{Outcome, Request, WorkspaceError, WorkspaceOperation, local, masks};
 use crate::host::Tenant;
 use crate::{Caller, Error, ErrorCode, Host, Result};
 
@@ -63,10 +63,38 @@ pub(super) async fn serve(request: &Request<'_>) -> Outcome {
         let details: Value = json!({ "reason": "unavailable", "backend": backend });
         return Err(WorkspaceError::application(format!("{id} cannot be served here: {reason}")).with_details(details));
     }
-    match &backend {
-        Backend::Local => local::serve(request).await,
-        Backend::LangBot(account) => langbot::serve(account, request).await,
+    backend.serve(&with_skill_text_restored(&backend, request).await?).await
+}
+
+impl Backend {
+    async fn serve(&self, request: &Request<'_>) -> Outcome {
+        match self {
+            Self::Local => local::serve(request).await,
+            Self::LangBot(account) => langbot::serve(account, request).await,
+        }
     }
+}
+
+/// A skill's text is read with the credentials in its URLs masked, and must not be written back so.
+async fn with_skill_text_restored<'a>(backend: &Backend, request: &Request<'a>) -> Outcome<Request<'a>> {
+    let mut restored = request.clone();
+    let (reader, given) = match request.operation.id.as_str() {
+        "skill.file.write" => ("skill.file.read", &mut restored.arguments),
+        "skill.update" => ("skill.get", &mut restored.arguments["data"]),
+        _ => return Ok(restored),
+    };
+    if masks::has_mask(given) {
+        let operation = &request.tenant().shared.settings.catalogue.get(reader).expect("it is built in").operation;
+        let named =
+            ["skill_name", "path"].into_iter().filter_map(|name| Some((name, request.arguments.get(name)?.clone())));
+        let stored = match backend.serve(&Request { operation, arguments: named.collect(), ..request.clone() }).await {
+            Err(absent) if absent.code == "not_found" => return Ok(restored),
+            read => read?,
+        };
+        *given = masks::restored(given, &stored)?;
+        masks::check_none_left(given, &stored)?;
+    }
+    Ok(restored)
 }
 
 impl Host {

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::WorkspaceError;
-use super::secrets::{MASK, redact, rewrite_urls, words};
+use super::masks::{blank, check_none_left, has_mask, redacted, restored};
+use super::secrets::words;
+use super::{Outcome, WorkspaceError};
 
 type Fields = Map<String, Value>;
 
@@ -48,9 +49,10 @@ fn is_address(text: &str) -> bool {
             || host.rsplit_once('.').is_some_and(is_name))
 }
 
-/// Each setting that may decide where a request goes: a hash of its path and its value, with its key.
+/// Each setting that may decide where a request goes: a hash of its path and its value, with its key
+/// and whether it surely is one.
 /// Whole paths could take thousands of times the room of the input.
-fn endpoints(value: &Value) -> BTreeMap<u64, &str> {
+fn endpoints(value: &Value) -> BTreeMap<u64, (&str, bool)> {
     static HASH: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     let (mut found, mut unread) = (BTreeMap::new(), vec![(value, 0, "", false)]);
     while let Some((value, path, key, named)) = unread.pop() {
@@ -66,7 +68,8 @@ fn endpoints(value: &Value) -> BTreeMap<u64, &str> {
             Value::Null => {}
             _ if value == "" => {}
             _ if named || value.as_str().is_some_and(is_address) => {
-                found.insert(HASH.hash_one((path, value)), key);
+                let is_sure = named || value.as_str().is_some_and(|text| text.contains("://"));
+                found.insert(HASH.hash_one((path, value)), (key, is_sure));
             }
             _ => {}
         }
@@ -75,97 +78,61 @@ fn endpoints(value: &Value) -> BTreeMap<u64, &str> {
 }
 
 /// For settings that are sent along with a secret which is stored elsewhere, and so cannot be cleared.
-pub(super) fn check_none_added(what: &str, given: &Value, stored: &Value) -> Result<(), WorkspaceError> {
-    let mut given = given.clone();
-    restore(&mut given, stored, &redacted(stored));
+pub(super) fn check_none_added(what: &str, given: &Value, stored: &Value) -> Outcome<()> {
     let known = endpoints(stored);
-    match endpoints(&given).into_iter().find(|(hash, _)| !known.contains_key(hash)) {
+    match endpoints(&restored(given, stored)?).into_iter().find(|(hash, _)| !known.contains_key(hash)) {
         None => Ok(()),
-        Some((_, key)) => Err(WorkspaceError::invalid_input(format!(
+        Some((_, (key, _))) => Err(WorkspaceError::invalid_input(format!(
             "`{key:.64}` in `{what}` could send a stored secret to another server, so a plugin cannot set it here"
         ))),
     }
 }
 
 pub(super) fn holds_secret(value: &Value) -> bool {
-    redacted(value) != *value || has_mask(value)
+    has_mask(&redacted(value))
+}
+
+/// The fields of a record that can hold an endpoint, or a secret for one.
+fn settings(fields: &Fields) -> Value {
+    const OTHERS: [&str; 5] = ["name", "description", "emoji", "event_bindings", "supported_event_patterns"];
+    fields.iter().filter(|(key, _)| !OTHERS.contains(&key.as_str())).map(|(key, value)| (key, value.clone())).collect()
+}
+
+fn entries(value: Value) -> Fields {
+    if let Value::Object(fields) = value { fields } else { Fields::new() }
 }
 
 /// Turns an update of a record's top-level fields into a safe one, and names the fields whose
 /// secrets it clears. `***` keeps the stored secret only while no endpoint changes.
-pub(super) fn reconcile(stored: &Fields, update: &mut Fields) -> Vec<String> {
-    let settings = |fields: &Fields| -> Fields {
-        // People's own words for a record lead nowhere.
-        let is_setting = |key: &String| !matches!(key.as_str(), "name" | "description" | "emoji");
-        fields.iter().filter(|(key, _)| is_setting(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+pub(super) fn reconcile(stored: &Fields, update: &mut Fields) -> Outcome<Vec<String>> {
+    let (whole, given) = (Value::from(stored.clone()), settings(update));
+    let has_masks = has_mask(&given);
+    *update = entries(restored(&update.clone().into(), &whole)?);
+    let (before, after) = (settings(stored), settings(&stored.clone().into_iter().chain(update.clone()).collect()));
+    let (old, new) = (endpoints(&before), endpoints(&after));
+    let changed = old.iter().chain(&new).filter(|(hash, _)| old.contains_key(hash) != new.contains_key(hash));
+    let Some((key, is_sure)) = changed.map(|(_, setting)| *setting).max_by_key(|(_, is_sure)| *is_sure) else {
+        // With the endpoints beside it, a secret is safe from a change that lands in between.
+        let pinned = entries(before.clone())
+            .into_iter()
+            .filter(|(key, value)| has_masks && !endpoints(&json!({ key: value })).is_empty());
+        pinned.for_each(|(key, value)| _ = update.entry(key).or_insert(value));
+        return check_none_left(&update.clone().into(), &whole).map(|()| Vec::new());
     };
-    let (before, given) = (Value::Object(settings(stored)), Value::Object(settings(update)));
-    let (masked, mut restored) = (redacted(&before), given.clone());
-    restore(&mut restored, &before, &masked);
-    let entries = |value: &Value| value.as_object().cloned().unwrap_or_default();
-    let after = Value::Object(entries(&before).into_iter().chain(entries(&restored)).collect());
-    if endpoints(&after) == endpoints(&before) {
-        if restored != given || has_mask(&given) {
-            // With the endpoints beside it, the secret is safe from a change that lands in between.
-            let leads_somewhere =
-                |(key, value): &(String, Value)| !endpoints(&serde_json::json!({ key: value })).is_empty();
-            update.extend(entries(&before).into_iter().filter(leads_somewhere));
-        }
-        update.extend(entries(&restored));
-        return Vec::new();
-    }
     let mut cleared = Vec::new();
     // What the plugin has not given is treated as if it had sent back what it can read.
-    for (key, mut value) in entries(&masked).into_iter().chain(entries(&given)).collect::<Fields>() {
+    for (key, mut value) in entries(redacted(&before)).into_iter().chain(entries(given)).collect::<Fields>() {
         if has_mask(&value) {
             blank(&mut value);
             update.insert(key.clone(), value);
             cleared.push(key);
         }
     }
-    cleared
-}
-
-fn redacted(value: &Value) -> Value {
-    let mut copy = value.clone();
-    redact(&mut copy);
-    copy
-}
-
-/// Puts the stored value wherever `given` has exactly the mask that a plugin reads there.
-fn restore(given: &mut Value, stored: &Value, masked: &Value) {
-    match given {
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| restore(field, &stored[key], &masked[key])),
-        Value::Array(items) => {
-            items.iter_mut().enumerate().for_each(|(at, item)| restore(item, &stored[at], &masked[at]))
-        }
-        leaf if leaf == masked => *leaf = stored.clone(),
-        _ => {}
+    if !is_sure && !cleared.is_empty() {
+        // It may be a file's name, and no key is thrown away on a guess.
+        let message = format!("`{key:.64}` may name a server, so to change it, give each secret anew or as \"\"");
+        return Err(WorkspaceError::invalid_input(message));
     }
-}
-
-fn is_masked(text: &str) -> bool {
-    text == MASK || (text.contains(MASK) && rewrite_urls(text, Some(MASK)) == text && rewrite_urls(text, None) != text)
-}
-
-fn has_mask(value: &Value) -> bool {
-    match value {
-        Value::Object(fields) => fields.values().any(has_mask),
-        Value::Array(items) => items.iter().any(has_mask),
-        other => other.as_str().is_some_and(is_masked),
-    }
-}
-
-/// Empties what is masked.
-pub(super) fn blank(value: &mut Value) {
-    match value {
-        Value::Object(fields) => fields.values_mut().for_each(blank),
-        Value::Array(items) => {
-            items.retain(|item| item != MASK);
-            items.iter_mut().for_each(blank);
-        }
-        Value::String(text) if text == MASK => text.clear(),
-        Value::String(text) if is_masked(text) => *text = rewrite_urls(text, None).into_owned(),
-        _ => {}
-    }
+    check_none_left(&settings(update), &Value::Null)?;
+    check_none_left(&update.clone().into(), &whole).map(|()| cleared)
 }

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Outcome, WorkspaceError, endpoints};
+use super::{Outcome, WorkspaceError, endpoints, masks};
 
 const MAX_DATA: usize = 256 << 10;
 
@@ -90,8 +90,16 @@ pub(super) const AGENT: Kind = Kind {
     id: "agent_uuid",
     data: "agent_data",
     required: &["name"],
-    fixed: &[("kind", Type::Text), ("component_ref", Type::Text), ("parameters", Type::Object)],
-    fields: &[NAME, DESCRIPTION, EMOJI, CONFIG, ("supported_event_patterns", Type::Texts)],
+    fixed: &[("kind", Type::Text)],
+    fields: &[
+        NAME,
+        DESCRIPTION,
+        EMOJI,
+        CONFIG,
+        ("supported_event_patterns", Type::Texts),
+        ("component_ref", Type::Text),
+        ("parameters", Type::Object),
+    ],
 };
 pub(super) const BOT: Kind = Kind {
     prefix: "bot",
@@ -193,7 +201,7 @@ impl Kind {
 
     /// The fields of a new record.
     pub fn creation(&self, data: &Value) -> Outcome<Map<String, Value>> {
-        let fields = self.checked(data, &[self.fixed, self.fields].concat(), |_| false)?;
+        let fields = self.checked(data, &[self.fixed, self.fields].concat(), |_, _| false)?;
         if let Some(name) = self.required.iter().find(|name| !fields.contains_key(**name)) {
             return Err(WorkspaceError::invalid_input(format!("`{}` needs `{name}`", self.data)));
         }
@@ -203,10 +211,19 @@ impl Kind {
 
     /// A record as it was read may be sent back: the fields that an update cannot set are passed over.
     pub fn update(&self, data: &Value, stored: &Value) -> Outcome<Update> {
-        let mut fields = self.checked(data, self.fields, |name| stored.get(name).is_some())?;
+        let read = masks::redacted(stored);
+        if let Some((name, _)) =
+            self.fixed.iter().find(|(name, _)| data.get(name).is_some_and(|given| *given != read[name]))
+        {
+            return Err(WorkspaceError::invalid_input(format!("`{}.{name}` can be set only at creation", self.data)));
+        }
+        let is_own = |name: &str| self.fields.iter().any(|(own, _)| *own == name);
+        let mut fields = self.checked(data, self.fields, |name, value| {
+            read.get(name).is_some_and(|was| was == value || !is_own(name))
+        })?;
         self.check_overrides(&fields, stored)?;
         let own = self.fields.iter().filter_map(|(name, _)| Some((name.to_string(), stored.get(*name)?.clone())));
-        let cleared = endpoints::reconcile(&own.collect(), &mut fields);
+        let cleared = endpoints::reconcile(&own.collect(), &mut fields)?;
         Ok(Update { fields, cleared })
     }
 
@@ -221,7 +238,7 @@ impl Kind {
         &self,
         data: &Value,
         known: &[(&str, Type)],
-        is_read_only: impl Fn(&str) -> bool,
+        is_read_only: impl Fn(&str, &Value) -> bool,
     ) -> Outcome<Map<String, Value>> {
         let refuse = |name: &str, problem: &str| {
             Err(WorkspaceError::invalid_input(format!("`{}.{name:.64}` {problem}", self.data)))
@@ -232,7 +249,7 @@ impl Kind {
         let mut fields = Map::new();
         for (name, value) in data.as_object().into_iter().flatten() {
             match known.iter().find(|(known, _)| known == name) {
-                None if is_read_only(name) => {}
+                kind if kind.is_none_or(|(_, kind)| !kind.fits(value)) && is_read_only(name, value) => {}
                 None => {
                     let names: Vec<_> = known.iter().map(|(name, _)| *name).collect();
                     return refuse(name, &format!("is no field of a {}; they are {}", self.noun, names.join(", ")));

@@ -8,6 +8,7 @@ mod error;
 mod kinds;
 mod langbot;
 mod local;
+mod masks;
 mod member;
 mod request;
 mod run;
@@ -47,7 +48,8 @@ impl Gate {
     pub async fn call(&self, id: &str, format: Format, arguments: Vec<u8>) -> Vec<u8> {
         let entry = self.0.ctx.plugin.host().settings.catalogue.get(id);
         let risk = entry.map(|entry| entry.operation.risk);
-        let mut audited = Audited::new(&self.0.ctx, self.0.run.as_ref(), id, risk);
+        // Other plugins can read the log, so it takes no name that a plugin made up.
+        let mut audited = Audited::new(&self.0.ctx, self.0.run.as_ref(), entry.map_or("(unknown)", |_| id), risk);
         let outcome = match self.check_grant(id, entry) {
             Ok(entry) => self.attempt(entry, format, arguments, &mut audited).await,
             Err(denial) => Err(denial),

@@ -11,6 +11,7 @@ use crate::host::Tenant;
 use crate::session::Ctx;
 use crate::{Blob, ErrorCode};
 
+#[derive(Clone)]
 pub(super) struct Request<'a> {
     pub ctx: &'a Ctx,
     pub run: Option<&'a Run>,

@@ -91,15 +91,18 @@ pub(super) fn redact_message(message: &str) -> String {
     pieces.collect()
 }
 
+pub(super) fn ends_url(c: char) -> bool {
+    c.is_whitespace() || "\"<>`".contains(c)
+}
+
 /// Masks the user info and the credentials in the query of every URL in `text`. Without a mask it removes them.
 pub(super) fn rewrite_urls<'a>(text: &'a str, mask: Option<&str>) -> Cow<'a, str> {
     if !text.contains("://") {
         return text.into();
     }
-    let is_end = |c: char| c.is_whitespace() || "\"<>`".contains(c);
     let mut out = String::with_capacity(text.len());
-    for word in text.split_inclusive(is_end) {
-        let url = word.trim_end_matches(is_end);
+    for word in text.split_inclusive(ends_url) {
+        let url = word.trim_end_matches(ends_url);
         let mut parts = url.split("://");
         out += parts.next().unwrap_or_default();
         for rest in parts {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use witcell_guest::blobs;
-use witcell_guest::workspace::{Error, ErrorCode, Value, json, workspace};
+use witcell_guest::workspace::{Value, json, workspace};
 
 witcell_guest::worker!(Digest);
 
@@ -16,33 +16,28 @@ struct Named {
     description: Option<String>,
 }
 
-impl Report {
-    /// A member may grant only a part, so a denial is noted and is no failure.
-    fn or_missing<T>(&mut self, operation: &str, result: Result<Vec<T>, Error>) -> Result<Vec<T>, Error> {
-        match result {
-            Err(error) if error.code == ErrorCode::PermissionDenied => {
-                self.missing.push(operation.into());
-                self.missing.dedup();
-                Ok(Vec::new())
-            }
-            other => other,
-        }
-    }
-}
+/// What a whole report takes.
+const NEEDED: [&str; 3] = ["pipeline.list", "knowledge.base.list", "knowledge.base.retrieve"];
 
 impl Guest for Digest {
     fn digest(query: String) -> Result<Report, String> {
-        let mut report = Report { pipelines: Vec::new(), passages: Vec::new(), missing: Vec::new() };
-        let pipelines = workspace().pipeline().list().sort_order("ASC").send();
-        for Named { name, description, .. } in report.or_missing("pipeline.list", pipelines)? {
-            let description = description.filter(|text| !text.is_empty());
-            report.pipelines.push(format!("{name}: {}", description.as_deref().unwrap_or("no description")));
+        // A member may grant only a part, and the rest of the report is still worth having.
+        let granted = workspace().list().operations;
+        let may = |id: &str| granted.iter().any(|operation| operation.id == id);
+        let missing = NEEDED.into_iter().filter(|id| !may(id)).map(String::from).collect();
+        let mut report = Report { pipelines: Vec::new(), passages: Vec::new(), missing };
+        if may("pipeline.list") {
+            for Named { name, description, .. } in workspace().pipeline().list().sort_order("ASC").send::<Vec<_>>()? {
+                let description = description.filter(|text| !text.is_empty());
+                report.pipelines.push(format!("{name}: {}", description.as_deref().unwrap_or("no description")));
+            }
         }
-        let knowledge = workspace().knowledge().base();
-        for base in report.or_missing::<Named>("knowledge.base.list", knowledge.list().send())? {
-            let found = knowledge.retrieve(&base.uuid, &query).send();
-            for passage in report.or_missing::<Value>("knowledge.base.retrieve", found)? {
-                report.passages.extend(passage["content"][0]["text"].as_str().map(str::to_owned));
+        if may("knowledge.base.list") && may("knowledge.base.retrieve") {
+            let knowledge = workspace().knowledge().base();
+            for base in knowledge.list().send::<Vec<Named>>()? {
+                for passage in knowledge.retrieve(&base.uuid, &query).send::<Vec<Value>>()? {
+                    report.passages.extend(passage["content"][0]["text"].as_str().map(str::to_owned));
+                }
             }
         }
         Ok(report)

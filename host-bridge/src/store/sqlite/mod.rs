@@ -164,7 +164,7 @@ impl Store for Sqlite {
 
     async fn search(&self, tenant: &str, base: String, terms: Vec<String>, limit: usize) -> Result<Vec<Hit>> {
         let tenant = tenant.to_owned();
-        self.0.read(move |db| workspace::search(db, &tenant, &base, &terms, limit)).await
+        self.0.search(move |db| workspace::search(db, &tenant, &base, &terms, limit)).await
     }
 
     async fn log(&self, tenant: &str, rows: Vec<Activity>, keep: u64) -> Result<i64> {

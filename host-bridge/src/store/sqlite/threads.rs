@@ -1,6 +1,8 @@
-//! The threads that own the connections: one writer, and readers beside it.
+//! The threads that own the connections: one writer, readers beside it, and one for searches.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use rusqlite::{Connection, TransactionBehavior};
@@ -12,12 +14,14 @@ use crate::{Error, Result};
 const READERS: usize = 2;
 /// Writes that may share one commit, and so one sync.
 const GROUP: usize = 256;
+const SEARCH_TIME: Duration = Duration::from_secs(5);
 
-type Read = Box<dyn FnOnce(&Connection) + Send>;
+type Read = Box<dyn FnOnce(&mut Connection) + Send>;
 
 /// The channels have no bound because each message has a waiting call behind it.
 pub(super) struct Threads {
     reads: Sender<Read>,
+    searches: Sender<Read>,
     writes: Sender<Box<dyn Write>>,
 }
 
@@ -27,23 +31,32 @@ impl Threads {
         schema::migrate(&mut writer)?;
         let (writes, queue) = crossbeam_channel::unbounded();
         spawn("witcell-db-write", move || serve_writes(writer, &queue))?;
-        let (reads, queue) = crossbeam_channel::unbounded::<Read>();
-        for _ in 0..READERS {
-            let (db, queue) = (schema::connect(file)?, queue.clone());
-            spawn("witcell-db-read", move || queue.iter().for_each(|read| read(&db)))?;
-        }
-        Ok(Self { reads, writes })
+        Ok(Self { reads: readers(file, READERS)?, searches: readers(file, 1)?, writes })
     }
 
     pub async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> Result<T, Abort> + Send + 'static,
     ) -> Result<T> {
-        let (reply, answer) = oneshot::channel();
-        // A read whose call has already stopped is not begun.
-        let read = move |db: &Connection| drop((!reply.is_closed()).then(|| reply.send(work(db))));
-        self.reads.send(Box::new(read)).map_err(failure)?;
-        Ok(answer.await.map_err(failure)??)
+        read_on(&self.reads, |db| work(db)).await
+    }
+
+    /// A read whose cost a plugin chooses. It delays no other kind, and ends with its caller or at `SEARCH_TIME`.
+    pub async fn search<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Abort> + Send + 'static,
+    ) -> Result<T> {
+        let caller = Arc::new(());
+        let waiting = Arc::downgrade(&caller);
+        let bounded = move |db: &mut Connection| {
+            let end = Instant::now() + SEARCH_TIME;
+            db.progress_handler(100, Some(move || waiting.strong_count() == 0 || Instant::now() > end))?;
+            work(db).map_err(|cause| match Instant::now() > end {
+                true => failure(format!("a search may take {SEARCH_TIME:?}; use fewer or rarer words")).into(),
+                false => cause,
+            })
+        };
+        read_on(&self.searches, bounded).await
     }
 
     /// Runs `work` atomically, and answers after the commit.
@@ -55,6 +68,26 @@ impl Threads {
         self.writes.send(Box::new(Job { work: Some(work), result: None, reply })).map_err(failure)?;
         answer.await.map_err(failure)?
     }
+}
+
+fn readers(file: &Path, count: usize) -> Result<Sender<Read>, Abort> {
+    let (reads, queue) = crossbeam_channel::unbounded::<Read>();
+    for _ in 0..count {
+        let (mut db, queue) = (schema::connect(file)?, queue.clone());
+        spawn("witcell-db-read", move || queue.iter().for_each(|read| read(&mut db)))?;
+    }
+    Ok(reads)
+}
+
+async fn read_on<T: Send + 'static>(
+    readers: &Sender<Read>,
+    work: impl FnOnce(&mut Connection) -> Result<T, Abort> + Send + 'static,
+) -> Result<T> {
+    let (reply, answer) = oneshot::channel();
+    // A read whose call has already stopped is not begun.
+    let read = move |db: &mut Connection| drop((!reply.is_closed()).then(|| reply.send(work(db))));
+    readers.send(Box::new(read)).map_err(failure)?;
+    Ok(answer.await.map_err(failure)??)
 }
 
 fn spawn(name: &str, serve: impl FnOnce() + Send + 'static) -> Result<()> {

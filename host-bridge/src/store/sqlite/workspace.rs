@@ -75,7 +75,8 @@ pub(super) fn search(
     limit: usize,
 ) -> Result<Vec<Hit>, Abort> {
     let index = index(tenant);
-    if terms.is_empty() || !db.table_exists(None, index.as_str())? {
+    // A query, because `table_exists` asks the connection's own idea of the schema, which may be old.
+    if terms.is_empty() || !db.prepare_cached("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([&index])? {
         return Ok(Vec::new());
     }
     // Quoted, a term is text whatever it spells.

@@ -11,8 +11,8 @@ use self::client::Client;
 use self::routes::Auth;
 use super::kinds::{self, Kind};
 use super::request::{Arguments, Request};
-use super::{Outcome, WorkspaceError, endpoints};
-use crate::{Result, invalid_request};
+use super::{Outcome, WorkspaceError, endpoints, masks};
+use crate::{ErrorCode, Result, invalid_request};
 
 /// LangBot's own limit.
 const MAX_FILE: u64 = 10 << 20;
@@ -79,6 +79,7 @@ pub(super) fn lacks(LangBot(account): &LangBot, id: &str) -> Option<&'static str
 pub(super) async fn serve(LangBot(account): &LangBot, request: &Request<'_>) -> Outcome {
     check_supported(request)?;
     let (client, id, mut arguments) = (Client { account, request }, &*request.operation.id, request.arguments.clone());
+    check_not_a_pipeline(&client, &arguments).await?;
     match (id, Kind::of(id)) {
         (_, Some((kind, "create"))) => arguments[kind.data] = creation(kind, &arguments[kind.data])?,
         (_, Some((kind, "update"))) => return update(&client, kind, arguments).await,
@@ -106,6 +107,25 @@ pub(super) async fn serve(LangBot(account): &LangBot, request: &Request<'_>) -> 
                 mime_guess::get_mime_extensions_str(&blob.media_type).filter(|_| blob.media_type != "text/plain");
             let name = format!("file.{}", extension.and_then(|all| all.first()).unwrap_or(&"txt"));
             arguments["file_id"] = client.upload(blob.filename.unwrap_or(name), bytes).await?;
+        }
+        ("pipeline.extensions.update", _) => {
+            // The route takes an absent list for an empty one.
+            let current = client.ask("pipeline.extensions.get", &arguments).await?;
+            for name in ["bound_mcp_servers", "bound_skills"] {
+                if arguments[name].is_null() {
+                    arguments[name] = current[name].clone();
+                }
+            }
+        }
+        ("agent.list", _) if request.ctx.require("pipeline.list").is_err() => {
+            let agents = client.ask(id, &arguments).await?;
+            return Ok(agents
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|agent| agent["kind"] != "pipeline")
+                .cloned()
+                .collect());
         }
         ("bot.message.send", _) => {
             // The catalogue has an object here, and LangBot wants a list of components.
@@ -142,6 +162,25 @@ fn check_supported(request: &Request<'_>) -> Outcome<()> {
                 .with_details(json!({ "reason": "unsupported", "backend": "langbot" })))
         }
     }
+}
+
+/// LangBot's routes for agents take pipelines too, which have grants of their own.
+async fn check_not_a_pipeline(client: &Client<'_>, arguments: &Value) -> Outcome<()> {
+    let request = client.request;
+    let Some(verb @ ("create" | "get" | "update" | "delete")) = request.operation.id.strip_prefix("agent.") else {
+        return Ok(());
+    };
+    let grant = format!("pipeline.{verb}");
+    let Err(denial) = request.ctx.plugin.check_grant(&grant, ErrorCode::PermissionDenied) else { return Ok(()) };
+    let agent = if verb == "create" {
+        arguments["agent_data"].clone()
+    } else {
+        stored(client, &kinds::AGENT, arguments).await?
+    };
+    if agent["kind"] == "pipeline" {
+        return Err(WorkspaceError::denied(&grant, format!("that agent is a pipeline, and {}", denial.message())));
+    }
+    Ok(())
 }
 
 fn creation(kind: &Kind, data: &Value) -> Outcome {
@@ -198,12 +237,21 @@ async fn server_test(client: &Client<'_>, arguments: Value) -> Outcome {
             data.entry(key).or_insert(stored[key].clone());
         }
     }
+    data.retain(|key, _| matches!(key.as_str(), "name" | "mode" | "enable" | "extra_args"));
     let mut data = Value::from(data);
-    endpoints::blank(&mut data);
+    masks::blank(&mut data);
     if !matches!(data.text("mode"), "http" | "sse" | "remote") {
         let message =
             "`server_data.mode` must be `http`, `sse` or `remote`: a plugin may not have LangBot run a command";
         return Err(WorkspaceError::invalid_input(message));
+    }
+    // LangBot lays these over the rest, `mode` included.
+    const SETTINGS: [&str; 5] = ["url", "headers", "timeout", "ssereadtimeout", "tool_call_timeout_sec"];
+    if !data["extra_args"].as_object().is_some_and(|given| given.keys().all(|key| SETTINGS.contains(&key.as_str()))) {
+        return Err(WorkspaceError::invalid_input(format!(
+            "`server_data.extra_args` is an object of {}",
+            SETTINGS.join(", ")
+        )));
     }
     Ok(json!({ "server_name": "_", "server_data": data }))
 }

@@ -1,6 +1,5 @@
 //! The files of knowledge bases, and searching them.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value, json};
@@ -20,7 +19,6 @@ const MEDIA_TYPES: [&str; 3] = ["text/plain", "text/markdown", "text/x-markdown"
 /// Indexing a file holds the database's one writer.
 const MAX_FILE: u64 = 2 << 20;
 const MAX_PASSAGES: usize = 25_000;
-const MAX_TERMS: usize = 256;
 
 struct Setting {
     name: &'static str,
@@ -160,15 +158,12 @@ async fn store(request: &Request<'_>) -> Outcome {
 
 async fn retrieve(request: &Request<'_>) -> Outcome {
     let (query, tenant) = (request.arguments.text("query"), request.tenant());
-    let too_long = || {
-        WorkspaceError::invalid_input(format!("a query has at most {MAX_TERMS} different words or pairs of characters"))
-    };
-    let terms = (query.len() <= 64 * MAX_TERMS).then(|| BTreeSet::from_iter(passages::terms(query, false)));
-    let terms = terms.filter(|terms| terms.len() <= MAX_TERMS).ok_or_else(too_long)?;
     let (base, files) = base_and_files(request).await?;
     let limit = TOP_K.read(&request.arguments["retrieval_settings"])?.or(TOP_K.read(&base["retrieval_settings"])?);
     let (base, limit) = (base.text("uuid").into(), limit.unwrap_or(TOP_K.default));
-    let hits = tenant.shared.store.search(&tenant.id, base, Vec::from_iter(terms), limit).await?;
+    // Tenants take turns at the index.
+    let _turn = tenant.workspace_turn().lock_owned().await;
+    let hits = tenant.shared.store.search(&tenant.id, base, passages::query_terms(query), limit).await?;
     let results = hits.into_iter().map(|hit| {
         let name = files.iter().find(|file| file["uuid"] == *hit.file).map(|file| &file["file_name"]);
         json!({

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::book::{Book, transact};
-use super::{plugins, skills};
+use super::{plugins, references, skills};
 use crate::workspace::kinds::PIPELINE;
 use crate::workspace::request::{Arguments, Request};
 use crate::workspace::{Outcome, WorkspaceError};
@@ -73,6 +73,17 @@ fn copy(book: &mut Book, _: &str, arguments: &Value) -> Outcome {
 /// What the pipeline that the request names may use.
 pub(super) async fn preferences(request: &Request<'_>) -> Outcome {
     transact(request, |book, _, arguments| Ok(book.named(&PIPELINE, arguments)?[PREFERENCES].take())).await
+}
+
+/// Fails if a pipeline is bound to the skill that the request names.
+pub(super) async fn check_skill_unused(request: &Request<'_>) -> Outcome<()> {
+    transact(request, |book, _, arguments| {
+        let name = json!(crate::package::composed(arguments.text("skill_name")));
+        let binds =
+            |pipeline: &&Value| pipeline[PREFERENCES]["bound_skills"].as_array().is_some_and(|all| all.contains(&name));
+        book.all(PIPELINE.prefix).find(binds).map_or(Ok(()), |user| Err(references::in_use(&PIPELINE, user)))
+    })
+    .await
 }
 
 async fn update_extensions(request: &Request<'_>) -> Outcome {

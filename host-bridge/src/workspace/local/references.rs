@@ -19,20 +19,22 @@ fn of(record: &Value) -> Vec<(&'static Kind, &str)> {
             _ => {}
         }
     }
-    let mut unread = vec![&record["config"], &record["creation_settings"]];
-    while let Some(settings) = unread.pop() {
+    let processors = record["plugin_processors"].as_array().into_iter().flatten();
+    found.extend(processors.map(|processor| (&AGENT, &processor["processor_uuid"])));
+    let mut unread = ["config", "parameters", "creation_settings"].map(|field| (field, &record[field])).to_vec();
+    while let Some((parent, settings)) = unread.pop() {
+        unread.extend(settings.as_array().into_iter().flatten().map(|item| (parent, item)));
         for (key, value) in settings.as_object().into_iter().flatten() {
+            // Other runners have a model's name under these keys, or a colour.
+            let is_uuid = |text: &str| text.len() == 36 && text.matches('-').count() == 4;
             let kind = match key.replace('_', "-").as_str() {
-                "primary" | "fallbacks" => &LLM,
-                // Other runners have a model's name here.
-                "model" if value.as_str().is_some_and(|text| text.len() == 36 && text.matches('-').count() == 4) => {
-                    &LLM
-                }
+                "primary" | "fallbacks" if parent == "model" => &LLM,
+                "model" if value.as_str().is_some_and(is_uuid) => &LLM,
                 "knowledge-base" | "knowledge-bases" => &BASE,
                 "rerank-model" => &RERANK,
                 "embedding-model" | "embedding-model-uuid" => &EMBEDDING,
                 _ => {
-                    unread.push(value);
+                    unread.push((key, value));
                     continue;
                 }
             };
@@ -41,7 +43,8 @@ fn of(record: &Value) -> Vec<(&'static Kind, &str)> {
             );
         }
     }
-    found.into_iter().filter_map(|(kind, id)| Some((kind, id.as_str().filter(|id| !id.is_empty())?))).collect()
+    let is_set = |id: &&str| !matches!(*id, "" | "__none__");
+    found.into_iter().filter_map(|(kind, id)| Some((kind, id.as_str().filter(is_set)?))).collect()
 }
 
 pub(super) fn check(book: &Book, record: &Value) -> Outcome<()> {
@@ -56,11 +59,14 @@ pub(super) fn check_unused(book: &Book, gone: &[Value]) -> Outcome<()> {
     for kind in kinds::ALL {
         if let Some(user) = book.all(kind.prefix).find(|record| of(record).iter().any(|(_, uuid)| gone.contains(uuid)))
         {
-            let way_out = if kind.is_model() { "delete that first, or pass `cascade`" } else { "change that first" };
-            let message = format!("the {} \"{:.128}\" still refers to it; {way_out}", kind.noun, user.text("name"));
-            return Err(WorkspaceError::application(message)
-                .with_details(json!({ "reason": "in_use", "used_by": user["uuid"] })));
+            return Err(in_use(kind, user));
         }
     }
     Ok(())
+}
+
+pub(super) fn in_use(kind: &Kind, user: &Value) -> WorkspaceError {
+    let way_out = if kind.is_model() { "delete that first, or pass `cascade`" } else { "change that first" };
+    let message = format!("the {} \"{:.128}\" still refers to it; {way_out}", kind.noun, user.text("name"));
+    WorkspaceError::application(message).with_details(json!({ "reason": "in_use", "used_by": user["uuid"] }))
 }

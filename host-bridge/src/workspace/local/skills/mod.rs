@@ -1,19 +1,23 @@
 //! The workspace's skills: each a folder with a `SKILL.md`, which people may edit too.
 
+mod main_file;
 mod shelf;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+use unicode_normalization::char::is_combining_mark;
 
+use self::main_file::parse;
 use self::shelf::Shelf;
 use crate::workspace::request::{Arguments, Request};
 use crate::workspace::{Outcome, WorkspaceError};
 
 const MAIN: &str = "SKILL.md";
 
+/// For a new skill. People may call a folder what they like.
 fn is_name(name: &str) -> bool {
     (1..=64).contains(&name.chars().count())
         && name.len() <= 255
-        && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+        && name.chars().all(|c| c.is_alphanumeric() || is_combining_mark(c) || "-_".contains(c))
 }
 
 async fn on_shelf<T: Send + 'static>(
@@ -42,6 +46,9 @@ pub(super) async fn serve(request: &Request<'_>) -> Outcome {
     if matches!(verb.as_str(), "list" | "reload") {
         return list(request).await.map(Value::from);
     }
+    if verb == "delete" {
+        super::pipelines::check_skill_unused(request).await?;
+    }
     on_shelf(request, move |shelf| {
         let (name, data) = (&crate::package::composed(arguments.text("skill_name")), &arguments["data"]);
         match verb.as_str() {
@@ -53,12 +60,7 @@ pub(super) async fn serve(request: &Request<'_>) -> Outcome {
                 if data.get("name").is_some_and(|given| given != name) {
                     return Err(WorkspaceError::invalid_input("a skill keeps its `name`; create another"));
                 }
-                save(
-                    shelf,
-                    name,
-                    parse(&shelf::read(&shelf.skill(name)?, MAIN)?).map_err(WorkspaceError::application)?,
-                    data,
-                )
+                save(shelf, name, &shelf::read(&shelf.skill(name)?, MAIN)?, data)
             }
             "file.list" => list_files(shelf, name, &arguments),
             "file.read" => {
@@ -69,20 +71,6 @@ pub(super) async fn serve(request: &Request<'_>) -> Outcome {
         }
     })
     .await
-}
-
-/// The frontmatter and the instructions.
-type Main = (Map<String, Value>, String);
-
-fn parse(text: &str) -> Result<Main, String> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let Some((end, body)) = crate::agent::frontmatter_bounds(&text) else { return Ok((Map::new(), text)) };
-    if end > 64 << 10 {
-        return Err(format!("the frontmatter of {MAIN} has more than 64 KiB"));
-    }
-    let head: Option<_> = serde_saphyr::from_str(&text[..end])
-        .map_err(|cause| format!("the frontmatter of {MAIN} is wrong: {:.200}", cause.without_snippet().to_string()))?;
-    Ok((head.unwrap_or_default(), text[body..].strip_prefix('\n').unwrap_or(&text[body..]).into()))
 }
 
 fn describe(shelf: &Shelf, name: &str) -> Outcome {
@@ -106,30 +94,23 @@ fn create(shelf: &Shelf, data: &Value) -> Outcome {
     if shelf.skill(name).is_ok() {
         return Err(WorkspaceError::application(format!("the skill {name} exists already")));
     }
-    save(shelf, name, Main::default(), data)
+    save(shelf, name, &format!("---\nname: {}\n---\n\n", json!(name)), data)
 }
 
-fn save(shelf: &Shelf, name: &str, (mut head, mut instructions): Main, data: &Value) -> Outcome {
+fn save(shelf: &Shelf, name: &str, text: &str, data: &Value) -> Outcome {
+    let (mut keys, mut instructions) = (Vec::new(), None);
     for (key, value) in data.as_object().into_iter().flatten() {
         match (key.as_str(), value.as_str()) {
             ("name" | "revision" | "base_revision", _) => {}
-            ("instructions", Some(text)) => instructions = text.into(),
-            ("display_name" | "description", Some(text)) if text.len() <= 4096 => {
-                drop(head.insert(key.clone(), text.into()))
-            }
+            ("instructions", Some(text)) => instructions = Some(text),
+            ("display_name" | "description", Some(text)) if text.len() <= 4096 => keys.push((key.as_str(), text)),
             _ => {
                 let rule = "takes the strings `name`, `instructions`, and of up to 4,096 bytes `display_name` and `description`";
                 return Err(WorkspaceError::invalid_input(format!("`data.{key:.64}` is wrong: a skill {rule}")));
             }
         }
     }
-    head.insert("name".into(), name.into());
-    // JSON is YAML, so no text can break out of its line.
-    let key = |key: &String| if is_name(key) { key.clone() } else { json!(key).to_string() };
-    let lines: String = head.iter().map(|(name, value)| format!("{}: {value}\n", key(name))).collect();
-    let text = format!("---\n{lines}---\n\n{instructions}");
-    parse(&text).map_err(WorkspaceError::invalid_input)?;
-    shelf.write(name, MAIN, &text)?;
+    shelf.write(name, MAIN, &main_file::edit(text, &keys, instructions).map_err(WorkspaceError::application)?)?;
     describe(shelf, name)
 }
 
@@ -158,8 +139,8 @@ fn list_files(shelf: &Shelf, name: &str, arguments: &Value) -> Outcome {
     let (skill, given) = (shelf.skill(name)?, arguments.text("path").trim_end_matches('/'));
     let base = if matches!(arguments.text("path"), "" | "." | "./") { ".".into() } else { shelf::plain(given)? };
     let mut entries = Vec::new();
-    for entry in skill.read_dir(&base)? {
-        let (file, name) = entry.and_then(|entry| Ok((entry.metadata()?, entry.file_name().display().to_string())))?;
+    for entry in skill.read_dir(shelf::on_disk(&skill, &base))? {
+        let (file, name) = entry.and_then(|entry| Ok((entry.metadata()?, shelf::name(&entry))))?;
         if arguments["include_hidden"] == true || !name.starts_with('.') {
             let path = if base == "." { name.clone() } else { format!("{base}/{name}") };
             entries.push(json!({ "name": name, "path": path, "is_dir": file.is_dir(), "size": file.is_file().then(|| file.len()) }));

@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, DirEntry};
 use sha2::{Digest, Sha256};
 
 use crate::workspace::local::book::over_quota;
@@ -52,13 +52,32 @@ pub(super) fn plain(path: &str) -> Outcome<String> {
     Ok(path)
 }
 
+/// What plugins know an entry as.
+pub(super) fn name(entry: &DirEntry) -> String {
+    package::composed(&entry.file_name().to_string_lossy())
+}
+
+/// How a path is spelled in `folder`: its accents may be apart from their letters, and `SKILL.md` in another case.
+pub(super) fn on_disk(folder: &Dir, path: &str) -> PathBuf {
+    let is_main = path == super::MAIN;
+    path.split('/').fold(PathBuf::from("."), |parent, part| {
+        if folder.exists(parent.join(part)) {
+            return parent.join(part);
+        }
+        let fits = |name: String| name == part || is_main && name.eq_ignore_ascii_case(part);
+        let entry = folder.read_dir(&parent).into_iter().flatten().flatten().find(|entry| fits(name(entry)));
+        parent.join(entry.map_or(part.into(), |entry| entry.file_name()))
+    })
+}
+
 pub(super) fn read(skill: &Dir, path: &str) -> Outcome<String> {
+    let file = on_disk(skill, path);
     // Opening a pipe would block.
-    if !skill.metadata(path)?.is_file() {
+    if !skill.metadata(&file)?.is_file() {
         return Err(WorkspaceError::invalid_input(format!("{path} is not a file")));
     }
     let mut bytes = Vec::new();
-    skill.open(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
+    skill.open(file)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
     let text = String::from_utf8(bytes).ok().filter(|text| text.len() as u64 <= MAX_FILE);
     text.ok_or_else(|| WorkspaceError::application(format!("{path} is not UTF-8 text of at most {MAX_FILE} bytes")))
 }
@@ -99,15 +118,16 @@ impl Shelf {
     }
 
     pub fn names(&self) -> io::Result<Vec<String>> {
-        let entries = self.root.entries()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-        let mut names: Vec<_> = entries.filter(|name| self.skill(name).is_ok()).collect();
+        let mut names: Vec<_> = self.root.entries()?.flatten().map(|entry| name(&entry)).collect();
+        names.retain(|name| self.skill(name).is_ok());
         names.sort();
         Ok(names)
     }
 
     pub fn skill(&self, name: &str) -> Outcome<Dir> {
-        let folder = Some(name).filter(|name| super::is_name(name)).and_then(|name| self.root.open_dir(name).ok());
-        let skill = folder.filter(|folder| folder.is_file(super::MAIN));
+        let is_folder_name = !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\\']);
+        let folder = is_folder_name.then(|| self.root.open_dir(on_disk(&self.root, name)).ok()).flatten();
+        let skill = folder.filter(|folder| folder.is_file(on_disk(folder, super::MAIN)));
         skill.ok_or_else(|| WorkspaceError::not_found(format!("there is no skill \"{name:.128}\"")))
     }
 
@@ -116,7 +136,10 @@ impl Shelf {
         if content.len() as u64 > MAX_FILE {
             return Err(WorkspaceError::invalid_input(format!("a skill's file has at most {MAX_FILE} bytes")));
         }
-        let (mut found, full) = (Vec::new(), format!("{name}/{path}"));
+        let name = on_disk(&self.root, name);
+        let path = self.root.open_dir(&name).map_or(Path::new(".").join(path), |skill| on_disk(&skill, path));
+        let parts = name.iter().skip(1).chain(path.iter().skip(1)).map(|part| part.to_string_lossy());
+        let (mut found, full) = (Vec::new(), parts.collect::<Vec<_>>().join("/"));
         walk(&self.root, "", &mut found)?;
         let prefixes = full.match_indices('/').map(|(at, _)| &full[..at]).chain([&*full]);
         let mut more = content.len() as u64;
@@ -136,9 +159,9 @@ impl Shelf {
         if more > 0 && used + more > self.quota {
             return Err(over_quota("the bytes of the skills", self.quota));
         }
-        self.root.create_dir_all(name)?;
+        self.root.create_dir_all(&name)?;
         let skill = self.root.open_dir(name)?;
-        path.rsplit_once('/').map_or(Ok(()), |(folder, _)| skill.create_dir_all(folder))?;
+        path.parent().map_or(Ok(()), |folder| skill.create_dir_all(folder))?;
         let mut partial = self.root.create(PARTIAL)?;
         partial.write_all(content.as_bytes())?;
         partial.sync_all()?;
@@ -147,6 +170,6 @@ impl Shelf {
 
     pub fn delete(&self, name: &str) -> Outcome<()> {
         self.skill(name)?;
-        Ok(self.root.remove_dir_all(name)?)
+        Ok(self.root.remove_dir_all(on_disk(&self.root, name))?)
     }
 }
