@@ -20,6 +20,7 @@ mod nesting;
 mod net;
 mod operations;
 mod packages;
+mod serve;
 mod services;
 mod stopping;
 mod storage;

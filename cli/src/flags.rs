@@ -14,7 +14,7 @@ use crate::shell::Terminal;
 /// What a user gives a plugin.
 #[derive(clap::Args, Default)]
 pub struct Giving {
-    /// Permissions, workspace operations, host:PATTERN, policy:NAME and service:ID[=PLUGIN] to grant, or `all` that are declared
+    /// Permissions, workspace operations, host:PATTERN, policy:NAME and service:ID[=PLUGIN] to grant, or the `required` ones, or `all`
     #[arg(long, value_delimiter = ',', value_name = "GRANTS")]
     pub grant: Vec<String>,
     /// Set a key of the manifest's [config]
@@ -38,16 +38,21 @@ pub fn read_secret(given: &str) -> anyhow::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').trim().into())
 }
 
+pub fn granting(grants: &[String]) -> Consent {
+    grants.iter().fold(Consent::default(), |consent, grant| match grant.trim() {
+        "all" => consent.all(),
+        "required" => consent.required(),
+        grant => consent.grant(grant),
+    })
+}
+
 impl Giving {
     pub fn is_empty(&self) -> bool {
         self.grant.is_empty() && self.config.is_empty() && self.secret.is_empty()
     }
 
     pub fn consent(&self) -> anyhow::Result<Consent> {
-        let mut consent = Consent::default();
-        for grant in self.grant.iter().map(|grant| grant.trim()) {
-            consent = if grant == "all" { consent.all() } else { consent.grant(grant) };
-        }
+        let mut consent = granting(&self.grant);
         for (key, value) in &self.config {
             consent = consent.config(key, value.as_str());
         }
@@ -58,11 +63,9 @@ impl Giving {
     }
 }
 
-/// How the command hosts a plugin that it runs.
+/// The limits of calls, and of the network.
 #[derive(clap::Args)]
-pub struct Hosting {
-    #[command(flatten)]
-    pub giving: Giving,
+pub struct Confining {
     /// The fuel of a call, in place of the manifest's
     #[arg(long, value_name = "N", value_parser = |text: &str| text.replace('_', "").parse::<u64>())]
     fuel: Option<u64>,
@@ -75,6 +78,23 @@ pub struct Hosting {
     /// Private or loopback addresses that net.fetch may reach, such as 127.0.0.1 or 10.0.0.0/8
     #[arg(long, value_delimiter = ',', value_name = "RANGES", value_parser = range)]
     allow_address: Vec<IpNet>,
+}
+
+impl Confining {
+    pub fn configure(&self, host: HostBuilder) -> HostBuilder {
+        let allowed = self.allow_address.clone();
+        host.override_limits(self.fuel, self.timeout, self.memory)
+            .allow_addresses(move |address| allowed.iter().any(|range| range.contains(&address)))
+    }
+}
+
+/// How the command hosts a plugin that it runs.
+#[derive(clap::Args)]
+pub struct Hosting {
+    #[command(flatten)]
+    pub giving: Giving,
+    #[command(flatten)]
+    pub confining: Confining,
     /// The workspace to open
     #[arg(long, value_name = "ID")]
     pub workspace: Option<String>,
@@ -103,12 +123,6 @@ fn range(text: &str) -> Result<IpNet, ipnet::AddrParseError> {
 }
 
 impl Hosting {
-    pub fn configure(&self, host: HostBuilder) -> HostBuilder {
-        let allowed = self.allow_address.clone();
-        host.override_limits(self.fuel, self.timeout, self.memory)
-            .allow_addresses(move |address| allowed.iter().any(|range| range.contains(&address)))
-    }
-
     pub fn session(&self, plugin: &Plugin, workspace: Option<&String>) -> SessionBuilder {
         let theme = if self.theme == "dark" { Theme::Dark } else { Theme::Light };
         let session =

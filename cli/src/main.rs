@@ -1,10 +1,13 @@
 //! The `witcell` command.
 
 mod commands;
+mod dev;
 mod flags;
 mod guest;
 mod lines;
 mod mcp;
+mod report;
+mod serve;
 mod shell;
 mod target;
 mod terminal;
@@ -39,6 +42,10 @@ enum Command {
     Bridge(bridge::Args),
     /// Serve plugins as MCP tools on stdin and stdout
     Mcp(commands::mcp::Args),
+    /// Serve the installed plugins over HTTP and WebSocket
+    Serve(commands::serve::Args),
+    /// Build a plugin on every save, and try it in a console. This runs its build scripts outside the sandbox
+    Dev(commands::dev::Args),
     /// Check a plugin's manifest, files and workers
     Check(pack::CheckArgs),
     /// Check a plugin, and make a .witcell package of it
@@ -66,7 +73,11 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut runtime = match command {
+        Command::Serve(_) | Command::Dev(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = runtime.enable_all().build()?;
     let status = runtime.block_on(async {
         match command {
             Command::New(args) => new::run(args)?,
@@ -75,6 +86,8 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Call(args) => return call::run(args, &state).await,
             Command::Bridge(args) => bridge::run(args, &state).await?,
             Command::Mcp(args) => commands::mcp::run(args, &state).await?,
+            Command::Serve(args) => commands::serve::run(args, &state).await?,
+            Command::Dev(args) => commands::dev::run(args, &state).await?,
             Command::Check(args) => pack::check(args, &state).await?,
             Command::Pack(args) => pack::pack(args, &state).await?,
             Command::Keygen(args) => pack::keygen(args)?,

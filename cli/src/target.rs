@@ -1,9 +1,11 @@
 //! The host that commands run in, and the plugin that they act on.
 
+use std::fmt;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use witcell::{Compiler, Error, ErrorCode, Host, HostBuilder, Package, Plugin, Role};
+use witcell::{Compiler, Error, ErrorCode, Executor, Host, HostBuilder, Package, Plugin};
 
 use crate::flags::Giving;
 use crate::{guest, terminal};
@@ -15,10 +17,45 @@ pub struct State {
     home: Option<PathBuf>,
     /// The tenant to act in
     #[arg(long, global = true, default_value = "default", value_name = "ID")]
-    tenant: String,
+    pub tenant: String,
     /// The role of the member who acts. It decides what may be granted
-    #[arg(long, global = true, default_value = "owner", value_parser = ["viewer", "operator", "developer", "admin", "owner"])]
-    role: String,
+    #[arg(long, global = true, default_value = "owner")]
+    pub role: Role,
+}
+
+/// Each may do what those before it may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Viewer,
+    Operator,
+    Developer,
+    Admin,
+    Owner,
+}
+
+impl Role {
+    pub fn acting(self, host: &Host) -> Host {
+        let role = match self {
+            Self::Viewer => witcell::Role::Viewer,
+            Self::Operator => witcell::Role::Operator,
+            Self::Developer => witcell::Role::Developer,
+            Self::Admin => witcell::Role::Admin,
+            Self::Owner => witcell::Role::Owner,
+        };
+        host.for_member(role.permissions())
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// For a server, which must answer while guests run.
+pub fn dedicated() -> Executor {
+    Executor::Dedicated(std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN))
 }
 
 impl State {
@@ -27,22 +64,21 @@ impl State {
     }
 
     pub async fn host_with(&self, configure: impl FnOnce(HostBuilder) -> HostBuilder) -> anyhow::Result<Host> {
+        self.acting(&configure(self.builder()?).build().await?)
+    }
+
+    pub fn acting(&self, host: &Host) -> anyhow::Result<Host> {
+        Ok(self.role.acting(&host.tenant(&self.tenant)?))
+    }
+
+    pub fn builder(&self) -> anyhow::Result<HostBuilder> {
         let home = self.home.clone().or_else(|| Some(dirs::data_local_dir()?.join("witcell")));
         let home = home.context("this account has no data folder; pass --home DIR")?;
-        let builder =
-            Host::builder(home).compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
-                _ if grant == "address" => "allow it with `--allow-address ADDRESS`".into(),
-                Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
-                None => format!("allow it with `--grant {grant}`"),
-            });
-        let role = match self.role.as_str() {
-            "viewer" => Role::Viewer,
-            "operator" => Role::Operator,
-            "developer" => Role::Developer,
-            "admin" => Role::Admin,
-            _ => Role::Owner,
-        };
-        Ok(configure(builder).build().await?.tenant(&self.tenant)?.for_member(role.permissions()))
+        Ok(Host::builder(home).compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
+            _ if grant == "address" => "allow it with `--allow-address ADDRESS`".into(),
+            Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
+            None => format!("allow it with `--grant {grant}`"),
+        }))
     }
 }
 

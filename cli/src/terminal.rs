@@ -37,10 +37,11 @@ pub fn logs(receipt: &witcell::Receipt) {
     }
 }
 
-/// Prints the library's warnings, and the logs of service providers.
+/// Prints the library's warnings, and the logs of service providers. `WITCELL_LOG` is another level.
 pub fn show_traces() {
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).without_time().with_target(false);
-    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("witcell", LevelFilter::INFO)).init();
+    let level = std::env::var("WITCELL_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("witcell", level)).init();
 }
 
 /// Escapes the characters with which text could drive a terminal.

@@ -16,7 +16,7 @@ use crate::capability::services::Service;
 use crate::host::{Settings, Shared};
 use crate::store::sqlite::Sqlite;
 use crate::{
-    Bounds, Caller, Compiler, Executor, Host, JsonText, Limits, Payload, Quotas, Result, WorkspaceError,
+    Bounds, Caller, Compiler, EndedCall, Executor, Host, JsonText, Limits, Payload, Quotas, Result, WorkspaceError,
     WorkspaceOperation, blocking, permission, wit,
 };
 
@@ -42,6 +42,7 @@ impl HostBuilder {
             services: Default::default(),
             catalogue: Default::default(),
             hint: None,
+            on_call: None,
         };
         Self { home, runtime, settings, network: Network::default() }
     }
@@ -106,6 +107,13 @@ impl HostBuilder {
     /// `hint` gets the grant, or `address` for a refused one, and the plugin's id if it is installed.
     pub fn grant_hint(mut self, hint: fn(&str, Option<&str>) -> String) -> Self {
         self.settings.hint = Some(hint);
+        self
+    }
+
+    /// Tells `observe` of every call of a worker as it ends, whoever has made it. It runs on the call's
+    /// task, so it must not block. A call whose future is dropped is not reported.
+    pub fn on_call(mut self, observe: impl Fn(&EndedCall<'_>) + Send + Sync + 'static) -> Self {
+        self.settings.on_call = Some(Arc::new(observe));
         self
     }
 

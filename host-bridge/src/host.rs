@@ -15,7 +15,7 @@ use crate::install::Live;
 use crate::manifest::Asked;
 use crate::store::Store;
 use crate::workspace::{Catalogue, Member};
-use crate::{HostBuilder, Limits, Load, Quotas, Result, invalid_request};
+use crate::{EndedCall, HostBuilder, Limits, Load, Quotas, Result, invalid_request};
 
 /// Loads and installs plugins, and keeps their data. Clones share everything.
 #[derive(Clone)]
@@ -62,6 +62,8 @@ pub(crate) struct Shared {
 /// Given a grant, and the plugin's id if it is installed.
 pub(crate) type GrantHint = fn(&str, Option<&str>) -> String;
 
+pub(crate) type OnCall = dyn Fn(&EndedCall<'_>) + Send + Sync;
+
 pub(crate) struct Settings {
     pub limits: Limits,
     pub ceilings: Limits,
@@ -73,6 +75,7 @@ pub(crate) struct Settings {
     pub services: BTreeMap<String, Service>,
     pub catalogue: Catalogue,
     pub hint: Option<GrantHint>,
+    pub on_call: Option<Arc<OnCall>>,
 }
 
 impl Host {

@@ -71,7 +71,7 @@ pub use witcell_runtime::{
     Bounds, CallState, Compiler, Error, ErrorCode, Executor, Format, HostCalls, JsonText, Lifecycle, Limits, LogEntry,
     LogLevel, Operation, Outcome, Payload, Receipt, Result, StopReason, Unsupported,
 };
-pub use worker::Worker;
+pub use worker::{EndedCall, Worker};
 pub use workspace::{Availability, LangBot, Risk, Role, Run, WorkspaceError, WorkspaceOperation};
 
 use witcell_runtime::blocking;

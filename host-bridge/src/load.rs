@@ -18,11 +18,12 @@ pub struct Load {
     host: Host,
     path: PathBuf,
     consent: Consent,
+    package: Option<Package>,
 }
 
 impl Load {
     pub(crate) fn new(host: Host, path: PathBuf) -> Self {
-        Self { host, path, consent: Consent::default() }
+        Self { host, path, consent: Consent::default(), package: None }
     }
 
     /// Like [`Consent::grant`]. It has no effect unless the plugin declares the grant.
@@ -40,9 +41,14 @@ impl Load {
         Self { consent, ..self }
     }
 
+    /// Runs this package, whatever is at the path now. Its data is still kept under the path.
+    pub fn package(self, package: Package) -> Self {
+        Self { package: Some(package), ..self }
+    }
+
     async fn run(self) -> Result<Plugin> {
-        let Self { host: Host { tenant, anchor, member }, path, consent } = self;
-        let (place, source) = blocking(move || Source::open(&path)).await?;
+        let Self { host: Host { tenant, anchor, member }, path, consent, package } = self;
+        let (place, source) = blocking(move || Source::open(&path, package)).await?;
         let compiled = match source {
             Source::Package(package) => Compiled::of(&tenant.shared, &package).await?,
             Source::Bare(bytes) => {
@@ -61,6 +67,7 @@ impl Load {
                     catalogs: Arc::default(),
                     skill: None,
                     components: vec![component],
+                    pages: None,
                 }
             }
         };
@@ -87,12 +94,14 @@ enum Source {
 
 impl Source {
     /// Also returns the canonical path.
-    fn open(path: &Path) -> Result<(PathBuf, Self)> {
+    fn open(path: &Path, given: Option<Package>) -> Result<(PathBuf, Self)> {
         let mut place = path.canonicalize().map_err(|cause| package::unreadable(path, &cause))?;
         if place.ends_with(manifest::FILE) {
             place.pop();
         }
-        let source = if place.is_dir() {
+        let source = if let Some(package) = given {
+            Self::Package(package)
+        } else if place.is_dir() {
             Self::Package(Package::read(&place)?)
         } else {
             let bytes = package::read_file(path)?;

@@ -61,6 +61,11 @@ impl Plugin {
         self.state.manifest.asks(&self.state.host().settings.catalogue)
     }
 
+    /// What it has been granted, in order.
+    pub fn grants(&self) -> Vec<String> {
+        self.state.access.read().grants.iter().cloned().collect()
+    }
+
     /// What its skill files tell the Agent, if it has any.
     pub fn skill(&self) -> Option<&Skill> {
         self.state.skill.as_deref()
@@ -93,6 +98,8 @@ pub(crate) struct Compiled {
     pub catalogs: Arc<[Catalog]>,
     pub skill: Option<Arc<Skill>>,
     pub components: Vec<Component>,
+    /// Kept only if a workspace has a page.
+    pub pages: Option<Package>,
 }
 
 impl Compiled {
@@ -111,7 +118,8 @@ impl Compiled {
         }
         let has_operations = components.iter().any(|component| !component.operations().is_empty());
         skill.iter().try_for_each(|skill| skill.check_operations(has_operations))?;
-        Ok(Self { manifest, catalogs, skill, components })
+        let pages = manifest.workspaces.iter().any(|workspace| workspace.entry.is_some()).then(|| package.clone());
+        Ok(Self { manifest, catalogs, skill, components, pages })
     }
 }
 
@@ -120,6 +128,7 @@ pub(crate) struct PluginState {
     pub manifest: Arc<Manifest>,
     pub catalogs: Arc<[Catalog]>,
     pub skill: Option<Arc<Skill>>,
+    pub pages: Option<Package>,
     /// Its `providers` are only those that can be called now.
     pub access: RwLock<Access>,
     pub space: Space,
@@ -145,7 +154,7 @@ impl PluginState {
         owner: &str,
         identity: Option<Identity>,
     ) -> Result<Arc<Self>> {
-        let Compiled { manifest, catalogs, skill, components } = compiled;
+        let Compiled { manifest, catalogs, skill, components, pages } = compiled;
         let (events, sessions) = (broadcast::Sender::new(EVENT_BACKLOG), Arc::<Sessions>::default());
         let journal = Journal::new(tenant.id.clone());
         let workers = manifest.workers.iter().zip(components).map(|((id, spec), component)| {
@@ -174,6 +183,7 @@ impl PluginState {
             manifest,
             catalogs,
             skill,
+            pages,
             identity,
             sessions,
             events,

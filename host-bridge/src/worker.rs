@@ -8,7 +8,26 @@ use witcell_runtime::{Component, Ended};
 use crate::activity::Journal;
 use crate::host::{Settings, Tenant};
 use crate::manifest::{self, Asked};
-use crate::{Lifecycle, Limits, Operation, Result, Unsupported, WorkerSpec};
+use crate::session::SessionState;
+use crate::{Error, Lifecycle, Limits, Operation, Receipt, Result, Unsupported, WorkerSpec};
+
+/// What [`HostBuilder::on_call`](crate::HostBuilder::on_call) is told.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct EndedCall<'a> {
+    /// The tenant's id.
+    pub tenant: &'a str,
+    /// The id in the manifest.
+    pub plugin_id: &'a str,
+    /// The worker's id in the manifest.
+    pub worker_id: &'a str,
+    /// As the caller has named it. The worker may have none such.
+    pub operation: &'a str,
+    /// Why it failed, if it did.
+    pub error: Option<&'a Error>,
+    /// What it cost.
+    pub receipt: &'a Receipt,
+}
 
 /// One of a plugin's workers.
 pub struct Worker {
@@ -45,8 +64,16 @@ impl Worker {
         let limits = resolve(spec.limits, Asked::from(defaults).under(ceilings))?;
         let policies = spec.policies.iter().map(|(name, asked)| Ok((name.0.clone(), resolve(*asked, limits)?)));
         let policies = policies.collect::<Result<_>>()?;
-        let own_id = id.to_owned();
-        let observer = move |call: &Ended<'_>| journal.note(&own_id, call);
+        let (own_id, on_call) = (id.to_owned(), tenant.shared.settings.on_call.clone());
+        let observer = move |call: &Ended<'_>| {
+            journal.note(&own_id, call);
+            if let Some(observe) = &on_call {
+                let Ended { scope, operation, error, receipt, .. } = *call;
+                let plugin = &SessionState::of(scope).plugin;
+                let (tenant, plugin_id) = (&*plugin.tenant.id, &*plugin.manifest.id);
+                observe(&EndedCall { tenant, plugin_id, worker_id: &own_id, operation, error, receipt });
+            }
+        };
         let runner = witcell_runtime::Worker::new(&component, spec.mode(), tenant.backlog(), listener, observer);
         Ok(Self { id: id.into(), component, runner, limits, policies, requires: spec.requires.clone() })
     }

@@ -3,15 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Context;
-use indicatif::HumanBytes;
-use serde::Serialize;
-use serde_json::value::RawValue;
-use witcell::{Bounds, Call, Error, ErrorCode, Outcome, Receipt, Run};
+use witcell::{Bounds, Call, Error, ErrorCode, Outcome, Run};
 
 use crate::flags::Hosting;
+use crate::report::Report;
 use crate::target::{State, Target};
 use crate::terminal;
 
@@ -46,27 +43,26 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
-    let Outcome { result, receipt } = match call(&args, state).await {
+    let outcome = match call(&args, state).await {
         Ok(outcome) => outcome,
         Err(cause) if args.json => {
             cause.downcast().unwrap_or_else(|cause| Error::new(ErrorCode::RequestFailed, format!("{cause:#}"))).into()
         }
         Err(cause) => return Err(cause),
     };
-    let output = result.as_deref().ok().map(serde_json::from_slice::<&RawValue>).transpose()?;
-    let report = Report { ok: result.is_ok(), output, error: result.as_ref().err(), receipt: &receipt };
+    let report = Report::of(&outcome);
     if args.json {
         terminal::result(serde_json::to_string(&report)?)?;
     } else {
         report.print()?;
     }
-    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if outcome.result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
     let input = read_input(args.input.as_deref().unwrap_or_default())?;
     let hosting = &args.hosting;
-    let host = state.host_with(|builder| hosting.configure(builder)).await?;
+    let host = state.host_with(|builder| hosting.confining.configure(builder)).await?;
     let plugin = args.target.load(&host, &hosting.giving).await?;
     let session =
         hosting.session(&plugin, hosting.workspace.as_ref()).shell(hosting.shell(args.user_activated)).open()?;
@@ -118,42 +114,5 @@ fn advice(error: &Error) -> Option<&'static str> {
         ErrorCode::InputInvalid if error.details().is_some() => Some("`witcell inspect` shows the parameters"),
         ErrorCode::InputInvalid => Some(r#"give an object in single quotes, like '{"name": "Ada"}', or @FILE"#),
         _ => None,
-    }
-}
-
-#[derive(Serialize)]
-struct Report<'a> {
-    ok: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    output: Option<&'a RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<&'a Error>,
-    receipt: &'a Receipt,
-}
-
-impl Report<'_> {
-    fn print(&self) -> anyhow::Result<()> {
-        let receipt = self.receipt;
-        terminal::logs(receipt);
-        if let Some(output) = self.output {
-            terminal::result(output)?;
-        }
-        if let Some(error) = self.error {
-            terminal::note(format_args!("error: {}", error.to_string().replace('\n', "\n  ")));
-            if let (ErrorCode::Crashed, Some(details)) = (error.code(), error.details()) {
-                let details: serde_json::Value = details.decode()?;
-                let frames = details["backtrace"].as_array().into_iter().flatten().filter_map(|frame| frame.as_str());
-                frames.for_each(|frame| terminal::note(format_args!("  at {frame}")));
-            }
-        }
-        terminal::note(format_args!(
-            "receipt: {} fuel, {:?}, {} of memory, {} host calls{}",
-            receipt.fuel,
-            Duration::from_micros(receipt.wall_us),
-            HumanBytes(receipt.peak_memory),
-            receipt.host_calls.iter().map(|(_, count)| count).sum::<u64>(),
-            if receipt.cold { format!(", cold start ({} fuel)", receipt.start_fuel) } else { String::new() },
-        ));
-        Ok(())
     }
 }

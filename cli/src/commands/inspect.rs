@@ -1,12 +1,11 @@
 //! `witcell inspect`.
 
-use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use indicatif::HumanBytes;
-use serde_json::{Value, json};
-use witcell::{Operation, Plugin, Worker};
+use witcell::Plugin;
 
+use crate::report::describe;
 use crate::target::{State, Target};
 use crate::terminal;
 
@@ -24,42 +23,6 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let text =
         if args.json { format!("{:#}", describe(&plugin)) } else { terminal::inert(summarize(&plugin)?.trim_end()) };
     Ok(terminal::result(text)?)
-}
-
-fn describe(plugin: &Plugin) -> Value {
-    let manifest = plugin.manifest();
-    let workers = plugin.workers();
-    json!({
-        "id": manifest.id,
-        "version": manifest.version,
-        "name": manifest.name,
-        "permissions": manifest.permissions,
-        "asks": plugin.asks(),
-        "workspaces": manifest.workspaces.iter().map(|workspace| &workspace.id).collect::<Vec<_>>(),
-        "methods": workers.iter().flat_map(Worker::operations).map(Operation::name).collect::<BTreeSet<_>>(),
-        "workers": workers.iter().map(describe_worker).collect::<Value>(),
-    })
-}
-
-fn describe_worker(worker: &Worker) -> Value {
-    let operations = worker.operations().iter().map(|operation| {
-        json!({
-            "name": operation.name(),
-            "wit_name": operation.wit_name(),
-            "description": operation.description(),
-            "input_schema": operation.input_schema(),
-            "output_schema": operation.output_schema(),
-            "error_schema": operation.error_schema(),
-        })
-    });
-    let limits = worker.limits();
-    json!({
-        "id": worker.id(),
-        "limits": { "fuel": limits.fuel, "timeout_ms": limits.timeout.as_millis() as u64, "memory": limits.memory },
-        "operations": operations.collect::<Value>(),
-        "unsupported": worker.unsupported(),
-        "imports": worker.imports(),
-    })
 }
 
 fn summarize(plugin: &Plugin) -> Result<String, fmt::Error> {

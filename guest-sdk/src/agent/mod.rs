@@ -9,7 +9,7 @@ mod state;
 use std::cell::RefCell;
 
 use serde::Serialize;
-pub use state::{Failure, State, handle, load, update};
+pub use state::{Failure, State, act, handle, load, update, view};
 
 use crate::blobs::Blob;
 use crate::host::agent;

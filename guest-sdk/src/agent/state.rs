@@ -71,9 +71,12 @@ pub trait State: Default + Serialize + DeserializeOwned {
 
 /// Why an action has changed nothing. The Agent reads it as `last_action.error`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Failure {
-    code: String,
-    message: String,
+    /// For programs.
+    pub code: String,
+    /// For people.
+    pub message: String,
 }
 
 impl Failure {
@@ -112,6 +115,16 @@ pub fn update<S: State, T>(change: impl FnMut(&mut S) -> Result<T, Failure>) -> 
         log::warn!("the Agent's snapshot is out of date: {cause}");
     }
     Ok(output)
+}
+
+/// Applies an action by its name. A workspace with a page passes the Agent's actions to an operation that calls this.
+pub fn act<S: State>(event: &str, payload: &Value) -> Result<(), Failure> {
+    update(|state: &mut S| state.apply(actions::parse(event, payload)?))
+}
+
+/// `{state, available_actions}`, to which such a page adds `version` and `last_action` when it publishes.
+pub fn view<S: State>() -> Result<Value> {
+    described(&load::<S>()?)
 }
 
 /// The event handler that [`agent!`](crate::agent!) installs.
@@ -163,13 +176,14 @@ fn commit<S: State, T>(mut change: impl FnMut(&mut S) -> Result<T, Failure>) -> 
     }
 }
 
+fn described<S: State>(state: &S) -> Result<Value> {
+    Ok(json!({ "state": serde_json::to_value(state.view())?, "available_actions": actions::list::<S::Action>() }))
+}
+
 fn snapshot<S: State>(state: &S, version: i64, last_action: &Value) -> Result<Value> {
-    Ok(json!({
-        "version": version,
-        "last_action": last_action,
-        "state": serde_json::to_value(state.view())?,
-        "available_actions": actions::list::<S::Action>(),
-    }))
+    let mut snapshot = described(state)?;
+    (snapshot["version"], snapshot["last_action"]) = (version.into(), last_action.clone());
+    Ok(snapshot)
 }
 
 /// Publishes only if the Agent would see something new.

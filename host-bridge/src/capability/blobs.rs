@@ -19,7 +19,7 @@ const MAX_READ: u64 = 4 << 20;
 const MAX_UPLOADS: usize = 16;
 /// An upload that gets no chunk for this long is discarded.
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(600);
-/// A ref is this, the session's id, `/`, and the blob's id.
+/// Without a web server, a ref is this, the session's id, `/`, and the blob's id.
 const REF: &str = "witcell-blob:";
 
 /// A stored blob, as a session sees it.
@@ -42,21 +42,23 @@ pub struct Blob {
 impl SessionState {
     pub fn describe(&self, blob: BlobRecord) -> Blob {
         let BlobRecord { id, size, media_type, filename } = blob;
-        Blob { reference: format!("{REF}{}/{id}", self.id), blob_id: id, size, media_type, filename }
+        let reference = self.site.as_ref().map_or_else(|| format!("{REF}{}/{id}", self.id), |site| site.reference(&id));
+        Blob { reference, blob_id: id, size, media_type, filename }
     }
 
     /// The id in `name`, which is an id or one of this session's refs.
     fn blob_id<'a>(&self, name: &'a str) -> Result<&'a str> {
-        super::check_length("a blob's id or ref", name, 128)?;
-        match name.strip_prefix(REF).map(|rest| rest.split_once('/')) {
-            None => Ok(name),
-            Some(Some((session, id))) if session == self.id => Ok(id),
-            Some(_) => Err(invalid_request("the ref is not of this session; resolve its `blob_id` again")),
-        }
+        super::check_length("a blob's id or ref", name, 512)?;
+        let id = match &self.site {
+            _ if !name.contains(':') => Some(name),
+            Some(site) => name.strip_prefix(&site.address).and_then(|path| site.blob_id(path)),
+            None => name.strip_prefix(REF).and_then(|rest| rest.strip_prefix(&self.id)?.strip_prefix('/')),
+        };
+        id.ok_or_else(|| invalid_request("the ref is not of this session; resolve its `blob_id` again"))
     }
 
     /// One of the plugin's own blobs. The caller checks a permission first.
-    pub(super) async fn own_blob(&self, name: &str) -> Result<BlobRecord> {
+    pub async fn own_blob(&self, name: &str) -> Result<BlobRecord> {
         let id = self.blob_id(name)?;
         let found = self.plugin.host().store.blobs(&self.plugin.space, Some(id.into())).await?.pop();
         found.ok_or_else(|| invalid_request(format!("there is no blob {id:?}")))

@@ -10,14 +10,15 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::{Sink, Work, method, unknown_method};
 use crate::wire::{Bytes, Fields};
 use crate::{
-    Agent, AgentTool, Capture, File, FileRequest, Format, JsonText, Notice, Placement, Result, Session, Shell, Theme,
-    Trigger, invalid_request, random_id,
+    Agent, AgentTool, Capture, Error, ErrorCode, File, FileRequest, Format, JsonText, Notice, Placement, Result,
+    Session, Shell, Theme, Trigger, invalid_request, random_id,
 };
 
 /// How long a click counts as recent, as in browsers.
@@ -31,6 +32,10 @@ pub(super) struct Control {
     dialogs: Mutex<Option<HashMap<String, oneshot::Sender<GivenFile>>>>,
     activated: Mutex<Option<Instant>>,
     agent_busy: AtomicBool,
+    /// Whether the client is on another machine, or may be.
+    is_remote: bool,
+    /// Held while a file for such a client is in memory.
+    saving: tokio::sync::Mutex<()>,
 }
 
 /// A file by its `path`, or by its `filename` and `data`.
@@ -44,8 +49,9 @@ struct GivenFile {
 }
 
 impl GivenFile {
-    async fn open(self) -> Result<File> {
+    async fn open(self, is_remote: bool) -> Result<File> {
         let file = match (self.path, self.filename, self.data) {
+            (Some(_), ..) if is_remote => return Err(invalid_request("this client cannot name a `path`; send `data`")),
             (Some(path), None, None) => File::open(path).await?,
             (None, Some(name), Some(data)) => File::new(name, Cursor::new(data.0)),
             _ => return Err(invalid_request("a file is a `path`, or a `filename` with `data`")),
@@ -69,13 +75,15 @@ impl From<Capture> for WithData {
 }
 
 impl Control {
-    pub fn new(sink: Arc<Sink>, dialogs_elsewhere: Option<Arc<dyn Shell>>) -> Self {
+    pub fn new(sink: Arc<Sink>, dialogs_elsewhere: Option<Arc<dyn Shell>>, is_remote: bool) -> Self {
         Self {
             sink,
             dialogs_elsewhere,
             dialogs: Mutex::new(Some(HashMap::new())),
             activated: Mutex::default(),
             agent_busy: false.into(),
+            is_remote,
+            saving: Default::default(),
         }
     }
 
@@ -93,7 +101,9 @@ impl Control {
             "set_focus" => method!(format, params, |focused: bool| session.set_focus(focused)),
             "set_placement" => method!(format, params, |placement: Placement| session.set_placement(placement)?),
             "drop_files" => method!(format, params, |files: Vec<GivenFile>| {
-                let files = futures_util::future::try_join_all(files.into_iter().map(GivenFile::open)).await?;
+                let files =
+                    futures_util::future::try_join_all(files.into_iter().map(|file| file.open(control.is_remote)))
+                        .await?;
                 json!({ "files": session.drop_files(files).await? })
             }),
             "activate" => method!(format, params, || *control.activated.lock() = Some(Instant::now())),
@@ -104,6 +114,7 @@ impl Control {
                 session.settled().await;
                 session.binding()
             }),
+            "inspect" => method!(format, params, || super::inspect::inspect(&session.ctx).await?),
             "use_tool" => method!(format, params, |tool: AgentTool, arguments: JsonText| {
                 session.use_tool(tool, &arguments).await?
             }),
@@ -148,6 +159,7 @@ impl Control {
             open.insert(id, sender);
         }
         self.sink.control_event("control.dialog", &dialog);
+        drop(dialog);
         answer.await.ok()
     }
 }
@@ -164,16 +176,24 @@ impl Shell for Control {
             return shell.open_file(request).await;
         }
         match self.ask("open_file", json!(request)).await {
-            Some(file) => file.open().await.map(Some),
+            Some(file) => file.open(self.is_remote).await.map(Some),
             None => Ok(None),
         }
     }
 
-    async fn save_file(&self, file: File) -> Result<bool> {
+    async fn save_file(&self, mut file: File) -> Result<bool> {
         if let Some(shell) = &self.dialogs_elsewhere {
             return shell.save_file(file).await;
         }
-        match self.ask("save_file", json!({ "filename": file.name, "media_type": file.media_type })).await {
+        let mut dialog = json!({ "filename": file.name, "media_type": file.media_type });
+        if self.is_remote {
+            let (_turn, mut data) = (self.saving.lock().await, Vec::new());
+            let unreadable = |cause| Error::new(ErrorCode::RequestFailed, format!("the blob cannot be read: {cause}"));
+            file.content.read_to_end(&mut data).await.map_err(unreadable)?;
+            dialog["data"] = json!(Bytes(data));
+            return Ok(self.ask("save_file", dialog).await.is_some());
+        }
+        match self.ask("save_file", dialog).await {
             Some(GivenFile { path: Some(path), .. }) => file.save(path).await.map(|()| true),
             Some(_) => Err(invalid_request("the host answered the dialog with no `path` to save to")),
             None => Ok(false),

@@ -165,7 +165,7 @@ impl Connection {
     }
 }
 
-fn stored(text: String) -> Result<JsonText> {
+pub(super) fn stored(text: String) -> Result<JsonText> {
     JsonText::parse(&text)
         .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("the stored value is damaged: {cause}")))
 }

@@ -3,6 +3,7 @@
 
 mod agent;
 mod control;
+mod inspect;
 mod methods;
 mod sink;
 
@@ -17,6 +18,7 @@ pub(crate) use sink::Sink;
 use tokio::sync::Semaphore;
 
 use self::control::Control;
+use crate::session::Site;
 use crate::wire::{self, Fields};
 use crate::{Error, ErrorCode, Format, Result, Session, SessionBuilder, invalid_request, workspace};
 
@@ -73,9 +75,22 @@ impl SessionBuilder {
         self.serve(format, true)
     }
 
+    /// Opens it for the page around a workspace's frame, in JSON. That is trusted like the client of a
+    /// [`trusted_bridge`](Self::trusted_bridge), but can name no file on this machine. You serve
+    /// [`Session::web_file`] under `address`, which ends with `/` and cannot be guessed. Refs are addresses there.
+    pub fn web_bridge(mut self, address: impl Into<String>) -> Result<(Bridge, Outgoing)> {
+        let address = address.into();
+        let files = format!("{address}files/");
+        self.setup.site = Some(Site::new(address));
+        let (bridge, outgoing) = self.serve(Format::Json, true)?;
+        bridge.0.sink.control_event("control.opened", &inspect::opening(&bridge.session().ctx, &files));
+        Ok((bridge, outgoing))
+    }
+
     fn serve(mut self, format: Format, trusted: bool) -> Result<(Bridge, Outgoing)> {
         let (sink, frames) = Sink::new(format);
-        let control = trusted.then(|| Arc::new(Control::new(sink.clone(), self.setup.shell.take())));
+        let control =
+            trusted.then(|| Arc::new(Control::new(sink.clone(), self.setup.shell.take(), self.setup.site.is_some())));
         if let Some(control) = &control {
             self.setup.shell = Some(control.clone());
             self.setup.agent.get_or_insert_with(|| control.clone());

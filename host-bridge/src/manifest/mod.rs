@@ -95,6 +95,11 @@ pub struct Permissions {
 }
 
 impl Manifest {
+    /// The locales of its `[i18n]`.
+    pub fn locales(&self) -> impl Iterator<Item = &str> {
+        self.i18n.iter().flat_map(|i18n| &i18n.locales).map(|spec| spec.locale.0.as_str())
+    }
+
     /// Reads the manifest of a plugin folder, and none of its other files.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
         Self::parse(&package::read_manifest(folder.as_ref())?)

@@ -57,7 +57,8 @@ impl Package {
             files.get(&worker.component, if worker.source.is_some() { to_build } else { MISSING })?;
         }
         for entry in manifest.workspaces.iter().filter_map(|workspace| workspace.entry.as_ref()) {
-            files.get(&entry.0, MISSING)?;
+            let page = std::str::from_utf8(files.get(&entry.0, MISSING)?);
+            page.map_err(|_| invalid_package(format!("{} is not UTF-8; save it in that encoding", entry.0)))?;
         }
         let skills = manifest.skills.iter().map(|skill| Ok((&*skill.path.0, files.get(&skill.path.0, MISSING)?)));
         let skill = Skill::parse(&manifest.id, skills.collect::<Result<Vec<_>>>()?.into_iter())?.map(Arc::new);
@@ -105,6 +106,17 @@ impl Package {
 
     pub(crate) fn file_in_any_case(&self, path: &str) -> Option<&[u8]> {
         self.0.files.spellings.get(&path.to_lowercase()).map(|path| self.file(path))
+    }
+
+    /// A file in any letter case, as many systems have it, without a copy.
+    pub(crate) fn shared_file(&self, path: &str) -> Option<impl AsRef<[u8]> + use<>> {
+        struct Shared(Package, String);
+        impl AsRef<[u8]> for Shared {
+            fn as_ref(&self) -> &[u8] {
+                self.0.file(&self.1)
+            }
+        }
+        self.0.files.spellings.get(&path.to_lowercase()).map(|path| Shared(self.clone(), path.clone()))
     }
 
     pub(crate) fn description(&self) -> (Arc<Manifest>, Arc<[Catalog]>, Option<Arc<Skill>>) {

@@ -6,6 +6,7 @@ mod events;
 mod rate;
 mod roster;
 mod state;
+mod web;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ pub(crate) use roster::Sessions;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 pub(crate) use state::{Ctx, Loan, SessionState, Setup, User};
+pub(crate) use web::Site;
 
 use crate::agent::Captures;
 use crate::capability::files;

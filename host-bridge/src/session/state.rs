@@ -8,9 +8,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use witcell_runtime::Scope;
 
-use super::Theme;
 use super::events::Listeners;
 use super::rate::Bucket;
+use super::{Site, Theme};
 use crate::agent::Liaison;
 use crate::capability::blobs::Uploads;
 use crate::frames::Sink;
@@ -36,6 +36,7 @@ pub(crate) struct SessionState {
     pub liaison: Liaison,
     pub loan: Option<Loan>,
     pub uploads: Uploads,
+    pub site: Option<Site>,
     pub(super) listeners: Listeners,
     rate: Bucket,
     closing: AtomicBool,
@@ -51,6 +52,7 @@ pub(crate) struct Setup {
     pub shell: Option<Arc<dyn Shell>>,
     pub agent: Option<Arc<dyn Agent>>,
     pub client: Option<Arc<Sink>>,
+    pub site: Option<Site>,
     pub loan: Option<Loan>,
 }
 
@@ -100,6 +102,7 @@ impl Ctx {
             agent: setup.agent,
             liaison: Liaison::new(quotas),
             loan: setup.loan,
+            site: setup.site,
             uploads: Uploads::default(),
             listeners: Listeners::new(setup.client),
             rate: Bucket::new(quotas.frame_rate, Duration::from_secs(1), "requests a second"),

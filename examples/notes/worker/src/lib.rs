@@ -1,4 +1,5 @@
-//! Notes that an Agent keeps for the user. The workspace has no page.
+//! Notes that the user and an Agent keep together. Where no page is open, as under `witcell mcp`, this
+//! worker answers the Agent itself.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -75,5 +76,14 @@ impl Guest for Notes {
         let (query, mut notes) = (query.to_lowercase(), agent::load::<Notes>()?.notes);
         notes.retain(|note| [&note.title, &note.text].iter().any(|text| text.to_lowercase().contains(&query)));
         Ok(notes)
+    }
+
+    fn view() -> Result<Json, String> {
+        Ok(Json { json_text: agent::view::<Notes>()?.to_string() })
+    }
+
+    fn act(event: String, payload: Json) -> Result<(), Refusal> {
+        let payload = payload.json_text.parse().unwrap_or_default();
+        agent::act::<Notes>(&event, &payload).map_err(|Failure { code, message, .. }| Refusal { code, message })
     }
 }

@@ -1,0 +1,180 @@
+/** The console of `witcell dev`: its connection, its toolbar, and the workspace. */
+
+import type { MountEvent, Mounted } from "../../../guest-sdk/web/host";
+import { mount } from "../../../guest-sdk/web/src/host/host";
+import { EXPIRED, pluginError } from "../../../guest-sdk/web/src/wire";
+import type { Placement, Theme } from "../../../guest-sdk/web/stabledge";
+import { agent } from "./agent";
+import { addCall, addEvent, clear, noteMissed } from "./calls";
+import { byId, wireTabs } from "./dom";
+import type { Call, Inspection, Request, State } from "./model";
+import { operations } from "./operations";
+import { permissions } from "./permissions";
+import { showStorage } from "./storage";
+
+// The address is no place to keep it.
+if (location.hash.startsWith("#token=")) sessionStorage.token = location.hash.slice("#token=".length);
+history.replaceState(null, "", location.pathname);
+const token: string = sessionStorage.token ?? "";
+
+const stage = byId("stage");
+const [workspace, placement] = [byId<HTMLSelectElement>("workspace"), byId<HTMLSelectElement>("placement")];
+const locale = Object.assign(byId<HTMLInputElement>("locale"), { value: sessionStorage.locale ?? navigator.language });
+let theme: Theme = sessionStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+let state: State | undefined;
+let mounted: Mounted | undefined;
+let server: WebSocket;
+
+const request: Request = (method, params) => mounted?.request(method, params) ?? Promise.reject(pluginError(EXPIRED));
+const showOperations = operations(request);
+const showPermissions = permissions((grants) => server.send(JSON.stringify({ grants })));
+const agentView = agent(request);
+
+function fill(select: HTMLSelectElement, values: string[], chosen: string): void {
+  select.replaceChildren(...values.map((value) => new Option(value, value, false, value === chosen)));
+  select.disabled = values.length < 2;
+}
+
+function showProblem(pill: string, title: string, text: string): void {
+  Object.assign(byId("build"), { textContent: pill, className: `pill ${title ? "bad" : "good"}` });
+  byId("problem").hidden = !title;
+  byId("problem-title").textContent = title;
+  byId("problem-text").textContent = text;
+}
+
+function hear(event: MountEvent): void {
+  const { kind, ...rest } = event;
+  if (kind === "opened") {
+    const { context, workspace } = event;
+    fill(placement, workspace?.allowed_placements ?? [], context.placement);
+    stage.dataset.placement = context.placement;
+    stage.dataset.note = workspace
+      ? "This workspace has no page. Its worker answers the Agent."
+      : "This plugin has no workspace.";
+    if (workspace?.has_page) delete stage.dataset.note;
+    [byId("title").textContent, byId("dirty").hidden] = [context.title, true];
+    const lacking =
+      state?.plugin?.asks.filter(({ grant, required }) => required && !state?.grants.includes(grant)) ?? [];
+    const note = lacking.length ? `Not granted: ${lacking.map(({ grant }) => grant).join(", ")}` : "";
+    Object.assign(byId("session"), {
+      textContent: note || `session ${context.instance_id.slice(0, 8)}`,
+      className: note ? "warn" : "faint",
+    });
+    agentView.opened(workspace?.capture_providers ?? []);
+    void inspect();
+    return;
+  }
+  if (kind === "title") void showTitle();
+  if (kind === "dirty") byId("dirty").hidden = !event.dirty;
+  if (kind === "placement") stage.dataset.placement = placement.value = event.placement;
+  if (kind === "trigger") agentView.triggered(event);
+  if (kind === "closed")
+    Object.assign(byId("session"), { textContent: event.error?.message ?? "closed by the page", className: "warn" });
+  if (kind === "closed" && !event.error) stage.dataset.note = "The page has closed itself. Reload opens it again.";
+  const problem = kind === "crash" ? event.message : kind === "drop_refused" ? event.error.message : "";
+  if (problem) Object.assign(byId("session"), { textContent: problem, className: "bad" });
+  // The list of calls has these.
+  if (kind !== "handled")
+    addEvent(kind, problem || (kind === "trigger" ? event.message : JSON.stringify(rest)), Boolean(problem));
+}
+
+async function showTitle(): Promise<void> {
+  const context = await request<{ title: string }>("bridge.ready").catch(() => undefined);
+  if (context) byId("title").textContent = context.title;
+}
+
+function open(): void {
+  mounted?.unmount();
+  const plugin = state?.plugin?.id;
+  const options = {
+    server: location.origin,
+    token,
+    theme,
+    locale: locale.value,
+    workspace: workspace.value,
+    onEvent: hear,
+  };
+  mounted = plugin ? mount(stage, { ...options, plugin }) : undefined;
+  if (!plugin) stage.dataset.note = "The plugin appears here once it builds.";
+}
+
+function update(next: State): void {
+  const { plugin, building, error, warnings, grants } = next;
+  const isNew = next.generation !== state?.generation;
+  state = next;
+  const failed = plugin ? "The build failed. The last good one keeps running." : "The build failed.";
+  showProblem(building ? "Building…" : error ? "Build failed" : "Up to date", error ? failed : "", error ?? "");
+  showPermissions({ asks: plugin?.asks ?? [], grants });
+  if (!isNew) return;
+  document.title = `${plugin?.name ?? "No plugin"} · Witcell`;
+  byId("name").textContent = plugin?.name ?? "";
+  byId("identity").textContent = plugin ? `${plugin.id} ${plugin.version}` : "";
+  byId("locales").replaceChildren(...(plugin?.locales ?? []).map((tag) => new Option(tag)));
+  byId("summary").textContent = warnings.length
+    ? `${warnings.length} warning${warnings.length > 1 ? "s" : ""} under Events`
+    : "";
+  for (const warning of warnings) addEvent("warning", warning, true);
+  fill(workspace, plugin?.workspaces ?? [], workspace.value);
+  showOperations(plugin?.workers ?? []);
+  open();
+}
+
+function connect(): void {
+  server = new WebSocket(`${location.origin.replace("http", "ws")}/console/events`, [
+    "witcell",
+    `witcell.token.${token}`,
+  ]);
+  server.onmessage = ({ data }) => {
+    const message: { state?: State; call?: Call; missed?: number } = JSON.parse(data);
+    if (message.state) update(message.state);
+    if (message.call) addCall(message.call);
+    if (message.missed) noteMissed(message.missed);
+  };
+  server.onclose = () => {
+    showProblem("Offline", "There is no connection.", "Run `witcell dev`, and open the whole address that it prints.");
+    state = undefined;
+    setTimeout(connect, 2000);
+  };
+}
+
+async function inspect(): Promise<void> {
+  // Nothing can be read between two sessions.
+  const found = await request<Inspection>("control.inspect").catch(() => undefined);
+  if (!found) return;
+  agentView.show(found);
+  showStorage({ usage: found.usage, values: found.values, blobs: found.blobs });
+}
+
+async function poll(): Promise<void> {
+  if (!document.hidden && !(byId("agent").hidden && byId("storage").hidden)) await inspect();
+  setTimeout(poll, 400);
+}
+
+function showTheme(): void {
+  document.documentElement.style.colorScheme = theme;
+  byId("theme").textContent = theme === "dark" ? "Light theme" : "Dark theme";
+}
+
+byId("theme").onclick = () => {
+  sessionStorage.theme = theme = theme === "dark" ? "light" : "dark";
+  showTheme();
+  void mounted?.setTheme(theme);
+};
+locale.onchange = () => {
+  sessionStorage.locale = locale.value;
+  void mounted?.setLocale(locale.value).then(showTitle);
+};
+placement.onchange = () => {
+  stage.dataset.placement = placement.value;
+  void mounted?.setPlacement(placement.value as Placement);
+};
+workspace.onchange = open;
+byId("reload").onclick = () => mounted?.reload();
+byId("clear").onclick = clear;
+// A file that misses the workspace would replace the console.
+document.ondragover = document.ondrop = (event) => event.preventDefault();
+wireTabs();
+showTheme();
+clear();
+connect();
+void poll();

@@ -1,0 +1,63 @@
+//! `witcell serve`.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::flags::{Confining, read_secret};
+use crate::serve::{self, Metrics, Origins, Server, Tokens};
+use crate::target::{self, State};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The port. 0 picks a free one
+    #[arg(long, default_value_t = 7420, value_name = "N")]
+    port: u16,
+    /// The address to listen on. The server speaks no TLS, so put a proxy before any other than loopback
+    #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS")]
+    bind: IpAddr,
+    /// A token for --tenant and --role, or @FILE [default: a new one, which is printed]
+    #[arg(long, env = "WITCELL_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// A TOML file with `tokens = [{ token, tenant, role }]`
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+    #[command(flatten)]
+    origins: Origins,
+    /// Connections at once, sessions included
+    #[arg(long, default_value_t = 512, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    max_connections: u32,
+    /// How long running calls may go on after SIGINT or SIGTERM
+    #[arg(long, default_value = "30s", value_name = "TIME", value_parser = humantime::parse_duration)]
+    drain: Duration,
+    #[command(flatten)]
+    confining: Confining,
+}
+
+pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
+    let metrics = Arc::<Metrics>::default();
+    let counter = metrics.clone();
+    let builder = args.confining.configure(state.builder()?).executor(target::dedicated());
+    let host = builder.on_call(move |call| counter.count_call(call)).build().await?;
+    let (mut tokens, listener) = (Tokens::default(), serve::listen(SocketAddr::new(args.bind, args.port)).await?);
+    if let Some(path) = &args.tokens {
+        tokens.add_file(&host, path)?;
+    }
+    if let Some(token) = &args.token {
+        tokens.add(&host, &read_secret(token)?, &state.tenant, state.role)?;
+    } else if args.tokens.is_none() {
+        let token = serve::random();
+        tokens.add(&host, &token, &state.tenant, state.role)?;
+        terminal::note(format_args!(
+            "The token of this run, for the tenant {} as {}: {token}",
+            state.tenant, state.role
+        ));
+    }
+    let (server, address) = (Arc::new(Server::new(tokens, args.origins, metrics)), listener.local_addr()?);
+    let announce = || terminal::result(format_args!("http://{address}"));
+    serve::serve(listener, (server, serve::api()), (args.max_connections, args.drain), announce).await?;
+    host.flush().await;
+    Ok(())
+}

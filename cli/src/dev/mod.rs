@@ -1,0 +1,8 @@
+//! `witcell dev`: a plugin that is rebuilt on every save, and the console around it.
+
+mod changes;
+mod console;
+mod workbench;
+
+pub use console::{Console, routes};
+pub use workbench::Workbench;

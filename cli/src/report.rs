@@ -1,0 +1,90 @@
+//! Plugins and outcomes, as the commands and the server report them.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use indicatif::HumanBytes;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use witcell::{Error, ErrorCode, Operation, Outcome, Plugin, Receipt, Worker};
+
+use crate::terminal;
+
+pub fn describe(plugin: &Plugin) -> Value {
+    let manifest = plugin.manifest();
+    let workers = plugin.workers();
+    json!({
+        "id": manifest.id,
+        "version": manifest.version,
+        "name": manifest.name,
+        "permissions": manifest.permissions,
+        "asks": plugin.asks(),
+        "workspaces": manifest.workspaces.iter().map(|workspace| &workspace.id).collect::<Vec<_>>(),
+        "methods": workers.iter().flat_map(Worker::operations).map(Operation::name).collect::<BTreeSet<_>>(),
+        "workers": workers.iter().map(describe_worker).collect::<Value>(),
+    })
+}
+
+fn describe_worker(worker: &Worker) -> Value {
+    let operations = worker.operations().iter().map(|operation| {
+        json!({
+            "name": operation.name(),
+            "wit_name": operation.wit_name(),
+            "description": operation.description(),
+            "input_schema": operation.input_schema(),
+            "output_schema": operation.output_schema(),
+            "error_schema": operation.error_schema(),
+        })
+    });
+    let limits = worker.limits();
+    json!({
+        "id": worker.id(),
+        "limits": { "fuel": limits.fuel, "timeout_ms": limits.timeout.as_millis() as u64, "memory": limits.memory },
+        "operations": operations.collect::<Value>(),
+        "unsupported": worker.unsupported(),
+        "imports": worker.imports(),
+    })
+}
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Error>,
+    receipt: &'a Receipt,
+}
+
+impl<'a> Report<'a> {
+    pub fn of(Outcome { result, receipt }: &'a Outcome<Vec<u8>>) -> Self {
+        let output = result.as_deref().ok().map(|json| serde_json::from_slice(json).expect("an output is JSON"));
+        Self { ok: result.is_ok(), output, error: result.as_ref().err(), receipt }
+    }
+
+    pub fn print(&self) -> anyhow::Result<()> {
+        let receipt = self.receipt;
+        terminal::logs(receipt);
+        if let Some(output) = self.output {
+            terminal::result(output)?;
+        }
+        if let Some(error) = self.error {
+            terminal::note(format_args!("error: {}", error.to_string().replace('\n', "\n  ")));
+            if let (ErrorCode::Crashed, Some(details)) = (error.code(), error.details()) {
+                let details: serde_json::Value = details.decode()?;
+                let frames = details["backtrace"].as_array().into_iter().flatten().filter_map(|frame| frame.as_str());
+                frames.for_each(|frame| terminal::note(format_args!("  at {frame}")));
+            }
+        }
+        terminal::note(format_args!(
+            "receipt: {} fuel, {:?}, {} of memory, {} host calls{}",
+            receipt.fuel,
+            Duration::from_micros(receipt.wall_us),
+            HumanBytes(receipt.peak_memory),
+            receipt.host_calls.iter().map(|(_, count)| count).sum::<u64>(),
+            if receipt.cold { format!(", cold start ({} fuel)", receipt.start_fuel) } else { String::new() },
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! A session's page, files and blobs, at addresses that end with it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Extension, Router};
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio_util::io::ReaderStream;
+use witcell::Session;
+
+use super::reply::{Refusal, Reply};
+use super::{Base, Server, Shared};
+
+const SDK: &str = include_str!("../../../guest-sdk/web/dist/sdk.js");
+const HOST_MODULE: &str = include_str!("../../../guest-sdk/web/dist/host.js");
+/// The policy of whatever is no page.
+pub const INERT: &str = "sandbox; default-src 'none'";
+
+/// The open sessions, by the key in their addresses.
+#[derive(Default)]
+pub struct Frames(pub(super) Mutex<HashMap<String, Session>>);
+
+impl Frames {
+    pub fn sessions(&self) -> Vec<Session> {
+        self.0.lock().values().cloned().collect()
+    }
+}
+
+pub fn routes() -> Router<Arc<Server>> {
+    Router::new()
+        .route("/frames/{key}/{*path}", get(resource))
+        .route("/host.js", get(async || ([(header::CONTENT_TYPE, "text/javascript")], HOST_MODULE)))
+}
+
+/// A page may load and run whatever it has brought or made, and nothing else.
+fn page_policy(own: &str, ancestors: &str) -> String {
+    format!(
+        "sandbox allow-scripts; default-src {own} blob: data: 'unsafe-inline' 'unsafe-eval'; frame-src 'none'; \
+         object-src 'none'; form-action 'none'; base-uri {own}; frame-ancestors {ancestors}"
+    )
+}
+
+async fn resource(
+    State(server): Shared,
+    Extension(base): Extension<Base>,
+    Path((key, path)): Path<(String, String)>,
+    headers: HeaderMap,
+) -> Reply {
+    let session = server.frames.0.lock().get(&key).cloned();
+    let session =
+        session.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "this address has ended with its session"))?;
+    let file = session.web_file(&path).await.map_err(|error| Refusal(StatusCode::NOT_FOUND, error))?;
+    // Outside a frame no parent would keep a page from navigating, so there it runs no script.
+    let is_page = path.starts_with("files/") && headers.get("sec-fetch-dest").is_none_or(|place| place != "document");
+    let policy = match is_page {
+        true => page_policy(&format!("{}/frames/{key}/", base.0), &server.origins.ancestors(&base)),
+        false => INERT.into(),
+    };
+    let mut content = file.content;
+    let body = if is_page && file.media_type == "text/html" {
+        let mut page = Vec::new();
+        content.read_to_end(&mut page).await.expect("a package is in memory");
+        // Browsers pass over the page's own doctype and head tag, and keep what is in the head.
+        let sdk = format!("<!doctype html><script>{}</script>", SDK.trim_end());
+        Body::from([sdk.as_bytes(), page.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&page)].concat())
+    } else {
+        Body::from_stream(ReaderStream::with_capacity(content, 64 << 10))
+    };
+    let is_text = file.media_type.starts_with("text/") && !file.media_type.contains(';');
+    let headers = [
+        (header::CONTENT_TYPE, file.media_type + if is_text { "; charset=utf-8" } else { "" }),
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::X_DNS_PREFETCH_CONTROL, "off".into()),
+        // For the modules and fonts of a page without an origin.
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*".into()),
+    ];
+    Ok((headers, body).into_response())
+}

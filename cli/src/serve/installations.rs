@@ -1,0 +1,140 @@
+//! Managing installations over HTTP.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use witcell::{Consent, Host, Installation, Package};
+
+use super::reply::{self, Refusal, Reply};
+use super::{Member, Shared};
+use crate::flags::granting;
+
+/// The largest archive that a package can have.
+const MAX_PACKAGE: usize = 288 << 20;
+/// A package is held in memory several times over, so few are taken at once.
+static UPLOADS: Semaphore = Semaphore::const_new(2);
+
+type Answer = Reply<Json<Installation>>;
+
+/// Tells a plugin that is not there from other failures.
+pub async fn about<T>(host: &Host, id: &str, result: witcell::Result<T>) -> Reply<T> {
+    if result.is_err() && host.installation(id).await?.is_none() {
+        return Err(Refusal::absent(id));
+    }
+    Ok(result?)
+}
+
+async fn with_package<T>(body: Body, work: impl AsyncFnOnce(Package) -> witcell::Result<T>) -> Reply<Json<T>> {
+    let _turn = UPLOADS.acquire().await;
+    let bytes = reply::read(body, MAX_PACKAGE).await?;
+    let package =
+        tokio::task::spawn_blocking(move || Package::from_archive(&bytes)).await.expect("it does not panic")?;
+    Ok(Json(work(package).await?))
+}
+
+pub async fn list(Member { host, .. }: Member) -> Reply<Json<Vec<Installation>>> {
+    Ok(Json(host.installations().await?))
+}
+
+pub async fn get(Member { host, .. }: Member, Path(id): Path<String>) -> Answer {
+    host.installation(&id).await?.map(Json).ok_or_else(|| Refusal::absent(&id))
+}
+
+pub async fn describe(
+    State(server): Shared,
+    Member { host, .. }: Member,
+    Path(id): Path<String>,
+) -> Reply<Json<Value>> {
+    Ok(Json(crate::report::describe(&server.plugin(&host, &id).await?)))
+}
+
+pub async fn check(Member { host, .. }: Member, body: Body) -> Reply<Json<Value>> {
+    with_package(body, async move |package| {
+        let (manifest, warnings, asks) = (package.manifest(), host.check(&package).await?, host.asks(&package).await?);
+        Ok(json!({
+            "id": manifest.id, "version": manifest.version, "name": manifest.name, "signer": package.signer(),
+            "asks": asks, "warnings": warnings,
+        }))
+    })
+    .await
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Installing {
+    grant: String,
+    config: Option<String>,
+    upgrade: bool,
+}
+
+pub async fn install(Member { host, .. }: Member, Query(query): Query<Installing>, body: Body) -> Answer {
+    let config = query.config.as_deref().map(serde_json::from_str).transpose();
+    let config =
+        config.map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, format!("`config` is wrong: {cause}")))?;
+    let grants = query.grant.split_terminator(',').map(String::from).collect();
+    let consent = Giving { grants, config: config.unwrap_or_default(), ..Giving::default() }.consent();
+    with_package(body, async move |package| match query.upgrade {
+        true => host.upgrade(&package, consent).await,
+        false => host.install(&package, consent).await,
+    })
+    .await
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Giving {
+    grants: Vec<String>,
+    config: BTreeMap<String, Value>,
+    secrets: BTreeMap<String, String>,
+}
+
+impl Giving {
+    fn consent(self) -> Consent {
+        let consent = self.config.into_iter().fold(granting(&self.grants), |it, (key, value)| it.config(key, value));
+        self.secrets.into_iter().fold(consent, |it, (name, value)| it.secret(name, value))
+    }
+}
+
+pub async fn grant(Member { host, .. }: Member, Path(id): Path<String>, body: Body) -> Answer {
+    let consent = reply::read_json::<Giving>(body).await?.consent();
+    about(&host, &id, host.grant(&id, consent).await).await.map(Json)
+}
+
+pub async fn revoke(Member { host, .. }: Member, Path(id): Path<String>, body: Body) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Taking {
+        grants: Vec<String>,
+    }
+    let Taking { grants } = reply::read_json(body).await?;
+    about(&host, &id, host.revoke(&id, &grants).await).await.map(Json)
+}
+
+pub async fn enable(Member { host, .. }: Member, Path(id): Path<String>) -> Answer {
+    about(&host, &id, host.enable(&id).await).await.map(Json)
+}
+
+pub async fn disable(Member { host, .. }: Member, Path(id): Path<String>) -> Answer {
+    about(&host, &id, host.disable(&id).await).await.map(Json)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Removing {
+    purge: bool,
+}
+
+pub async fn remove(
+    Member { host, .. }: Member,
+    Path(id): Path<String>,
+    Query(query): Query<Removing>,
+) -> Reply<Json<Value>> {
+    let removed = if query.purge { host.purge(&id).await } else { host.uninstall(&id).await };
+    about(&host, &id, removed).await.map(|()| Json(json!({ "ok": true })))
+}

@@ -1,0 +1,65 @@
+//! The HTTP server of `witcell serve` and `witcell dev`. `docs/serve.md` is the manual.
+
+mod calls;
+mod connections;
+mod frames;
+mod guard;
+mod installations;
+mod metrics;
+mod origins;
+mod reply;
+mod routes;
+mod sessions;
+mod tokens;
+
+use std::sync::Arc;
+
+use axum::Router;
+pub use connections::{Place, listen, serve};
+pub use metrics::Metrics;
+pub use origins::{Base, Origins};
+pub use routes::api;
+pub use sessions::PROTOCOL;
+pub use tokens::{Member, Tokens, random};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use witcell::{Host, Plugin};
+
+use self::reply::{Refusal, Reply};
+
+pub struct Server {
+    pub tokens: Tokens,
+    pub origins: Origins,
+    pub metrics: Arc<Metrics>,
+    /// Under `witcell dev`, the one plugin, in place of the installed ones.
+    pub only: Option<watch::Receiver<Option<Plugin>>>,
+    pub frames: frames::Frames,
+    calls: calls::Calls,
+    draining: CancellationToken,
+}
+
+pub type Shared = axum::extract::State<Arc<Server>>;
+
+impl Server {
+    pub fn new(tokens: Tokens, origins: Origins, metrics: Arc<Metrics>) -> Self {
+        let (frames, calls, draining) = Default::default();
+        Self { tokens, origins, metrics, only: None, frames, calls, draining }
+    }
+
+    /// Resolves when the server has been asked to stop.
+    pub async fn draining(&self) {
+        self.draining.cancelled().await;
+    }
+
+    async fn plugin(&self, host: &Host, id: &str) -> Reply<Plugin> {
+        match &self.only {
+            Some(only) => only.borrow().clone().filter(|it| it.manifest().id == id).ok_or_else(|| Refusal::absent(id)),
+            None => installations::about(host, id, host.plugin(id).await).await,
+        }
+    }
+}
+
+/// What a mounted workspace needs, and no more.
+pub fn workspaces() -> Router<Arc<Server>> {
+    frames::routes().merge(routes::session_only())
+}

@@ -1,0 +1,130 @@
+//! The API's routes. One table makes the router, the roles that it demands, and the OpenAPI document.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::handler::Handler;
+use axum::http::{Method, header};
+use axum::middleware::{self, Next};
+use axum::routing::{MethodRouter, get, on};
+use axum::{Json, Router};
+use serde_json::{Value, json};
+
+use super::reply::Reply;
+use super::{Member, Server, Shared, calls, frames, installations, sessions};
+use crate::target::Role::{self, Admin, Developer, Operator, Viewer};
+
+/// The document without its paths.
+const COMPONENTS: &str = include_str!("components.json");
+
+struct Route {
+    /// Such as `GET /v1/plugins`.
+    line: &'static str,
+    handler: MethodRouter<Arc<Server>>,
+    operation: Value,
+}
+
+fn component(kind: &str, name: &str) -> Value {
+    json!({ "$ref": format!("#/components/{kind}/{name}") })
+}
+
+fn route<H: Handler<T, Arc<Server>>, T: 'static>(line: &'static str, role: Role, summary: &str, handler: H) -> Route {
+    let (method, path) = line.split_once(' ').expect("it has both");
+    let filter = method.parse::<Method>().ok().and_then(|method| method.try_into().ok()).expect("it is a method");
+    let check = move |member: Member, request: Request, next: Next| async move {
+        member.require(role)?;
+        Reply::Ok(next.run(request).await)
+    };
+    let parameters = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+    let parameters =
+        parameters.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
+    let operation = json!({
+        "summary": summary,
+        "description": format!("Needs the role `{role}` or a higher one."),
+        "parameters": parameters.collect::<Value>(),
+        "responses": { "default": component("responses", "Failure") },
+    });
+    Route { line, handler: on(filter, handler).route_layer(middleware::from_fn(check)), operation }
+}
+
+impl Route {
+    fn query(mut self, names: &[&str]) -> Self {
+        let parameters = self.operation["parameters"].as_array_mut().expect("it is a list");
+        parameters.extend(names.iter().map(|name| component("parameters", name)));
+        self
+    }
+
+    fn takes(mut self, body: &str) -> Self {
+        self.operation["requestBody"] = component("requestBodies", body);
+        self
+    }
+
+    fn gives(mut self, response: &str) -> Self {
+        self.operation["responses"][if response == "Session" { "101" } else { "200" }] =
+            component("responses", response);
+        self
+    }
+
+    fn add(self, router: Router<Arc<Server>>) -> Router<Arc<Server>> {
+        router.route(self.line.split_once(' ').expect("it has both").1, self.handler)
+    }
+}
+
+fn session() -> Route {
+    route("GET /v1/plugins/{id}/session", Operator, "Open a session over a WebSocket", sessions::open)
+        .query(&["workspace", "theme", "locale", "placement", "user_id", "device_id"])
+        .gives("Session")
+}
+
+fn table() -> Vec<Route> {
+    use installations::{check, describe, disable, enable, get, grant, install, list, remove, revoke};
+    let metrics = async |State(server): Shared| {
+        ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], server.metrics.text())
+    };
+    vec![
+        route("GET /v1/plugins", Viewer, "List the installations", list).gives("Installations"),
+        route("POST /v1/plugins", Developer, "Install or upgrade a package", install)
+            .query(&["grant", "config", "upgrade"])
+            .takes("Package")
+            .gives("Installation"),
+        route("POST /v1/check", Developer, "Check a package, and list what it asks for", check)
+            .takes("Package")
+            .gives("Checked"),
+        route("GET /v1/plugins/{id}", Viewer, "Read an installation", get).gives("Installation"),
+        route("DELETE /v1/plugins/{id}", Developer, "Uninstall a plugin", remove).query(&["purge"]).gives("Done"),
+        route("POST /v1/plugins/{id}/grant", Developer, "Add grants, config and secrets", grant)
+            .takes("Giving")
+            .gives("Installation"),
+        route("POST /v1/plugins/{id}/revoke", Developer, "Take grants away", revoke)
+            .takes("Taking")
+            .gives("Installation"),
+        route("POST /v1/plugins/{id}/enable", Developer, "Let a plugin run", enable).gives("Installation"),
+        route("POST /v1/plugins/{id}/disable", Developer, "Keep a plugin from running", disable).gives("Installation"),
+        route("GET /v1/plugins/{id}/operations", Viewer, "List its operations, with schemas", describe).gives("Plugin"),
+        route("POST /v1/plugins/{id}/operations/{operation}", Operator, "Call an operation", calls::call)
+            .query(&["worker", "policy", "request_id", "timeout_ms", "run", "run_operations"])
+            .takes("Input")
+            .gives("Called"),
+        route("GET /v1/calls/{request_id}", Viewer, "Read a call's state", calls::status).gives("State"),
+        route("POST /v1/calls/{request_id}/cancel", Operator, "Cancel a call", calls::cancel).gives("State"),
+        session(),
+        route("GET /metrics", Admin, "Read the whole server's metrics", metrics).gives("Metrics"),
+    ]
+}
+
+pub fn session_only() -> Router<Arc<Server>> {
+    session().add(Router::new())
+}
+
+pub fn api() -> Router<Arc<Server>> {
+    let mut document: Value = COMPONENTS.parse().expect("it is JSON");
+    let mut router = frames::routes();
+    for mut route in table() {
+        let (method, path) = route.line.split_once(' ').expect("it has both");
+        document["paths"][path][method.to_lowercase()] = route.operation.take();
+        router = route.add(router);
+    }
+    router
+        .route("/openapi.json", get(async move || Json(document.clone())))
+        .route("/healthz", get(async || Json(json!({ "ok": true }))))
+}
