@@ -1,10 +1,10 @@
 //! A plugin in a tenant, with its workers, grants and data.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
 use serde_json::json;
 use tokio::sync::{Semaphore, broadcast};
@@ -15,7 +15,7 @@ use crate::activity::Journal;
 use crate::host::{Anchor, Shared, Tenant};
 use crate::i18n::Catalog;
 use crate::install::Identity;
-use crate::session::Sessions;
+use crate::session::{Bucket, Sessions};
 use crate::store::Space;
 use crate::{
     Ask, Error, ErrorCode, Lifecycle, Manifest, Package, Result, Session, SessionBuilder, Skill, Worker, manifest,
@@ -137,6 +137,8 @@ pub(crate) struct PluginState {
     pub workers: Vec<Worker>,
     pub sessions: Arc<Sessions>,
     pub fetches: Semaphore,
+    /// By the id of the user.
+    pub triggers: Mutex<HashMap<Option<String>, Bucket>>,
     pub workspace_calls: Arc<Semaphore>,
     /// Set when it expires for that reason.
     pub is_disabled: AtomicBool,
@@ -178,6 +180,7 @@ impl PluginState {
             is_disabled: false.into(),
             access: RwLock::new(access),
             fetches: Semaphore::new(FETCHES),
+            triggers: Mutex::default(),
             decoding: Arc::default(),
             tenant,
             manifest,

@@ -30,7 +30,7 @@ pub struct Quotas {
     pub snapshot: u64,
     /// A session's snapshots each second, with the same burst. Answers to actions do not count.
     pub publish_rate: u32,
-    /// A session's triggers each minute, with the same burst.
+    /// A plugin's triggers for one user each minute, with the same burst.
     pub trigger_rate: u32,
     /// Wall time of one call of the workspace API. `pipeline.run` has a `timeout` of its own.
     pub workspace_timeout: Duration,

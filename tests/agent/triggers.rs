@@ -55,6 +55,7 @@ async fn only_a_bound_focused_workspace_may_speak(door: Door) {
 async fn six_a_minute_with_a_burst_of_twelve() {
     let stage = Stage::new().await;
     let clients = [stage.bound(Door::Json).await, stage.bound(Door::Imports).await];
+    let reloaded = stage.bound(Door::Json).await;
     tokio::time::pause();
     for client in clients {
         for _ in 0..12 {
@@ -64,6 +65,9 @@ async fn six_a_minute_with_a_burst_of_twelve() {
         assert_eq!(error["details"], json!({ "retry_after_ms": 10_000 }));
         tokio::time::advance(Duration::from_secs(10)).await;
         client.ok("agent.trigger", say("hi")).await;
+        // A page gets a new session by reloading.
+        reloaded.refused("agent.trigger", say("hi"), ErrorCode::RateLimited).await;
+        tokio::time::advance(Duration::from_secs(120)).await;
     }
     assert_eq!(stage.agent.heard.lock().unwrap().len(), 26);
 }

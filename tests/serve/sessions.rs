@@ -82,6 +82,8 @@ async fn files_and_blobs_are_harmless_and_end_with_their_session() {
         let headers = ["content-security-policy", "x-content-type-options"].map(|name| answer.header(name));
         assert_eq!((headers, &*answer.body), ([Some("sandbox; default-src 'none'"), Some("nosniff")], body));
     }
+    let part = get(&served, reference, "range: bytes=1-3\r\n").await;
+    assert_eq!((part.status, part.header("content-range"), &*part.body), (206, Some("bytes 1-3/8"), "scr"));
     assert_eq!(socket.ask("storage.blob_resolve", json!({ "blob_id": reference })).await["result"], blob);
 
     // A ref is of no use under another session's key.

@@ -202,9 +202,20 @@ test("a link opens after a click, and not on the page's word", async (t) => {
     (url) => (document.querySelector("button").onclick = () => sdk.ui.openExternal(url)) && 0,
     `${outside}/link`,
   );
-  const [opened] = await Promise.all([page.context().waitForEvent("page"), frame.click("button")]);
-  await opened.waitForURL(`${outside}/link`);
-  equal(await opened.evaluate(() => opener), null);
+  const opens = async (button) => {
+    const [opened] = await Promise.all([page.context().waitForEvent("page"), button.click()]);
+    await opened.waitForURL(`${outside}/link`);
+    equal(await opened.evaluate(() => opener), null);
+  };
+  // The driver's own gestures are recent, which the host module must get past.
+  await page.evaluate(() => {
+    const now = performance.now.bind(performance);
+    performance.now = () => now() + 6000;
+  });
+  await opens(frame.locator("button"));
+  await page.evaluate(() => document.body.append(document.createElement("iframe")));
+  await frame.click("button");
+  await opens(page.getByRole("button", { name: "Open" }));
 
   // Nothing may be evaluated in this page, because the browser would count that as a gesture.
   let said;

@@ -3,7 +3,7 @@
 import type { MountEvent } from "../../../guest-sdk/web/host";
 import { button, byId, clock, h, json, prepend, toggle, view } from "./dom";
 import type { Inspection, Request } from "./model";
-import { runner, sample } from "./runner";
+import { runner, samplePayload } from "./runner";
 
 const CONDITIONS = {
   workspace: "A workspace is open",
@@ -13,6 +13,8 @@ const CONDITIONS = {
 };
 
 type Trigger = Extract<MountEvent, { kind: "trigger" }>;
+
+const text = (value: unknown) => (typeof value === "string" ? value : json(value));
 
 function picture(capture: Trigger["capture"]): HTMLElement | null {
   return capture && Object.assign(h("img"), { src: `data:image/png;base64,${capture.data}`, alt: "The capture" });
@@ -40,13 +42,19 @@ export function agent(request: Request) {
   );
   const showActions = view(actions, (given: unknown) =>
     (Array.isArray(given) ? given.slice(0, 200) : []).map((action) => {
-      const event = String(action?.name ?? action);
-      return runner(event, String(action?.description ?? ""), sample(action?.payload ?? {}), "Send", (payload) => ({
-        result: request("control.use_tool", {
-          tool: "plugin_workspace",
-          arguments: { method: "invoke_action", event, payload },
+      const event = text(action?.name ?? action);
+      return runner(
+        event,
+        text(action?.description ?? ""),
+        samplePayload(action?.payload ?? {}),
+        "Send",
+        (payload) => ({
+          result: request("control.use_tool", {
+            tool: "plugin_workspace",
+            arguments: { method: "invoke_action", event, payload },
+          }),
         }),
-      }));
+      );
     }),
   );
   const showSnapshot = view(snapshot, (value: unknown) => [value ? h("pre", json(value)) : h("p.faint", "None.")]);

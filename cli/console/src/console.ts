@@ -15,12 +15,15 @@ import { showStorage } from "./storage";
 // The address is no place to keep it.
 if (location.hash.startsWith("#token=")) sessionStorage.token = location.hash.slice("#token=".length);
 history.replaceState(null, "", location.pathname);
+window.onhashchange = () => location.reload();
 const token: string = sessionStorage.token ?? "";
 
 const stage = byId("stage");
 const [workspace, placement] = [byId<HTMLSelectElement>("workspace"), byId<HTMLSelectElement>("placement")];
 const locale = Object.assign(byId<HTMLInputElement>("locale"), { value: sessionStorage.locale ?? navigator.language });
 let theme: Theme = sessionStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+/** The placement outlives a rebuild. */
+let kept: Placement;
 let state: State | undefined;
 let mounted: Mounted | undefined;
 let server: WebSocket;
@@ -42,12 +45,18 @@ function showProblem(pill: string, title: string, text: string): void {
   byId("problem-text").textContent = text;
 }
 
+function place(chosen: Placement): void {
+  stage.dataset.placement = placement.value = kept = chosen;
+  void mounted?.setPlacement(chosen);
+}
+
 function hear(event: MountEvent): void {
   const { kind, ...rest } = event;
   if (kind === "opened") {
     const { context, workspace } = event;
     fill(placement, workspace?.allowed_placements ?? [], context.placement);
     stage.dataset.placement = context.placement;
+    if (context.placement !== kept && workspace?.allowed_placements.includes(kept)) place(kept);
     stage.dataset.note = workspace
       ? "This workspace has no page. Its worker answers the Agent."
       : "This plugin has no workspace.";
@@ -66,7 +75,7 @@ function hear(event: MountEvent): void {
   }
   if (kind === "title") void showTitle();
   if (kind === "dirty") byId("dirty").hidden = !event.dirty;
-  if (kind === "placement") stage.dataset.placement = placement.value = event.placement;
+  if (kind === "placement") stage.dataset.placement = placement.value = kept = event.placement;
   if (kind === "trigger") agentView.triggered(event);
   if (kind === "closed")
     Object.assign(byId("session"), { textContent: event.error?.message ?? "closed by the page", className: "warn" });
@@ -146,7 +155,7 @@ async function inspect(): Promise<void> {
 }
 
 async function poll(): Promise<void> {
-  if (!document.hidden && !(byId("agent").hidden && byId("storage").hidden)) await inspect();
+  if (!document.hidden && !(byId("agent").hidden && byId("storage").hidden)) await inspect().catch(reportError);
   setTimeout(poll, 400);
 }
 
@@ -164,10 +173,7 @@ locale.onchange = () => {
   sessionStorage.locale = locale.value;
   void mounted?.setLocale(locale.value).then(showTitle);
 };
-placement.onchange = () => {
-  stage.dataset.placement = placement.value;
-  void mounted?.setPlacement(placement.value as Placement);
-};
+placement.onchange = () => place(placement.value as Placement);
 workspace.onchange = open;
 byId("reload").onclick = () => mounted?.reload();
 byId("clear").onclick = clear;

@@ -5,8 +5,13 @@ import type { Ask } from "./model";
 
 const COLOURS = { read: "good", write: "warn", dangerous: "bad" };
 
-export function permissions(change: (grants: string[]) => void): (state: { asks: Ask[]; grants: string[] }) => void {
+export function permissions(send: (grants: string[]) => void): (state: { asks: Ask[]; grants: string[] }) => void {
   return view(byId("permissions"), ({ asks, grants }) => {
+    // A second switch may come before the plugin has been loaded anew.
+    const change = (wanted: string[]) => {
+      grants = wanted;
+      send(wanted);
+    };
     const line = ({ grant, required, meaning, risk, carries_endpoint }: Ask) =>
       h(
         "label.grant",

@@ -40,6 +40,13 @@ export function sample(given: unknown, depth = 0): unknown {
   return type ? inner(type) : each(given);
 }
 
+/** A sketch may have fields called `type` or `default`, so only an object's schema counts as one. */
+export function samplePayload(given: unknown): unknown {
+  const schema = given as Schema;
+  if (typeof given !== "object" || Array.isArray(given) || schema.type === "object") return sample(given);
+  return Object.fromEntries(Object.entries(schema).map(([name, part]) => [name, sample(part)]));
+}
+
 export interface Job {
   result: Promise<unknown>;
   cancel?: () => unknown;

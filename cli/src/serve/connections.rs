@@ -13,11 +13,14 @@ use hyper_util::service::TowerToHyperService;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_io_timeout::TimeoutStream;
 
 use super::{Server, guard};
 
 /// For a request's head, and for the next request on an idle connection.
 const HEAD_TIME: Duration = Duration::from_secs(10);
+/// For a client that has stopped reading.
+const WRITE_TIME: Duration = Duration::from_secs(30);
 const MAX_HEAD: usize = 64 << 10;
 const FULL: &[u8] =
     b"HTTP/1.1 503 Too Many Connections\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
@@ -70,6 +73,8 @@ pub async fn serve(
 async fn connection(stream: TcpStream, place: Place, routes: Router, server: Arc<Server>) {
     // Without it the server is only slower.
     let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(WRITE_TIME));
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(|mut request| {
         request.extensions_mut().insert(place.clone());
@@ -77,7 +82,8 @@ async fn connection(stream: TcpStream, place: Place, routes: Router, server: Arc
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD);
-    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
+    let mut connection =
+        std::pin::pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades());
     tokio::select! {
         _ = connection.as_mut() => return,
         () = server.draining() => connection.as_mut().graceful_shutdown(),

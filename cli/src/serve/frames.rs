@@ -55,7 +55,7 @@ async fn resource(
     let session = server.frames.0.lock().get(&key).cloned();
     let session =
         session.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "this address has ended with its session"))?;
-    let file = session.web_file(&path).await.map_err(|error| Refusal(StatusCode::NOT_FOUND, error))?;
+    let (file, size) = session.web_file(&path).await.map_err(|error| Refusal(StatusCode::NOT_FOUND, error))?;
     // Outside a frame no parent would keep a page from navigating, so there it runs no script.
     let is_page = path.starts_with("files/") && headers.get("sec-fetch-dest").is_none_or(|place| place != "document");
     let policy = match is_page {
@@ -68,9 +68,20 @@ async fn resource(
         content.read_to_end(&mut page).await.expect("a package is in memory");
         // Browsers pass over the page's own doctype and head tag, and keep what is in the head.
         let sdk = format!("<!doctype html><script>{}</script>", SDK.trim_end());
-        Body::from([sdk.as_bytes(), page.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&page)].concat())
+        [sdk.as_bytes(), page.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&page)].concat().into_response()
     } else {
-        Body::from_stream(ReaderStream::with_capacity(content, 64 << 10))
+        // Players need the size and ranges. Any other kind of range gets the whole, as HTTP allows.
+        let range = headers.get(header::RANGE).and_then(|range| one_range(range.to_str().ok()?, size));
+        let (start, end) = range.unwrap_or((0, size));
+        let skipped = tokio::io::copy(&mut content.as_mut().take(start), &mut tokio::io::sink()).await;
+        skipped.map_err(|cause| Refusal::new(StatusCode::NOT_FOUND, format!("it cannot be read: {cause}")))?;
+        let part = range.map(|_| {
+            (StatusCode::PARTIAL_CONTENT, [(header::CONTENT_RANGE, format!("bytes {start}-{}/{size}", end - 1))])
+        });
+        let (status, part) = part.unzip();
+        let length = [(header::CONTENT_LENGTH, (end - start).to_string()), (header::ACCEPT_RANGES, "bytes".into())];
+        let body = Body::from_stream(ReaderStream::with_capacity(content.take(end - start), 64 << 10));
+        (status.unwrap_or(StatusCode::OK), part, length, body).into_response()
     };
     let is_text = file.media_type.starts_with("text/") && !file.media_type.contains(';');
     let headers = [
@@ -81,4 +92,11 @@ async fn resource(
         (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*".into()),
     ];
     Ok((headers, body).into_response())
+}
+
+/// The start of `bytes=FIRST-[LAST]`, and the position after it.
+fn one_range(range: &str, size: u64) -> Option<(u64, u64)> {
+    let (first, last) = range.strip_prefix("bytes=")?.split_once('-')?;
+    let end = if last.is_empty() { size } else { last.parse::<u64>().ok()?.saturating_add(1).min(size) };
+    first.parse().ok().filter(|first| *first < end).map(|first| (first, end))
 }

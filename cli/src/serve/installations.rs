@@ -8,7 +8,6 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 use witcell::{Consent, Host, Installation, Package};
 
 use super::reply::{self, Refusal, Reply};
@@ -17,8 +16,6 @@ use crate::flags::granting;
 
 /// The largest archive that a package can have.
 const MAX_PACKAGE: usize = 288 << 20;
-/// A package is held in memory several times over, so few are taken at once.
-static UPLOADS: Semaphore = Semaphore::const_new(2);
 
 type Answer = Reply<Json<Installation>>;
 
@@ -30,12 +27,16 @@ pub async fn about<T>(host: &Host, id: &str, result: witcell::Result<T>) -> Repl
     Ok(result?)
 }
 
-async fn with_package<T>(body: Body, work: impl AsyncFnOnce(Package) -> witcell::Result<T>) -> Reply<Json<T>> {
-    let _turn = UPLOADS.acquire().await;
+async fn with_package<T>(
+    member: Member,
+    body: Body,
+    work: impl AsyncFnOnce(Host, Package) -> witcell::Result<T>,
+) -> Reply<Json<T>> {
+    let _turn = member.uploading.lock().await;
     let bytes = reply::read(body, MAX_PACKAGE).await?;
     let package =
         tokio::task::spawn_blocking(move || Package::from_archive(&bytes)).await.expect("it does not panic")?;
-    Ok(Json(work(package).await?))
+    Ok(Json(work(member.host, package).await?))
 }
 
 pub async fn list(Member { host, .. }: Member) -> Reply<Json<Vec<Installation>>> {
@@ -54,8 +55,8 @@ pub async fn describe(
     Ok(Json(crate::report::describe(&server.plugin(&host, &id).await?)))
 }
 
-pub async fn check(Member { host, .. }: Member, body: Body) -> Reply<Json<Value>> {
-    with_package(body, async move |package| {
+pub async fn check(member: Member, body: Body) -> Reply<Json<Value>> {
+    with_package(member, body, async move |host, package| {
         let (manifest, warnings, asks) = (package.manifest(), host.check(&package).await?, host.asks(&package).await?);
         Ok(json!({
             "id": manifest.id, "version": manifest.version, "name": manifest.name, "signer": package.signer(),
@@ -73,13 +74,13 @@ pub struct Installing {
     upgrade: bool,
 }
 
-pub async fn install(Member { host, .. }: Member, Query(query): Query<Installing>, body: Body) -> Answer {
+pub async fn install(member: Member, Query(query): Query<Installing>, body: Body) -> Answer {
     let config = query.config.as_deref().map(serde_json::from_str).transpose();
     let config =
         config.map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, format!("`config` is wrong: {cause}")))?;
     let grants = query.grant.split_terminator(',').map(String::from).collect();
     let consent = Giving { grants, config: config.unwrap_or_default(), ..Giving::default() }.consent();
-    with_package(body, async move |package| match query.upgrade {
+    with_package(member, body, async move |host, package| match query.upgrade {
         true => host.upgrade(&package, consent).await,
         false => host.install(&package, consent).await,
     })

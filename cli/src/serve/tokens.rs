@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use axum::extract::FromRequestParts;
@@ -23,6 +24,8 @@ pub struct Member {
     pub host: Host,
     pub tenant: String,
     role: Role,
+    /// A package is held in memory several times over, so a token sends one at a time.
+    pub(super) uploading: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// By their hashes, so that the time of a lookup tells nothing of a token.
@@ -39,7 +42,8 @@ impl Tokens {
     pub fn add(&mut self, host: &Host, token: &str, tenant: &str, role: Role) -> anyhow::Result<()> {
         let is_plain = token.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte));
         ensure!(is_plain && (16..=256).contains(&token.len()), "a token has 16 to 256 letters, digits and `-._~`");
-        let member = Member { host: role.acting(&host.tenant(tenant)?), tenant: tenant.into(), role };
+        let member =
+            Member { host: role.acting(&host.tenant(tenant)?), tenant: tenant.into(), role, uploading: Arc::default() };
         ensure!(self.0.insert(Sha256::digest(token).into(), member).is_none(), "a token is given twice");
         Ok(())
     }

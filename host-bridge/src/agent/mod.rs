@@ -35,7 +35,6 @@ pub(crate) struct Liaison {
     turn: tokio::sync::Mutex<()>,
     requested: capture::Requests,
     publishes: Bucket,
-    triggers: Bucket,
 }
 
 impl Liaison {
@@ -45,7 +44,6 @@ impl Liaison {
             turn: Default::default(),
             requested: Mutex::default(),
             publishes: Bucket::new(quotas.publish_rate, Duration::from_secs(1), "snapshots a second"),
-            triggers: Bucket::new(quotas.trigger_rate, Duration::from_secs(60), "triggers a minute"),
         }
     }
 }

@@ -54,7 +54,7 @@ pub(crate) async fn trigger(
     }
     let captures = provider_id.map(|id| Captures::open(&ctx).map(|captures| (captures, id))).transpose()?;
     listener(&ctx)?;
-    ctx.liaison.triggers.take()?;
+    ctx.pace_trigger()?;
     let capture = match (&captures, picture) {
         (None, _) => None,
         (Some((captures, id)), Some(picture)) => Some(captures.complete(side, id, None, Ok(picture)).await?),

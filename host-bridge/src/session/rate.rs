@@ -22,6 +22,10 @@ impl Bucket {
         Self { rate: rate.max(1), period, unit, paid_at: Mutex::new(Instant::now()) }
     }
 
+    pub fn is_unused(&self) -> bool {
+        *self.paid_at.lock() < Instant::now()
+    }
+
     pub fn take(&self) -> Result<()> {
         let (now, mut paid_at) = (Instant::now(), self.paid_at.lock());
         let next = now.max(*paid_at) + self.period / self.rate;

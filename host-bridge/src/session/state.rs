@@ -178,6 +178,14 @@ impl SessionState {
         Err(Error::new(ErrorCode::PermissionDenied, message))
     }
 
+    /// By user and not by session, since a page gets a new session whenever it reloads.
+    pub fn pace_trigger(&self) -> Result<()> {
+        let (mut buckets, rate) = (self.plugin.triggers.lock(), self.plugin.host().settings.quotas.trigger_rate);
+        buckets.retain(|_, bucket| !bucket.is_unused());
+        let bucket = buckets.entry(self.user.as_ref().map(|user| user.user_id.clone()));
+        bucket.or_insert_with(|| Bucket::new(rate, Duration::from_secs(60), "triggers a minute")).take()
+    }
+
     /// Counts one request against the session's rate.
     pub fn pace(&self) -> Result<()> {
         self.rate.take()

@@ -38,17 +38,23 @@ impl Site {
 impl Session {
     /// What is at `path` below the address of a [`web_bridge`](crate::SessionBuilder::web_bridge): a file of the
     /// package at `files/payload/...`, or the blob of a ref. Its content and its media type are the plugin's choice.
-    pub async fn web_file(&self, path: &str) -> Result<File> {
+    /// Also returns its size.
+    pub async fn web_file(&self, path: &str) -> Result<(File, u64)> {
         self.ctx.check_open()?;
         let plugin = &self.ctx.plugin;
         if let Some(id) = self.ctx.site.as_ref().and_then(|site| site.blob_id(path)) {
             let blob = self.ctx.own_blob(id).await?;
             let content = Box::pin(plugin.host().blobs.open(&blob.id).await?);
-            return Ok(File { name: blob.filename.unwrap_or(blob.id), media_type: blob.media_type, content });
+            return Ok((
+                File { name: blob.filename.unwrap_or(blob.id), media_type: blob.media_type, content },
+                blob.size,
+            ));
         }
         let path = path.strip_prefix("files/").filter(|path| path.starts_with("payload/")).map(package::composed);
         let found = path.as_ref().zip(plugin.pages.as_ref()).and_then(|(path, package)| {
-            Some(File::new(path.rsplit('/').next()?, Cursor::new(package.shared_file(path)?)))
+            let bytes = package.shared_file(path)?;
+            let size = bytes.as_ref().len() as u64;
+            Some((File::new(path.rsplit('/').next()?, Cursor::new(bytes)), size))
         });
         found.ok_or_else(|| invalid_request("the session has no such file"))
     }

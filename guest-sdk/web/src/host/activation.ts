@@ -3,19 +3,19 @@
 /** How long browsers count a gesture as recent. */
 const RECENT = 5000;
 
-let lastOwnGesture = Number.NEGATIVE_INFINITY;
+// A gesture may have come just before this module did.
+let lastOwnGesture = navigator.userActivation.isActive ? performance.now() : Number.NEGATIVE_INFINITY;
 for (const name of ["pointerdown", "pointerup", "keydown"]) {
   addEventListener(name, () => (lastOwnGesture = performance.now()), true);
 }
 
 /**
- * A gesture in the frame activates this window too, but so does one beside the frame, and a page can take the focus by
- * itself. So after a gesture here, this waits until that one has expired, and sees whether another is left.
+ * A gesture in the frame activates this window, but so does one beside it or in another frame, and a page can take the
+ * focus by itself. Where it may have been one of those, the answer is "perhaps".
  */
-export async function isActivated(frame: HTMLIFrameElement): Promise<boolean> {
-  const isFocused = () => (frame.getRootNode() as Document | ShadowRoot).activeElement === frame;
-  const gesture = lastOwnGesture;
-  const left = gesture + RECENT + 50 - performance.now();
-  if (left > 0 && isFocused()) await new Promise((resolve) => setTimeout(resolve, left));
-  return navigator.userActivation.isActive && isFocused() && gesture === lastOwnGesture;
+export function activation(frame: HTMLIFrameElement): "yes" | "perhaps" | "no" {
+  const isFocused = (frame.getRootNode() as Document | ShadowRoot).activeElement === frame;
+  if (!navigator.userActivation.isActive || !isFocused) return "no";
+  const isAlone = frames.length === 1 && frames[0] === frame.contentWindow;
+  return isAlone && performance.now() - lastOwnGesture > RECENT ? "yes" : "perhaps";
 }

@@ -1,4 +1,4 @@
-/** The user's files: dialogs and drops. They are in the host's page, where the frame cannot reach. */
+/** Dialogs and drops. They are in the host's page, where the frame cannot reach. */
 
 import { fromBase64, toBase64 } from "../wire";
 
@@ -22,21 +22,33 @@ function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, properties: 
   return made;
 }
 
-/**
- * Resolves to the `file` of `control.answer_dialog`. The dialog is not modal, or a page could keep the user from the
- * rest of the application.
- */
-export function ask(container: HTMLElement, plugin: string, request: Dialog): Promise<object | undefined> {
-  const opens = request.kind === "open_file";
+/** The dialog is not modal, or a page could keep the user from the rest of the application. */
+function show(container: HTMLElement, wish: string, text: string, verb: string) {
   const dialog = element("dialog", { className: "witcell-dialog", open: true });
   Object.assign(dialog.style, { position: "absolute", inset: "0", margin: "auto", maxWidth: "80%" });
-  const wish = opens ? `asks for a file: ${request.extensions?.join(", ")}` : `wants to save ${request.filename}`;
-  const note = element("p", { textContent: request.title ?? "" });
-  const picker = element("input", { type: "file", hidden: true, accept: `.${request.extensions?.join(",.")}` });
-  const accept = element("button", { textContent: opens ? "Choose file…" : "Save" });
-  const decline = element("button", { textContent: "Cancel" });
-  dialog.append(element("strong", { textContent: `${plugin} ${wish}` }), note, picker, accept, " ", decline);
+  const note = element("p", { textContent: text });
+  Object.assign(note.style, { overflow: "auto", overflowWrap: "anywhere", maxHeight: "8em" });
+  const [accept, decline] = [verb, "Cancel"].map((textContent) => element("button", { textContent }));
+  dialog.append(element("strong", { textContent: wish }), note, accept, " ", decline);
   container.append(dialog);
+  return { dialog, note, accept, decline };
+}
+
+export function confirmLink(container: HTMLElement, plugin: string, url: URL): Promise<boolean> {
+  const { dialog, accept, decline } = show(container, `${plugin} wants to open ${url.host}`, url.href, "Open");
+  return new Promise<boolean>((resolve) => {
+    accept.onclick = decline.onclick = ({ target }) => resolve(target === accept);
+  }).finally(() => dialog.remove());
+}
+
+/** Resolves to the `file` of `control.answer_dialog`. */
+export function ask(container: HTMLElement, plugin: string, request: Dialog): Promise<object | undefined> {
+  const opens = request.kind === "open_file";
+  const wish = opens ? `asks for a file: ${request.extensions?.join(", ")}` : `wants to save ${request.filename}`;
+  const verb = opens ? "Choose file…" : "Save";
+  const { dialog, note, accept, decline } = show(container, `${plugin} ${wish}`, request.title ?? "", verb);
+  const picker = element("input", { type: "file", hidden: true, accept: `.${request.extensions?.join(",.")}` });
+  dialog.append(picker);
   return new Promise<object | undefined>((resolve) => {
     decline.onclick = () => resolve(undefined);
     picker.onchange = () => {

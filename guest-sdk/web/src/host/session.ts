@@ -3,8 +3,8 @@
 import type { MountEvent, MountOptions, WorkspaceInfo } from "../../host";
 import type { Context } from "../../stabledge";
 import { EXPIRED, type Failure, type Frame, HELLO, invalid, MAX_FRAME, PORT, pluginError } from "../wire";
-import { isActivated } from "./activation";
-import { ask, type Dialog, dropCover, encode } from "./files";
+import { activation } from "./activation";
+import { ask, confirmLink, type Dialog, dropCover, encode } from "./files";
 import { Socket } from "./socket";
 
 interface Opened {
@@ -25,6 +25,7 @@ export class Session {
   #files = "";
   #dialogs: Promise<unknown> = Promise.resolve();
   #showCover = () => {};
+  #isConfirming = false;
   #isClosing = false;
   #hasEnded = false;
 
@@ -130,14 +131,14 @@ export class Session {
 
   /** Passes on a request of the page, which may be anything at all. */
   async #forward(
-    request: { id?: unknown; method?: unknown; params?: { user_activated?: unknown } } | null,
+    request: { id?: unknown; method?: unknown; params?: { url?: unknown; user_activated?: unknown } } | null,
   ): Promise<void> {
     const { id, method, params } = request ?? {};
     const answer = (frame: Frame) => this.#port?.postMessage({ ...frame, id });
     if (typeof method !== "string" || method.startsWith("control.")) {
       return answer({ ok: false, error: invalid("there is no such method") });
     }
-    if (method === "ui.open_external" && params?.user_activated && (await isActivated(this.#frame))) {
+    if (method === "ui.open_external" && params?.user_activated && (await this.#mayOpen(params.url))) {
       this.#tell("control.activate");
     }
     this.#isClosing ||= method === "ui.close";
@@ -148,6 +149,14 @@ export class Session {
       for (const event of this.#held ?? []) this.#port?.postMessage(event);
       this.#held = undefined;
     });
+  }
+
+  async #mayOpen(url: unknown): Promise<boolean> {
+    const activated = activation(this.#frame);
+    if (this.#isConfirming || activated === "no" || typeof url !== "string" || !URL.canParse(url)) return false;
+    if (activated === "yes") return true;
+    this.#isConfirming = true;
+    return confirmLink(this.#root, this.options.plugin, new URL(url)).finally(() => (this.#isConfirming = false));
   }
 
   #ask(dialog: Dialog): void {
