@@ -5,22 +5,26 @@ use std::path::Path;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let root = Path::new("..").canonicalize()?;
     let mut paths = vec!["LICENSE-APACHE".to_owned(), "LICENSE-MIT".into(), "guest-sdk/Cargo.toml".into()];
-    let mut folders = vec!["guest-sdk/src".to_owned(), "wit".into()];
+    let mut folders =
+        ["cli/templates", "guest-sdk/js", "guest-sdk/python", "guest-sdk/src", "wit"].map(String::from).to_vec();
     while let Some(folder) = folders.pop() {
         println!("cargo::rerun-if-changed=../{folder}");
-        for entry in fs::read_dir(Path::new("..").join(&folder))? {
+        for entry in fs::read_dir(root.join(&folder))? {
             let entry = entry?;
             let path = format!("{folder}/{}", entry.file_name().display());
             if entry.file_type()?.is_dir() {
                 folders.push(path);
-            } else if path.ends_with(".rs") || path.ends_with(".wit") {
+            } else if ["in", "js", "json", "py", "rs", "toml", "typed", "wit", "yaml"]
+                .contains(&path.rsplit('.').next().unwrap_or(""))
+            {
                 paths.push(path);
             }
         }
     }
     paths.sort();
-    let mut list = String::from("embed!(\"/../\":");
-    paths.iter().try_for_each(|path| write!(list, " {path:?}"))?;
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("sdk.rs"), list + ")")?)
+    let mut list = String::from("&[");
+    paths.iter().try_for_each(|path| write!(list, "({path:?}, include_str!({:?})),", root.join(path)))?;
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("files.rs"), list + "]")?)
 }

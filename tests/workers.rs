@@ -204,3 +204,16 @@ async fn no_turn_is_lost_or_gained_when_waiting_calls_are_abandoned() {
     let _running = ["a", "b"].map(|id| hold(&session, "wait_in_host", id, CallState::Running));
     drop(hold(&session, "count", "c", CallState::Queued));
 }
+
+#[tokio::test]
+async fn an_instance_is_recycled_between_calls() {
+    let lab = Lab::new();
+    let session = lab.load(&wat("hostile"), "recycle = { calls = 3, memory = '8MiB' }").await.connect();
+    let mut counts = Vec::new();
+    for _ in 0..4 {
+        counts.push(ok(&session, "count", Value::Null).await);
+    }
+    ok(&session, "grow_first", json!({ "by": 128 })).await;
+    counts.push(ok(&session, "count", Value::Null).await);
+    assert_eq!(counts, [1, 2, 3, 1, 1]);
+}

@@ -1,5 +1,7 @@
 //! Flags that several commands share.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use ipnet::IpNet;
-use witcell::{Consent, HostBuilder, Plugin, SessionBuilder, Theme};
+use witcell::{Bounds, Consent, Error, ErrorCode, HostBuilder, Plugin, SessionBuilder, Theme};
 
 use crate::shell::Terminal;
 
@@ -36,6 +38,23 @@ pub fn read_secret(given: &str) -> anyhow::Result<String> {
         None => given.into(),
     };
     Ok(text.trim_start_matches('\u{feff}').trim().into())
+}
+
+/// The input itself, or that of `@FILE`, or stdin for `-`.
+pub fn read_input(argument: &str) -> anyhow::Result<Vec<u8>> {
+    // One byte past the limit is enough for the host to refuse it.
+    let read = |source: &mut dyn Read| {
+        let mut input = Vec::new();
+        source.take(Bounds::default().input as u64 + 1).read_to_end(&mut input).map(|_| input)
+    };
+    match (argument, argument.strip_prefix('@')) {
+        ("-", _) => read(&mut io::stdin()).context("cannot read the input from stdin"),
+        (_, Some(path)) => File::open(path).and_then(|mut file| read(&mut file)).map_err(|cause| {
+            let message = format!("cannot read the input file {path}: {cause}; check the path after `@`");
+            Error::new(ErrorCode::InputInvalid, message).into()
+        }),
+        _ => Ok(argument.into()),
+    }
 }
 
 pub fn granting(grants: &[String]) -> Consent {

@@ -1,5 +1,6 @@
 //! The `witcell` command.
 
+mod cases;
 mod commands;
 mod dev;
 mod flags;
@@ -11,6 +12,7 @@ mod serve;
 mod shell;
 mod target;
 mod terminal;
+mod trial;
 
 use std::process::ExitCode;
 
@@ -38,6 +40,16 @@ enum Command {
     Inspect(inspect::Args),
     /// Call an operation, and print its output and its receipt
     Call(call::Args),
+    /// Run a recorded call again, with no storage, network or grants
+    Replay(commands::replay::Args),
+    /// Build a plugin and run its cases. This runs its build scripts outside the sandbox
+    Test(commands::test::Args),
+    /// Measure an operation, and compare its fuel with a baseline
+    Bench(commands::bench::Args),
+    /// Show where an operation spends its time
+    Profile(commands::profile::Args),
+    /// Propose limits from a plugin's cases, and list the permissions that they never use
+    Tune(commands::tune::Args),
     /// Serve one session as JSON lines on stdin and stdout
     Bridge(bridge::Args),
     /// Serve plugins as MCP tools on stdin and stdout
@@ -74,7 +86,7 @@ fn main() -> ExitCode {
 
 fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
     let mut runtime = match command {
-        Command::Serve(_) | Command::Dev(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Dev(_) | Command::Bench(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = runtime.enable_all().build()?;
@@ -84,6 +96,11 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Build(args) => build::run(args).await?,
             Command::Inspect(args) => inspect::run(args, &state).await?,
             Command::Call(args) => return call::run(args, &state).await,
+            Command::Replay(args) => return commands::replay::run(args, &state).await,
+            Command::Test(args) => return commands::test::run(args, &state).await,
+            Command::Bench(args) => return commands::bench::run(args, &state).await,
+            Command::Profile(args) => commands::profile::run(args, &state).await?,
+            Command::Tune(args) => commands::tune::run(args, &state).await?,
             Command::Bridge(args) => bridge::run(args, &state).await?,
             Command::Mcp(args) => commands::mcp::run(args, &state).await?,
             Command::Serve(args) => commands::serve::run(args, &state).await?,

@@ -47,6 +47,15 @@ fn describe_worker(worker: &Worker) -> Value {
     })
 }
 
+/// Every further line is indented, so that a guest cannot pose as this command.
+pub fn with_trace(error: &Error) -> String {
+    let details: Option<Value> =
+        error.details().filter(|_| error.code() == ErrorCode::Crashed).and_then(|it| it.decode().ok());
+    let frames =
+        details.iter().filter_map(|details| details["backtrace"].as_array()).flatten().filter_map(Value::as_str);
+    frames.fold(error.to_string(), |text, frame| format!("{text}\nat {frame}")).replace('\n', "\n  ")
+}
+
 #[derive(Serialize)]
 pub struct Report<'a> {
     ok: bool,
@@ -70,12 +79,7 @@ impl<'a> Report<'a> {
             terminal::result(output)?;
         }
         if let Some(error) = self.error {
-            terminal::note(format_args!("error: {}", error.to_string().replace('\n', "\n  ")));
-            if let (ErrorCode::Crashed, Some(details)) = (error.code(), error.details()) {
-                let details: serde_json::Value = details.decode()?;
-                let frames = details["backtrace"].as_array().into_iter().flatten().filter_map(|frame| frame.as_str());
-                frames.for_each(|frame| terminal::note(format_args!("  at {frame}")));
-            }
+            terminal::note(format_args!("error: {}", with_trace(error)));
         }
         terminal::note(format_args!(
             "receipt: {} fuel, {:?}, {} of memory, {} host calls{}",

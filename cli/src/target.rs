@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use tempfile::TempDir;
 use witcell::{Compiler, Error, ErrorCode, Executor, Host, HostBuilder, Package, Plugin};
 
 use crate::flags::Giving;
@@ -71,10 +72,25 @@ impl State {
         Ok(self.role.acting(&host.tenant(&self.tenant)?))
     }
 
-    pub fn builder(&self) -> anyhow::Result<HostBuilder> {
+    fn home(&self) -> anyhow::Result<PathBuf> {
         let home = self.home.clone().or_else(|| Some(dirs::data_local_dir()?.join("witcell")));
-        let home = home.context("this account has no data folder; pass --home DIR")?;
-        Ok(Host::builder(home).compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
+        home.context("this account has no data folder; pass --home DIR")
+    }
+
+    pub fn builder(&self) -> anyhow::Result<HostBuilder> {
+        self.builder_at(&self.home()?)
+    }
+
+    /// A host whose data goes with the folder.
+    pub fn throwaway(&self) -> anyhow::Result<(TempDir, HostBuilder)> {
+        let home = tempfile::tempdir()?;
+        self.builder_at(home.path()).map(|builder| (home, builder))
+    }
+
+    /// Compiled code stays in the usual home.
+    pub fn builder_at(&self, home: &Path) -> anyhow::Result<HostBuilder> {
+        let builder = Host::builder(home).cache(self.home()?.join("cache"));
+        Ok(builder.compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
             _ if grant == "address" => "allow it with `--allow-address ADDRESS`".into(),
             Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
             None => format!("allow it with `--grant {grant}`"),

@@ -27,14 +27,16 @@ pub fn note(text: impl Display) {
 
 /// Prints what a call has logged.
 pub fn logs(receipt: &witcell::Receipt) {
-    for entry in &receipt.logs {
+    log_lines(receipt).for_each(note);
+}
+
+/// Every line is marked, so that a guest cannot pose as this command.
+pub fn log_lines(receipt: &witcell::Receipt) -> impl Iterator<Item = String> {
+    let lines = receipt.logs.iter().flat_map(|entry| {
         let level = format!("{:?}", entry.level).to_lowercase();
-        // Every line is marked, so that a guest cannot pose as this command.
-        entry.message.lines().for_each(|line| note(format_args!("[{level}] {line}")));
-    }
-    if receipt.logs_cut {
-        note("(the rest of the logs was cut)");
-    }
+        entry.message.lines().map(move |line| format!("[{level}] {line}"))
+    });
+    lines.chain(receipt.logs_cut.then(|| "(the rest of the logs was cut)".into()))
 }
 
 /// Prints the library's warnings, and the logs of service providers. `WITCELL_LOG` is another level.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
 use witcell_runtime::{RuntimeBuilder, Threads};
 
 use crate::blobs::BlobFiles;
@@ -16,8 +15,8 @@ use crate::capability::services::Service;
 use crate::host::{Settings, Shared};
 use crate::store::sqlite::Sqlite;
 use crate::{
-    Bounds, Caller, Compiler, EndedCall, Executor, Host, JsonText, Limits, Payload, Quotas, Result, WorkspaceError,
-    WorkspaceOperation, blocking, permission, wit,
+    Bounds, Caller, Compiler, EndedCall, Executor, Host, JsonText, Limits, Params, Quotas, Result, Results,
+    WorkspaceError, WorkspaceOperation, blocking, permission, wit,
 };
 
 /// Configures a [`Host`]. Every setting has a default.
@@ -87,6 +86,34 @@ impl HostBuilder {
     /// process, a compilation can be neither stopped nor capped.
     pub fn compiler(mut self, compiler: Compiler) -> Self {
         self.runtime.compiler = Some(compiler);
+        self
+    }
+
+    /// Keeps compiled code in this private folder, and not in the home folder. Whoever can write to it can run native code.
+    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.runtime.cache = Some(folder.into());
+        self
+    }
+
+    /// Gives each receipt a [recording](crate::Receipt::recording), until an instance's calls and their answers pass `max_bytes`.
+    pub fn record(mut self, max_bytes: usize) -> Self {
+        self.runtime.recording = Some(max_bytes);
+        self
+    }
+
+    /// Gives each receipt [samples](crate::Receipt::samples). Calls take several times as long.
+    pub fn sample(mut self) -> Self {
+        self.runtime.sampling = true;
+        self
+    }
+
+    /// Answers plugins' HTTP requests in place of the network. Grants are checked and secrets added before, and
+    /// redirects are followed after.
+    pub fn answer_fetches<F>(mut self, answer: impl Fn(http::Request<Vec<u8>>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<http::Response<Vec<u8>>>> + Send + 'static,
+    {
+        self.network.stand_in = Some(Box::new(move |request| Box::pin(answer(request))));
         self
     }
 
@@ -217,8 +244,8 @@ impl HostBuilder {
         run: impl Fn(Caller, P) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        P: ComponentNamedList + Lift + Payload + 'static,
-        R: ComponentNamedList + Lower + Payload + 'static,
+        P: Params,
+        R: Results,
         F: Future<Output = R> + Send + 'static,
     {
         self.runtime.imports.async_func(interface, function, move |call, params| run(wit::caller(&call), params));

@@ -15,7 +15,7 @@ use crate::install::Live;
 use crate::manifest::Asked;
 use crate::store::Store;
 use crate::workspace::{Catalogue, Member};
-use crate::{EndedCall, HostBuilder, Limits, Load, Quotas, Result, invalid_request};
+use crate::{EndedCall, HostBuilder, Limits, Load, Quotas, Replay, Result, Worker, invalid_request};
 
 /// Loads and installs plugins, and keeps their data. Clones share everything.
 #[derive(Clone)]
@@ -110,6 +110,13 @@ impl Host {
     /// with no grants. Its data is kept under its path. Add grants, then await it.
     pub fn load(&self, path: impl Into<PathBuf>) -> Load {
         Load::new(self.clone(), path.into())
+    }
+
+    /// Runs a [recording](crate::Recording::to_bytes) again, on the component in it or on that of `changed`.
+    /// It needs no grant, and touches no storage or network.
+    pub async fn replay(&self, recording: Vec<u8>, changed: Option<&Worker>) -> Result<Replay> {
+        let Shared { runtime, settings, .. } = &*self.tenant.shared;
+        runtime.replay(recording, changed.map(|worker| worker.component.clone()), settings.ceilings).await
     }
 }
 

@@ -68,8 +68,9 @@ pub use shell::{File, FileRequest, Notice, Shell};
 /// The engine, for the derives that let your own types cross into a guest.
 pub use witcell_runtime::wasmtime;
 pub use witcell_runtime::{
-    Bounds, CallState, Compiler, Error, ErrorCode, Executor, Format, HostCalls, JsonText, Lifecycle, Limits, LogEntry,
-    LogLevel, Operation, Outcome, Payload, Receipt, Result, StopReason, Unsupported,
+    Bounds, CallState, Compiler, ENGINE, Error, ErrorCode, Executor, Format, HostCalls, JsonText, Lifecycle, Limits,
+    LogEntry, LogLevel, Operation, Outcome, Params, Payload, Receipt, Recording, Replay, Result, Results, Sample,
+    StopReason, Unsupported,
 };
 pub use worker::{EndedCall, Worker};
 pub use workspace::{Availability, LangBot, Risk, Role, Run, WorkspaceError, WorkspaceOperation};

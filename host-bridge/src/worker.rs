@@ -74,7 +74,13 @@ impl Worker {
                 observe(&EndedCall { tenant, plugin_id, worker_id: &own_id, operation, error, receipt });
             }
         };
-        let runner = witcell_runtime::Worker::new(&component, spec.mode(), tenant.backlog(), listener, observer);
+        let runner = witcell_runtime::Worker::new(
+            &component,
+            (spec.mode(), spec.recycle()),
+            tenant.backlog(),
+            listener,
+            observer,
+        );
         Ok(Self { id: id.into(), component, runner, limits, policies, requires: spec.requires.clone() })
     }
 

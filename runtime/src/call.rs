@@ -86,7 +86,11 @@ impl<'a> Call<'a> {
 
     /// Calls with encoded input, and encodes the output in the same format.
     pub fn encoded(self, format: Format, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
-        self.run(input.len(), move |operation| Ok(Encoded(decode(&operation.params, format, input)?, format)))
+        let is_recorded = self.worker.0.component.source.is_some();
+        self.run(input.len(), move |operation| {
+            let arguments = decode(&operation.params, format, input)?;
+            Ok(Encoded { arguments, format, raw: is_recorded.then(|| input.to_vec()) })
+        })
     }
 
     /// Calls with a tuple of Rust values, and returns a tuple of no or one result.
@@ -98,7 +102,7 @@ impl<'a> Call<'a> {
         self.run(params.size(), move |_| Ok(Typed(params, PhantomData)))
     }
 
-    async fn run<I: Invoke>(
+    pub(crate) async fn run<I: Invoke>(
         mut self,
         size: usize,
         prepare: impl FnOnce(&Operation) -> Result<I>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wasmtime::component::InstancePre;
 
-use crate::docs::Docs;
+use crate::compile::Origin;
 use crate::engine::TABLES_PER_SLOT;
 use crate::error::clip;
 use crate::operation::Operations;
@@ -25,11 +25,17 @@ pub(crate) struct Linked {
     /// Pool slots that one instance takes.
     pub slots: u32,
     imports: Vec<String>,
+    /// Kept only if calls are recorded.
+    pub source: Option<Arc<[u8]>>,
     pub runtime: Arc<Shared>,
 }
 
 impl Component {
-    pub(crate) fn link(runtime: Arc<Shared>, code: wasmtime::component::Component, docs: Docs) -> Result<Self> {
+    pub(crate) fn link(
+        runtime: Arc<Shared>,
+        code: wasmtime::component::Component,
+        Origin { docs, source, .. }: Origin,
+    ) -> Result<Self> {
         let invalid = |message| Error::new(ErrorCode::PackageInvalid, message);
         let pre = runtime.linker.instantiate_pre(&code).map_err(|cause| {
             invalid(format!(
@@ -53,6 +59,7 @@ impl Component {
             operations: Operations::of(&code, runtime.reserved, docs)?,
             slots,
             imports,
+            source,
             runtime,
         })))
     }

@@ -16,6 +16,8 @@ const MAX_PER_MODULE: u32 = 100;
 /// The engine's own bytes for one instance: its globals and function references.
 const MAX_BOOKKEEPING: usize = 16 << 20;
 
+const SAMPLED_FRAMES: usize = 256;
+
 /// How linear memories are laid out. Compiled code depends on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Layout {
@@ -26,8 +28,11 @@ pub(crate) enum Layout {
 }
 
 /// A pooling engine, or a compact on-demand one where address space is short.
-pub(crate) fn for_running(bounds: &Bounds) -> Result<(Engine, Layout)> {
+pub(crate) fn for_running(bounds: &Bounds, is_sampled: bool) -> Result<(Engine, Layout)> {
     let mut pooling = config(Layout::Reserved);
+    if is_sampled {
+        pooling.wasm_backtrace_max_frames(NonZeroUsize::new(SAMPLED_FRAMES));
+    }
     pooling.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(bounds)));
     match Engine::new(&pooling) {
         Ok(engine) => Ok((engine, Layout::Reserved)),

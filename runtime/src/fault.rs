@@ -4,7 +4,7 @@ use wasmtime::component::ResourceTableError;
 use wasmtime::{Trap, WasmBacktrace};
 
 use crate::error::clip;
-use crate::sandbox::{Refusal, Sandbox};
+use crate::sandbox::{LastWords, Refusal, Sandbox};
 use crate::{Error, ErrorCode, Limits};
 
 /// Why a call on an instance gave no output.
@@ -65,9 +65,15 @@ impl Fault {
         } else if sandbox.memory.refused.is_some() {
             Error::new(ErrorCode::MemoryExceeded, "one of the worker's memories or tables is at its own maximum size")
         } else {
-            let panic = sandbox.panic.take().or_else(|| sandbox.logs.as_ref()?.lock().printed_panic());
+            let panic =
+                sandbox.panic.take().map(LastWords::Panic).or_else(|| sandbox.logs.as_ref()?.lock().last_words());
             let message = match (panic, trap, cause.downcast_ref::<wasmtime_wasi::I32Exit>()) {
-                (Some(report), ..) => format!("the worker panicked {report}"),
+                (Some(LastWords::Panic(report)), ..) => format!("the worker panicked {report}"),
+                (Some(LastWords::Exception(message, frames)), ..) => {
+                    // The engine's own frames would be the interpreter's.
+                    details.insert("backtrace".into(), frames.into());
+                    format!("the worker threw {message}")
+                }
                 (_, Some(trap), _) => format!("the worker crashed: {trap}"),
                 (_, _, Some(exit)) => format!("the worker exited with status {}", exit.0),
                 _ => format!("the worker broke the component model's rules: {}", clip(&root, 1000)),
@@ -75,7 +81,7 @@ impl Fault {
             Error::new(ErrorCode::Crashed, message)
         };
         if let Some(backtrace) = cause.downcast_ref::<WasmBacktrace>() {
-            details.insert("backtrace".into(), frames(backtrace).into());
+            details.entry("backtrace").or_insert_with(|| frames(backtrace).into());
         }
         if details.is_empty() { error } else { error.with_details(serde_json::Value::Object(details)) }
     }

@@ -5,15 +5,29 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
+use futures_util::future::Either;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasmtime::Engine;
 use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower};
 
 use crate::error::clip;
 use crate::operation::short_name;
 use crate::sandbox::{Meter, Sandbox, Sender, link_http, link_wasi};
+use crate::trace::Question;
 use crate::{Error, ErrorCode, LogLevel, Parent, Payload, Result, Scope, Tag, Worker};
 
 type Define = Box<dyn FnOnce(&mut LinkerInstance<'_, Sandbox>, &str, Arc<str>) -> wasmtime::Result<()> + Send>;
+
+/// The tuple that an import takes. A recording notes it with serde.
+pub trait Params: ComponentNamedList + Lift + Payload + Serialize + 'static {}
+
+impl<T: ComponentNamedList + Lift + Payload + Serialize + 'static> Params for T {}
+
+/// The tuple that an import returns. A recording keeps it with serde.
+pub trait Results: ComponentNamedList + Lower + Payload + Serialize + DeserializeOwned + 'static {}
+
+impl<T: ComponentNamedList + Lower + Payload + Serialize + DeserializeOwned + 'static> Results for T {}
 
 /// The functions that components may import, besides WASI.
 ///
@@ -33,15 +47,31 @@ impl Imports {
         function: &str,
         run: impl Fn(HostCall<'_>, P) -> R + Send + Sync + 'static,
     ) where
-        P: ComponentNamedList + Lift + Payload + 'static,
-        R: ComponentNamedList + Lower + Payload + 'static,
+        P: Params,
+        R: Results,
     {
         let define: Define = Box::new(|linker, function, name| {
             linker.func_wrap(function, move |mut store, params: P| {
                 Meter::enter_import(&mut store, &name, params.size())?;
-                let results = run(HostCall(store.data_mut()), params);
-                store.data_mut().meter.charge(results.size());
-                Ok(results)
+                let sandbox = store.data_mut();
+                let (results, fuel, question) = match sandbox.consult(&name, &params)? {
+                    Source::Tape(results, fuel) => (results, fuel, None),
+                    Source::Host(question) => (run(HostCall(sandbox), params), 0, question),
+                };
+                Ok(sandbox.settle(results, fuel, question))
+            })
+        });
+        self.functions.push((interface.into(), function.into(), define));
+    }
+
+    /// Defines a function that only writes to the receipt. It stays off recordings, and runs in a replay too.
+    pub fn diagnostic<P>(&mut self, interface: &str, function: &str, run: fn(HostCall<'_>, P))
+    where
+        P: ComponentNamedList + Lift + Payload + 'static,
+    {
+        let define: Define = Box::new(move |linker, function, name| {
+            linker.func_wrap(function, move |mut store, params: P| {
+                Meter::enter_import(&mut store, &name, params.size()).map(|()| run(HostCall(store.data_mut()), params))
             })
         });
         self.functions.push((interface.into(), function.into(), define));
@@ -54,21 +84,26 @@ impl Imports {
         function: &str,
         run: impl Fn(HostCall<'_>, P) -> F + Send + Sync + 'static,
     ) where
-        P: ComponentNamedList + Lift + Payload + 'static,
-        R: ComponentNamedList + Lower + Payload + 'static,
+        P: Params,
+        R: Results,
         F: Future<Output = R> + Send + 'static,
     {
         let define: Define = Box::new(|linker, function, name| {
             linker.func_wrap_async(function, move |mut store, params: P| {
                 let entered = Meter::enter_import(&mut store, &name, params.size());
-                let running = entered.map(|()| run(HostCall(store.data_mut()), params));
+                let source = entered.and_then(|()| store.data_mut().consult(&name, &params));
+                let running = source.map(|source| match source {
+                    Source::Tape(results, fuel) => Either::Left((results, fuel)),
+                    Source::Host(question) => Either::Right((run(HostCall(store.data_mut()), params), question)),
+                });
                 Box::new(async move {
-                    let results = running?.await;
+                    let (results, question) = match running? {
+                        Either::Left((results, fuel)) => return Ok(store.data_mut().settle(results, fuel, None)),
+                        Either::Right((running, question)) => (running.await, question),
+                    };
                     let sandbox = store.data_mut();
                     let children = sandbox.children_fuel.as_ref().map_or(0, |fuel| fuel.swap(0, Ordering::Relaxed));
-                    sandbox.meter.owed = sandbox.meter.owed.saturating_add(children);
-                    sandbox.meter.charge(results.size());
-                    Ok(results)
+                    Ok(sandbox.settle(results, children, question))
                 })
             })
         });
@@ -100,6 +135,37 @@ impl Imports {
         });
         linked.map_err(|cause| Error::new(ErrorCode::InvalidRequest, format!("cannot define an import: {cause:#}")))?;
         Ok(linker)
+    }
+}
+
+/// Who answers a host call.
+enum Source<R> {
+    /// With the question, if the answer is to be recorded.
+    Host(Option<Box<Question>>),
+    /// With the fuel of the calls that it made.
+    Tape(R, u64),
+}
+
+impl Sandbox {
+    #[inline]
+    fn consult<R: Results>(&mut self, name: &str, params: &impl Params) -> wasmtime::Result<Source<R>> {
+        let Some(tape) = &mut self.tape else { return Ok(Source::Host(None)) };
+        let question = Question::new(name, params);
+        if !tape.is_replay() {
+            return Ok(Source::Host(Some(Box::new(question))));
+        }
+        let (results, fuel) = tape.read(&question)?;
+        Ok(Source::Tape(results, fuel))
+    }
+
+    #[inline]
+    fn settle<R: Results>(&mut self, results: R, fuel: u64, question: Option<Box<Question>>) -> R {
+        if let (Some(question), Some(tape)) = (question, &mut self.tape) {
+            tape.write(*question, &results, fuel);
+        }
+        self.meter.owed = self.meter.owed.saturating_add(fuel);
+        self.meter.charge(results.size());
+        results
     }
 }
 

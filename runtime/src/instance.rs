@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::pin::pin;
+use std::sync::atomic::Ordering::Relaxed;
 
 use wasmtime::component::{ComponentNamedList, Func, Lift, Lower, TypedFunc};
 use wasmtime::{Store, Trap};
@@ -10,6 +11,7 @@ use crate::component::Linked;
 use crate::fault::Fault;
 use crate::invoke::Invoke;
 use crate::sandbox::{Hook, Meter, SLICE, Sandbox};
+use crate::trace::{Sampler, SamplingHook, Traces};
 use crate::watch::Watch;
 use crate::worker::{Claim, Slots};
 use crate::{Error, ErrorCode, Limits, Operation, Receipt, Result};
@@ -22,6 +24,7 @@ pub(crate) struct Instance {
     funcs: Vec<Option<Box<dyn Any + Send>>>,
     /// Whether it can serve another call. A call that is dropped leaves this false.
     pub sound: bool,
+    pub calls: u64,
     /// The fuel that the running phase, start or call, began with.
     budget: u64,
     // Last, so that the engine has its slots back before the pool offers them again.
@@ -32,9 +35,12 @@ impl Instance {
     pub fn new(component: &Linked, slots: Slots, claim: Claim, watch: &Watch) -> Box<Self> {
         let mut store = Store::new(component.pre.engine(), Sandbox::new(&component.runtime, claim, watch));
         store.limiter(|sandbox| &mut sandbox.memory);
-        store.call_hook_async(Hook);
+        match component.runtime.sampling {
+            None => store.call_hook_async(Hook),
+            Some(_) => store.call_hook_async(SamplingHook),
+        }
         store.fuel_async_yield_interval(Some(SLICE)).expect("the engine meters fuel");
-        Box::new(Self { store, handle: None, funcs: Vec::new(), sound: false, budget: 0, _slots: slots })
+        Box::new(Self { store, handle: None, funcs: Vec::new(), sound: false, calls: 0, budget: 0, _slots: slots })
     }
 
     pub fn memory(&self) -> u64 {
@@ -46,7 +52,7 @@ impl Instance {
         &mut self,
         component: &Linked,
         operation: &Operation,
-        invoke: I,
+        mut invoke: I,
         limits: &Limits,
         watch: &Watch,
         receipt: &mut Receipt,
@@ -57,6 +63,13 @@ impl Instance {
         sandbox.watch = Some(watch.clone());
         sandbox.meter = Meter::new(watch.started);
         sandbox.memory.limit = limits.memory;
+        invoke.cue(sandbox, operation, limits);
+        if let Some(last_fuel) = &component.runtime.sampling {
+            sandbox.sampler = Some(Sampler::new());
+            let slice = Sampler::slice(last_fuel.load(Relaxed));
+            self.store.fuel_async_yield_interval(Some(slice)).expect("the engine meters fuel");
+        }
+        self.calls += 1;
 
         let ended = {
             let work = pin!(async {
@@ -83,7 +96,19 @@ impl Instance {
         let sandbox = self.store.data_mut();
         let result = ended.map_err(|fault| fault.into_error(sandbox, limits, started));
         sandbox.end_call(receipt);
+        if sandbox.tape.is_some() || component.runtime.sampling.is_some() {
+            Self::trace(sandbox, component, result.as_ref().map(I::bytes), receipt);
+        }
         result
+    }
+
+    #[cold]
+    fn trace(sandbox: &mut Sandbox, component: &Linked, result: Result<&[u8], &Error>, receipt: &mut Receipt) {
+        let recording =
+            sandbox.tape.as_mut().and_then(|tape| tape.end(component.source.as_ref(), result, receipt.fuel));
+        let samples = sandbox.sampler.take().map(|sampler| sampler.finish()).unwrap_or_default();
+        component.runtime.sampling.iter().for_each(|last_fuel| last_fuel.store(receipt.fuel, Relaxed));
+        receipt.traces = Some(Box::new(Traces { recording, samples }));
     }
 
     /// Returns the fuel that starting took.

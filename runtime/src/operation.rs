@@ -20,6 +20,7 @@ pub struct Operation {
     wit_name: String,
     description: Option<String>,
     pub(crate) position: usize,
+    pub(crate) is_reserved: bool,
     pub(crate) export: ComponentExportIndex,
     /// A record with a field for each parameter.
     pub(crate) params: Type,
@@ -149,6 +150,7 @@ impl Operations {
                         wit_name: names[2].clone(),
                         description: docs.remove(&names[1]),
                         position,
+                        is_reserved: is_reserved(&names[2]),
                         export: *index,
                         tree_budget: tree_budget(result.as_ref()),
                         params,

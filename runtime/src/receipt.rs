@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use crate::trace::{Recording, Sample, Traces};
+
 /// What a call cost. Failed calls have one too.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -26,6 +28,20 @@ pub struct Receipt {
     pub logs: Vec<LogEntry>,
     /// Whether the guest wrote more than `logs` holds.
     pub logs_cut: bool,
+    #[serde(skip)]
+    pub(crate) traces: Option<Box<Traces>>,
+}
+
+impl Receipt {
+    /// The call's recording, if the host records and the call has reached an instance.
+    pub fn recording(&self) -> Option<&Recording> {
+        self.traces.as_ref()?.recording.as_ref()
+    }
+
+    /// Where the call's time went, if the host samples.
+    pub fn samples(&self) -> &[Sample] {
+        self.traces.as_ref().map_or(&[], |traces| &traces.samples)
+    }
 }
 
 /// Counts of host calls by name. All of WASI counts as `wasi`.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use wasmtime::component::Linker;
 
@@ -25,6 +26,9 @@ pub(crate) struct Shared {
     pub threads: Option<Threads>,
     pub http_sender: Option<Sender>,
     pub reserved: Option<&'static str>,
+    pub recording: Option<usize>,
+    /// If calls are sampled, the fuel of the last one.
+    pub sampling: Option<AtomicU64>,
 }
 
 impl Runtime {
@@ -56,6 +60,10 @@ pub struct RuntimeBuilder {
     pub imports: Imports,
     /// Exports whose full name begins with this are the host's to call, and no operations.
     pub reserved: Option<&'static str>,
+    /// Records every instance, up to this many bytes.
+    pub recording: Option<usize>,
+    /// Samples every call.
+    pub sampling: bool,
 }
 
 impl RuntimeBuilder {
@@ -66,7 +74,7 @@ impl RuntimeBuilder {
             let message = format!("a host has 1 to 1048576 instance slots, not {}", bounds.instances);
             return Err(Error::new(ErrorCode::InvalidRequest, message));
         }
-        let (engine, layout) = engine::for_running(&bounds)?;
+        let (engine, layout) = engine::for_running(&bounds, self.sampling)?;
         let loader = Arc::new(Loader::new(&engine, layout, self.cache, self.compiler)?);
         let threads = match self.executor {
             Executor::Inline => None,
@@ -75,6 +83,8 @@ impl RuntimeBuilder {
         let (http_sender, reserved) = (self.imports.http_sender, self.reserved);
         let linker = self.imports.into_linker(&engine)?;
         let pool = Arc::new(Pool::new(bounds.instances));
-        Ok(Runtime { shared: Arc::new(Shared { linker, bounds, pool, threads, http_sender, reserved }), loader })
+        let (recording, sampling) = (self.recording, self.sampling.then(|| u64::MAX.into()));
+        let shared = Shared { linker, bounds, pool, threads, http_sender, reserved, recording, sampling };
+        Ok(Runtime { shared: Arc::new(shared), loader })
     }
 }

@@ -30,7 +30,7 @@ fn identifier(name: &str, taken: &[&str]) -> String {
     format!("{}{name}{}", if name.starts_with(char::is_numeric) { "_" } else { "" }, if is_reserved { "_" } else { "" })
 }
 
-fn type_name(parts: &[&str]) -> String {
+pub fn type_name(parts: &[&str]) -> String {
     let words = parts.iter().flat_map(|part| part.split('_'));
     let name: String = words.map(|word| word[..1].to_uppercase() + &word[1..]).collect();
     if name.is_empty() { "Workspace".into() } else { name }
@@ -42,7 +42,7 @@ fn method(parts: &[&str]) -> String {
 }
 
 /// The schema of a value that is not `null`, and whether `null` will do too.
-fn without_null(schema: &Value) -> (&Value, bool) {
+pub fn without_null(schema: &Value) -> (&Value, bool) {
     schema["anyOf"].get(0).map_or((schema, false), |first| (first, true))
 }
 
@@ -198,6 +198,8 @@ async fn the_sdk_and_the_manual_follow_the_catalogue() {
     let operations = || rows.iter().map(|row| &row[0].operation);
     keep_current("guest-sdk/src/workspace/operations.rs", sdk(operations()));
     keep_current("tests/guests/steward/src/typed.in", typed_calls(operations()));
+    keep_current("guest-sdk/python/witcell/_operations.py", super::scripting::python(&Vec::from_iter(operations())));
+    keep_current("guest-sdk/js/operations.js", super::scripting::javascript(&Vec::from_iter(operations())));
     keep_current("docs/workspace-operations.md", table(&rows));
 }
 

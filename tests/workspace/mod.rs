@@ -9,6 +9,7 @@ mod knowledge;
 mod langbot;
 mod records;
 mod reports;
+mod scripting;
 mod secrets;
 mod skills;
 

@@ -1,16 +1,18 @@
 //! `witcell call`.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use witcell::{Bounds, Call, Error, ErrorCode, Outcome, Run};
+use witcell::{Call, Error, ErrorCode, Outcome, Run};
 
-use crate::flags::Hosting;
+use crate::flags::{Hosting, read_input};
 use crate::report::Report;
 use crate::target::{State, Target};
-use crate::terminal;
+use crate::{guest, terminal};
+
+/// Room for the largest input and output, and for as much again in answers.
+const MAX_RECORDING: usize = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,6 +39,9 @@ pub struct Args {
     /// Count this command as a click, so that the plugin may show one link
     #[arg(long)]
     user_activated: bool,
+    /// Write the call and every answer of the host to this file, for `witcell replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     /// Print one object: {ok, output or error, receipt}
     #[arg(long)]
     json: bool,
@@ -56,13 +61,22 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
     } else {
         report.print()?;
     }
+    if let Some(path) = &args.record {
+        let recording =
+            outcome.receipt.recording().context("nothing was recorded, since the call did not reach the worker")?;
+        guest::replace(&std::path::absolute(path)?, &recording.to_bytes()?)?;
+    }
     Ok(if outcome.result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
     let input = read_input(args.input.as_deref().unwrap_or_default())?;
     let hosting = &args.hosting;
-    let host = state.host_with(|builder| hosting.confining.configure(builder)).await?;
+    let host = state
+        .host_with(|builder| {
+            args.record.iter().fold(hosting.confining.configure(builder), |it, _| it.record(MAX_RECORDING))
+        })
+        .await?;
     let plugin = args.target.load(&host, &hosting.giving).await?;
     let session =
         hosting.session(&plugin, hosting.workspace.as_ref()).shell(hosting.shell(args.user_activated)).open()?;
@@ -85,22 +99,6 @@ async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
         *error = error.clone().advise(advice);
     }
     Ok(outcome)
-}
-
-fn read_input(argument: &str) -> anyhow::Result<Vec<u8>> {
-    // One byte past the limit is enough for the host to refuse it.
-    let read = |source: &mut dyn Read| {
-        let mut input = Vec::new();
-        source.take(Bounds::default().input as u64 + 1).read_to_end(&mut input).map(|_| input)
-    };
-    match (argument, argument.strip_prefix('@')) {
-        ("-", _) => read(&mut io::stdin()).context("cannot read the input from stdin"),
-        (_, Some(path)) => File::open(path).and_then(|mut file| read(&mut file)).map_err(|cause| {
-            let message = format!("cannot read the input file {path}: {cause}; check the path after `@`");
-            Error::new(ErrorCode::InputInvalid, message).into()
-        }),
-        _ => Ok(argument.into()),
-    }
 }
 
 /// The way out, in this command's terms.

@@ -1,6 +1,7 @@
 //! The commands.
 
 pub mod audit;
+pub mod bench;
 pub mod bridge;
 pub mod build;
 pub mod call;
@@ -11,5 +12,9 @@ pub mod manage;
 pub mod mcp;
 pub mod new;
 pub mod pack;
+pub mod profile;
+pub mod replay;
 pub mod serve;
+pub mod test;
+pub mod tune;
 pub mod workspace;

@@ -19,40 +19,52 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Language {
     Rust,
+    Python,
+    #[value(alias = "javascript")]
+    Js,
 }
 
-macro_rules! embed {
-    ($folder:literal: $($path:literal)*) => {
-        &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), $folder, $path)))),*]
-    };
+/// The templates, the SDKs and the WIT, by their paths in the repository.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
+
+impl Language {
+    /// What is copied, and where to. The plugin gets its own SDK, so it builds anywhere and matches this host.
+    fn parts(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Rust => &[
+                ("cli/templates/rust/", ""),
+                ("guest-sdk/Cargo.toml", "worker/witcell/guest-sdk/Cargo.toml"),
+                ("guest-sdk/src/", "worker/witcell/guest-sdk/src/"),
+                ("wit/", "worker/witcell/wit/"),
+            ],
+            Self::Python => {
+                &[("cli/templates/python/", ""), ("guest-sdk/python/", "worker/"), ("wit/", "worker/wit/deps/witcell/")]
+            }
+            Self::Js => {
+                &[("cli/templates/js/", ""), ("guest-sdk/js/", "worker/witcell/"), ("wit/", "worker/wit/deps/witcell/")]
+            }
+        }
+    }
 }
 
-/// `.in` keeps cargo and git from acting on a template, and is dropped from its name.
-const RUST_TEMPLATE: &[(&str, &str)] = embed!("/templates/rust/":
-    ".gitignore.in" "plugin.toml" "worker/Cargo.toml.in" "worker/src/lib.rs" "worker/wit/world.wit"
-);
-
-/// The plugin gets its own copy of the SDK, so it builds anywhere and matches this host.
-const RUST_SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
-
-pub fn run(Args { name: folder, lang: Language::Rust }: Args) -> anyhow::Result<()> {
+pub fn run(Args { name: folder, lang }: Args) -> anyhow::Result<()> {
     if fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
         bail!("{} already has files in it; choose another name", folder.display());
     }
     let absolute = std::path::absolute(&folder)?;
     let name = absolute.file_name().context("name the folder to create")?.to_string_lossy();
     let (slug, quoted) = (slug(&name), serde_json::to_string(&name)?);
-    for (path, text) in RUST_TEMPLATE {
-        write(
-            &folder.join(path.trim_end_matches(".in")),
-            &text.replace("{{slug}}", &slug).replace("\"{{name}}\"", &quoted),
-        )?;
-    }
-    for (path, text) in RUST_SDK {
-        write(&folder.join("worker/witcell").join(path), text)?;
+    for (from, to) in
+        [("cli/templates/common/", ""), ("LICENSE-", "worker/witcell/LICENSE-")].iter().chain(lang.parts())
+    {
+        for (rest, text) in FILES.iter().filter_map(|(path, text)| Some((path.strip_prefix(from)?, text))) {
+            // `.in` keeps cargo and git from acting on a template.
+            let path = folder.join(format!("{to}{}", rest.trim_end_matches(".in")));
+            write(&path, &text.replace("{{slug}}", &slug).replace("\"{{name}}\"", &quoted))?;
+        }
     }
     terminal::note(format_args!("Created {}. In that folder, run:\n", folder.display()));
-    terminal::note("  witcell build\n  witcell call . greet '{\"name\": \"Ada\"}' --grant storage.kv");
+    terminal::note("  witcell test\n  witcell call . greet '{\"name\": \"Ada\"}' --grant storage.kv");
     Ok(())
 }
 

@@ -1,14 +1,17 @@
 //! Compiling workers from source. This runs their build scripts, outside any sandbox.
 
 mod docs;
+mod js;
+mod python;
 mod rust;
+mod tool;
 mod toolchain;
 
 use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use indicatif::HumanBytes;
 use witcell::Manifest;
 
@@ -22,26 +25,33 @@ pub async fn build_plugin(folder: &Path) -> anyhow::Result<()> {
     let mut toolchain = None;
     for (id, worker) in &manifest.workers {
         let Some(source) = worker.source.as_ref().map(|source| folder.join(source)) else { continue };
-        ensure!(
-            source.join("Cargo.toml").is_file(),
-            "{} has no Cargo.toml; point `source` in [workers.{id}] at the worker's crate",
-            source.display()
-        );
-        let toolchain = match &toolchain {
-            Some(found) => found,
-            None => toolchain.insert(Toolchain::find().await?),
-        };
-        let mut component =
-            rust::build(&source, toolchain).await.with_context(|| format!("cannot build the worker `{id}`"))?;
+        let built = compile(&source, &mut toolchain).await;
+        let mut component = built.with_context(|| format!("cannot build the worker `{id}`"))?;
         docs::embed(&mut component, &source.join("wit"))?;
         let path = folder.join(&worker.component);
         replace(&path, &component)?;
         terminal::note(format_args!("Built {} ({})", path.display(), HumanBytes(component.len() as u64)));
     }
-    if toolchain.is_none() {
+    if manifest.workers.values().all(|worker| worker.source.is_none()) {
         terminal::note("Nothing to build: no worker in plugin.toml names a `source`");
     }
     Ok(())
+}
+
+/// Tells the language by its main file.
+async fn compile(source: &Path, toolchain: &mut Option<Toolchain>) -> anyhow::Result<Vec<u8>> {
+    match ["Cargo.toml", "app.py", "index.js", "index.ts"].into_iter().find(|main| source.join(main).is_file()) {
+        Some("Cargo.toml") => match toolchain {
+            Some(found) => rust::build(source, found).await,
+            None => rust::build(source, toolchain.insert(Toolchain::find().await?)).await,
+        },
+        Some("app.py") => python::build(source).await,
+        Some(main) => js::build(source, main).await,
+        None => bail!(
+            "{} has no Cargo.toml, app.py, index.js or index.ts; point `source` at the worker's folder",
+            source.display()
+        ),
+    }
 }
 
 /// Writes a file atomically, so that nobody ever reads half of it.

@@ -54,7 +54,7 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
     duration.map(Some).ok_or_else(|| D::Error::custom("a time-out is a string with a unit, like \"5s\" or \"200ms\""))
 }
 
-fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+pub(super) fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     let bytes = match toml::Value::deserialize(deserializer)? {
         toml::Value::Integer(bytes) => bytes.try_into().ok(),
         toml::Value::String(text) => parse_size::parse_size(text).ok(),

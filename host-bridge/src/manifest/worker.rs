@@ -1,10 +1,10 @@
 //! `[workers.ID]`.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::Deserialize;
-use witcell_runtime::Mode;
+use witcell_runtime::{Mode, Recycle};
 
 use super::Asked;
 use super::fields::{self, Id, Name, PayloadPath};
@@ -22,6 +22,8 @@ pub struct WorkerSpec {
     #[serde(default)]
     mode: ModeName,
     pub(crate) instances: Option<NonZeroU32>,
+    #[serde(default)]
+    recycle: Recycling,
     #[serde(default)]
     pub(crate) limits: Asked,
     #[serde(default)]
@@ -42,7 +44,19 @@ enum ModeName {
     Fresh,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table like { calls = 5000, memory = \"128MiB\" }")]
+struct Recycling {
+    calls: Option<NonZeroU64>,
+    #[serde(deserialize_with = "super::limits::size")]
+    memory: Option<u64>,
+}
+
 impl WorkerSpec {
+    pub(crate) fn recycle(&self) -> Recycle {
+        Recycle { calls: self.recycle.calls.map(NonZeroU64::get), memory: self.recycle.memory }
+    }
+
     pub(crate) fn mode(&self) -> Mode {
         let instances = self.instances.unwrap_or(const { NonZeroU32::new(8).unwrap() });
         match self.mode {

@@ -19,12 +19,16 @@ pub(super) fn define(imports: &mut Imports) {
         };
     }
     getter!(CONTEXT, "plugin-id", |session| session.plugin.manifest.id.clone());
-    getter!(CONTEXT, "tenant-id", |session| session.plugin.tenant.id.clone());
+    getter!(CONTEXT, "tenant-id", |session| session.plugin.tenant.id.to_string());
     getter!(CONTEXT, "instance-id", |session| session.id.clone());
     getter!(CONTEXT, "workspace-id", |session| session.workspace().map(|workspace| workspace.id.clone()));
     getter!(CONTEXT, "granted-permissions", |session| session.granted_permissions());
-    getter!(CONTEXT, "placement", |session| session.view.lock().placement.as_str());
-    getter!(CONTEXT, "theme", |session| if session.view.lock().theme == Theme::Dark { "dark" } else { "light" });
+    getter!(CONTEXT, "placement", |session| session.view.lock().placement.as_str().to_owned());
+    getter!(CONTEXT, "theme", |session| String::from(if session.view.lock().theme == Theme::Dark {
+        "dark"
+    } else {
+        "light"
+    }));
     getter!(CONTEXT, "focused", |session| session.view.lock().focused);
     getter!(CONTEXT, "title", |session| session.title());
     getter!(CONTEXT, "user-id", |session| session.user.as_ref().map(|user| user.user_id.clone()));

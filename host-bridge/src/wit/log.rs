@@ -32,7 +32,7 @@ impl Payload for Level {
 }
 
 pub(super) fn define(imports: &mut Imports) {
-    imports.func(LOG, "write", |mut call, (level, message): (Level, String)| {
+    imports.diagnostic(LOG, "write", |mut call, (level, message): (Level, String)| {
         let level = match level {
             Level::Trace => LogLevel::Trace,
             Level::Debug => LogLevel::Debug,
@@ -42,7 +42,7 @@ pub(super) fn define(imports: &mut Imports) {
         };
         call.log(level, &message);
     });
-    imports.func(LOG, "report-panic", |mut call, (location, message): (String, String)| {
+    imports.diagnostic(LOG, "report-panic", |mut call, (location, message): (String, String)| {
         call.report_panic(&format!("at {location}: {message}"));
     });
 }

@@ -12,8 +12,10 @@ mod types;
 mod workers;
 mod workspace;
 
-use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
-use witcell_runtime::{HostCall, Imports};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use witcell_runtime::wasmtime::component::Lower;
+use witcell_runtime::{HostCall, Imports, Params};
 
 use self::types::Failure;
 use crate::session::{Ctx, SessionState};
@@ -73,8 +75,8 @@ impl<C: Send + 'static> Door<'_, C> {
     /// Defines a function that returns `result<T, error>`.
     fn func<P, T, F>(&mut self, function: &str, run: fn(C, P) -> F)
     where
-        P: ComponentNamedList + Lift + Payload + 'static,
-        T: Lower + Payload + 'static,
+        P: Params,
+        T: Lower + Payload + Serialize + DeserializeOwned + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
         let open = self.open;

@@ -6,6 +6,7 @@ use crate::Error;
 macro_rules! record {
     ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $ty:ty),* $(,)? }) => {
         #[derive($crate::wasmtime::component::ComponentType, $crate::wasmtime::component::Lower)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         $(#[$meta])*
         #[component(record)]
         #[component(wasmtime_crate = crate::wasmtime)]

@@ -1,5 +1,6 @@
 //! `wit/workers.wit`.
 
+use serde::{Deserialize, Serialize};
 use witcell_runtime::Imports;
 use witcell_runtime::wasmtime::component::{ComponentType, Lift, Lower};
 
@@ -10,7 +11,7 @@ use crate::{CallState, Format, Payload};
 
 const WORKERS: &str = "witcell:host/workers@1.0.0";
 
-#[derive(ComponentType, Lift)]
+#[derive(ComponentType, Lift, Serialize)]
 #[component(variant)]
 #[component(wasmtime_crate = crate::wasmtime)]
 enum Target {
@@ -27,7 +28,7 @@ impl Payload for Target {
     }
 }
 
-#[derive(Clone, Copy, ComponentType, Lower)]
+#[derive(Clone, Copy, ComponentType, Lower, Serialize, Deserialize)]
 #[component(enum)]
 #[component(wasmtime_crate = crate::wasmtime)]
 #[repr(u8)]

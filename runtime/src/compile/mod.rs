@@ -33,6 +33,14 @@ type Digest = [u8; 32];
 /// that passed its checksum. Nothing else may be wrapped in one.
 struct Artifact(Vec<u8>);
 
+/// What is kept of a component's source.
+#[derive(Clone)]
+pub(crate) struct Origin {
+    digest: Digest,
+    pub docs: Docs,
+    pub source: Option<Arc<[u8]>>,
+}
+
 pub(crate) struct Loader {
     layout: Layout,
     cache: Option<Cache>,
@@ -57,13 +65,13 @@ impl Loader {
         }
         let (digest, docs, source) =
             blocking(move || (Sha256::digest(&source).into(), docs::read(&source), source)).await;
-        let docs = docs?;
-        if let Some(component) = self.reuse(&runtime, digest, &docs).await? {
+        let origin = Origin { digest, docs: docs?, source: runtime.recording.map(|_| source[..].into()) };
+        if let Some(component) = self.reuse(&runtime, &origin).await? {
             return Ok(component);
         }
         let turn = self.turn.clone().acquire_owned().await.expect("never closed");
         // The compilation before ours may have been of the same bytes.
-        if let Some(component) = self.reuse(&runtime, digest, &docs).await? {
+        if let Some(component) = self.reuse(&runtime, &origin).await? {
             return Ok(component);
         }
         let from_child = match &self.compiler {
@@ -80,36 +88,31 @@ impl Loader {
             if let Some(cache) = &this.cache {
                 cache.write(&digest, &artifact);
             }
-            this.link(runtime, digest, code, docs)
+            this.link(runtime, code, origin)
         })
         .await
     }
 
-    async fn reuse(self: &Arc<Self>, runtime: &Arc<Shared>, digest: Digest, docs: &Docs) -> Result<Option<Component>> {
+    async fn reuse(self: &Arc<Self>, runtime: &Arc<Shared>, origin: &Origin) -> Result<Option<Component>> {
+        let digest = origin.digest;
         if let Some(linked) = self.loaded.lock().get(&digest).and_then(Weak::upgrade) {
             return Ok(Some(Component(linked)));
         }
-        let (this, runtime, docs) = (self.clone(), runtime.clone(), docs.clone());
+        let (this, runtime, origin) = (self.clone(), runtime.clone(), origin.clone());
         blocking(move || {
             let artifact = this.cache.as_ref().and_then(|cache| cache.read(&digest));
             let code = artifact.and_then(|artifact| artifact.map(runtime.linker.engine()).ok());
-            code.map(|code| this.link(runtime, digest, code, docs)).transpose()
+            code.map(|code| this.link(runtime, code, origin)).transpose()
         })
         .await
     }
 
-    fn link(
-        &self,
-        runtime: Arc<Shared>,
-        digest: Digest,
-        code: wasmtime::component::Component,
-        docs: Docs,
-    ) -> Result<Component> {
+    fn link(&self, runtime: Arc<Shared>, code: wasmtime::component::Component, origin: Origin) -> Result<Component> {
         // Otherwise the first call would build the memory image on an async thread.
         code.initialize_copy_on_write_image().map_err(|cause| {
             Error::new(ErrorCode::RequestFailed, format!("cannot prepare the component's memory: {cause:#}"))
         })?;
-        let component = Component::link(runtime, code, docs)?;
+        let (digest, component) = (origin.digest, Component::link(runtime, code, origin)?);
         let mut loaded = self.loaded.lock();
         loaded.retain(|_, linked| linked.strong_count() > 0);
         loaded.insert(digest, Arc::downgrade(&component.0));

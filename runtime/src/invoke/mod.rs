@@ -11,8 +11,9 @@ use wasmtime::component::{ComponentNamedList, Lift, Lower};
 use crate::error::clip;
 use crate::fault::Fault;
 use crate::instance::Instance;
+use crate::sandbox::Sandbox;
 use crate::value::{Decoded, Type, Value, encode};
-use crate::{Bounds, Error, ErrorCode, Format, JsonText, Operation, Payload};
+use crate::{Bounds, Error, ErrorCode, Format, JsonText, Limits, Operation, Payload};
 
 /// Input that is ready for a guest.
 pub(crate) trait Invoke: Send + 'static {
@@ -24,6 +25,18 @@ pub(crate) trait Invoke: Send + 'static {
     /// Host memory that the engine may use for the result.
     fn result_budget(&self, _operation: &Operation, bounds: &Bounds) -> usize {
         bounds.output
+    }
+
+    /// Puts the call on the instance's tape, if that has one.
+    fn cue(&mut self, sandbox: &mut Sandbox, _operation: &Operation, _limits: &Limits) {
+        if let Some(tape) = &mut sandbox.tape {
+            tape.give_up("its instance has had a typed call; call by name");
+        }
+    }
+
+    /// The output as a recording has it.
+    fn bytes(_output: &Self::Output) -> &[u8] {
+        &[]
     }
 
     fn run(
@@ -61,32 +74,62 @@ where
 }
 
 /// Decoded JSON or CBOR, answered in the same format.
-pub(crate) struct Encoded(pub Decoded, pub Format);
+pub(crate) struct Encoded {
+    pub arguments: Decoded,
+    pub format: Format,
+    /// The input as it came, if calls are recorded.
+    pub raw: Option<Vec<u8>>,
+}
+
+impl Encoded {
+    pub async fn call(self, instance: &mut Instance, operation: &Operation) -> Result<Option<Value>, Fault> {
+        match plain::Signature::of(operation) {
+            Some(signature) => signature.call(instance, operation, self.arguments.arguments).await,
+            None => val::call(instance, operation, self.arguments.arguments).await,
+        }
+    }
+}
 
 impl Invoke for Encoded {
     type Output = Vec<u8>;
 
     fn size(&self) -> usize {
-        self.0.size
+        self.arguments.size
     }
 
     fn result_budget(&self, operation: &Operation, bounds: &Bounds) -> usize {
         if plain::Signature::of(operation).is_some() { bounds.output } else { operation.tree_budget }
     }
 
-    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<Vec<u8>, Fault> {
-        let result = match plain::Signature::of(operation) {
-            Some(signature) => signature.call(instance, operation, self.0.arguments).await?,
-            None => val::call(instance, operation, self.0.arguments).await?,
-        };
-        let limit = instance.store.data().bounds.output;
-        match operation.result.as_ref().zip(result.as_ref()) {
-            Some((Type::Result(cases), Value::Case(case, payload))) => {
-                let payload = cases[*case].ty.as_ref().zip(payload.as_deref());
-                if *case == 0 { encode(payload, self.1, limit) } else { Err(Fault::Clean(failure(payload, limit)?)) }
-            }
-            output => encode(output, self.1, limit),
+    fn cue(&mut self, sandbox: &mut Sandbox, operation: &Operation, limits: &Limits) {
+        if let Some(tape) = &mut sandbox.tape {
+            tape.begin(operation, limits, self.format, self.raw.take().unwrap_or_default());
         }
+    }
+
+    fn bytes(output: &Vec<u8>) -> &[u8] {
+        output
+    }
+
+    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<Vec<u8>, Fault> {
+        let (format, limit) = (self.format, instance.store.data().bounds.output);
+        answer(operation, self.call(instance, operation).await?.as_ref(), format, limit)
+    }
+}
+
+/// Encodes a result, or fails for its `err` case.
+pub(crate) fn answer(
+    operation: &Operation,
+    result: Option<&Value>,
+    format: Format,
+    limit: usize,
+) -> Result<Vec<u8>, Fault> {
+    match operation.result.as_ref().zip(result) {
+        Some((Type::Result(cases), Value::Case(case, payload))) => {
+            let payload = cases[*case].ty.as_ref().zip(payload.as_deref());
+            if *case == 0 { encode(payload, format, limit) } else { Err(Fault::Clean(failure(payload, limit)?)) }
+        }
+        output => encode(output, format, limit),
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use parking_lot::Mutex;
+use serde_bytes::ByteBuf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi_http::p2::bindings::http::types::{HostOutgoingRequest, Method, OutgoingRequest};
@@ -15,7 +17,8 @@ use wasmtime_wasi_http::{
 
 use super::{Logs, Sandbox};
 use crate::scope::Signal;
-use crate::{Error, ErrorCode, LogLevel, Result, Scope};
+use crate::trace::{Exchange, Exchanges, Reply, digest};
+use crate::{ErrorCode, LogLevel, Result, Scope};
 
 /// Requests in flight and unread responses of one instance. Each may hold a whole body.
 const MAX_EXCHANGES: usize = 8;
@@ -42,6 +45,9 @@ struct Hooks {
     logs: Arc<Mutex<Logs>>,
     /// The call being served, and the signal of its end.
     call: Option<(Arc<Scope>, Arc<Signal>)>,
+    /// The tape's side for requests, and how many the call has made.
+    tape: Option<Arc<Mutex<Exchanges>>>,
+    requests: u64,
 }
 
 pub(crate) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
@@ -54,6 +60,7 @@ pub(crate) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
             _ => Ok((store.data_mut().http().set_method(request, method)?,)),
         },
     )?;
+    super::timing::link_http(linker)?;
     linker.allow_shadowing(false);
     Ok(())
 }
@@ -65,9 +72,15 @@ impl WasiHttpView for Sandbox {
             let mut ctx = WasiHttpCtx::new();
             ctx.set_field_size_limit(MAX_FIELDS);
             let exchanges = Arc::new(Semaphore::new(MAX_EXCHANGES));
-            Box::new(Http { ctx, hooks: Hooks { sender, exchanges, logs: self.logs().clone(), call: None } })
+            Box::new(Http {
+                ctx,
+                hooks: Hooks { sender, exchanges, logs: self.logs().clone(), call: None, tape: None, requests: 0 },
+            })
         });
-        http.hooks.call.get_or_insert_with(|| (self.watch().scope.clone(), Arc::default()));
+        if http.hooks.call.is_none() {
+            http.hooks.call = Some((self.watch().scope.clone(), Arc::default()));
+            (http.hooks.tape, http.hooks.requests) = (self.tape.as_ref().map(|tape| tape.exchanges.clone()), 0);
+        }
         self.enter_wasi();
         let Http { ctx, hooks } = &mut **self.http.insert(http);
         WasiHttpCtxView { ctx, hooks, table: &mut self.wasi.as_mut().expect("just entered").table }
@@ -95,19 +108,17 @@ impl WasiHttpHooks for Hooks {
         let (scope, ended) = self.call.clone().expect("set on entering");
         let (sender, logs) = (self.sender, self.logs.clone());
         let permit = self.exchanges.clone().try_acquire_owned();
-        let patience = options.and_then(|options| options.first_byte_timeout).unwrap_or(std::time::Duration::MAX);
+        let patience = options.and_then(|options| options.first_byte_timeout).unwrap_or(Duration::MAX);
+        let tape = self.tape.clone().map(|tape| (tape, self.requests));
+        self.requests += 1;
         let exchange = async move {
             let permit = permit.map_err(|_| HttpError::ConnectionLimitReached)?;
             let (head, body) = request.into_parts();
             let body = Limited::new(body, sender.max_body).collect().await;
             let body = body.map_err(|_| HttpError::HttpRequestBodySize(None))?.to_bytes();
             logs.lock().unbilled += body.len();
-            let response = tokio::time::timeout(patience, (sender.send)(scope, http::Request::from_parts(head, body)));
-            let response = response.await.map_err(|_| HttpError::HttpResponseTimeout)?.map_err(|error| {
-                // WASI's codes carry no message, so the cause goes to the logs.
-                logs.lock().record(LogLevel::Warn, error.message());
-                translate(&error)
-            })?;
+            let reply = reply(sender, scope, http::Request::from_parts(head, body), patience, tape).await;
+            let response = reply.into_response(&logs)?;
             logs.lock().unbilled += response.body().len();
             let body =
                 |bytes| Full::new(Bytes::from_owner(Held { bytes, _permit: permit })).map_err(|never| match never {});
@@ -143,9 +154,58 @@ impl AsRef<[u8]> for Held {
     }
 }
 
-fn translate(error: &Error) -> HttpError {
-    match error.code() {
-        ErrorCode::PermissionDenied => HttpError::HttpRequestDenied,
-        _ => HttpError::InternalError(Some(error.to_string())),
+/// Sends a request, or in a replay looks it up.
+async fn reply(
+    sender: Sender,
+    scope: Arc<Scope>,
+    request: http::Request<Bytes>,
+    patience: Duration,
+    tape: Option<(Arc<Mutex<Exchanges>>, u64)>,
+) -> Reply {
+    let taped = tape.map(|(tape, number)| {
+        let headers: Vec<_> =
+            request.headers().iter().map(|(name, it)| (name.as_str(), ByteBuf::from(it.as_bytes()))).collect();
+        let line = format!("{} {}", request.method(), request.uri());
+        (tape, number, digest(&(&line, headers, serde_bytes::Bytes::new(request.body()))), line)
+    });
+    if let Some((tape, number, digest, line)) = taped.as_ref().filter(|(tape, ..)| tape.lock().is_replay) {
+        let recorded = tape.lock().read(*number, *digest, line);
+        return match recorded {
+            Some(reply) => reply,
+            None => std::future::pending().await,
+        };
+    }
+    let reply = match tokio::time::timeout(patience, (sender.send)(scope, request)).await {
+        Err(_) => Reply::Timeout,
+        Ok(Err(error)) => {
+            Reply::Failure { is_denial: error.code() == ErrorCode::PermissionDenied, message: error.to_string() }
+        }
+        Ok(Ok(response)) => {
+            let (head, body) = response.into_parts();
+            let headers = head.headers.iter().map(|(name, value)| (name.to_string(), ByteBuf::from(value.as_bytes())));
+            Reply::Response { status: head.status.as_u16(), headers: headers.collect(), body: Vec::from(body).into() }
+        }
+    };
+    if let Some((tape, number, digest, request)) = taped {
+        tape.lock().write(Exchange { number, digest, request, reply: reply.clone() });
+    }
+    reply
+}
+
+impl Reply {
+    fn into_response(self, logs: &Mutex<Logs>) -> Result<http::Response<Bytes>, HttpError> {
+        match self {
+            Self::Timeout => Err(HttpError::HttpResponseTimeout),
+            Self::Failure { is_denial, message } => {
+                // WASI's codes carry no message, so the cause goes to the logs.
+                logs.lock().record(LogLevel::Warn, message.split_once(": ").map_or(&message, |(_, cause)| cause));
+                Err(if is_denial { HttpError::HttpRequestDenied } else { HttpError::InternalError(Some(message)) })
+            }
+            Self::Response { status, headers, body } => {
+                let head = http::Response::builder().status(status);
+                let head = headers.into_iter().fold(head, |head, (name, value)| head.header(name, value.into_vec()));
+                head.body(body.into_vec().into()).map_err(|_| HttpError::HttpProtocolError)
+            }
+        }
     }
 }

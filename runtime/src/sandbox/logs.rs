@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
+use super::LastWords;
 use crate::{LogEntry, LogLevel, Receipt};
 
 /// How much of the end of stderr is kept for explaining a crash.
@@ -52,13 +53,8 @@ impl Logs {
         }
     }
 
-    /// The report that Rust's standard library prints for a panic, from `at` on.
-    /// The rest of stderr stays out of errors, which travel further than logs.
-    pub fn printed_panic(&mut self) -> Option<String> {
-        let tail = String::from_utf8_lossy(self.stderr_tail.make_contiguous());
-        let (_, report) = tail.rsplit_once(" panicked at ")?;
-        let report = report.split_once("\nnote: run with").map_or(report, |(report, _)| report);
-        Some(format!("at {}", report.trim().replacen('\n', " ", 1)))
+    pub fn last_words(&mut self) -> Option<LastWords> {
+        LastWords::find(&String::from_utf8_lossy(self.stderr_tail.make_contiguous()))
     }
 
     /// Moves everything into the receipt, and starts afresh.

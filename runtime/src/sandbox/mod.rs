@@ -1,15 +1,18 @@
 //! The host's state inside one instance's store.
 
 mod http;
+mod last_words;
 mod logs;
 mod memory;
 mod meter;
+mod timing;
 mod wasi;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 pub(crate) use http::{Sender, link_http};
+pub(crate) use last_words::LastWords;
 pub(crate) use logs::Logs;
 use memory::Memory;
 pub(crate) use memory::Refusal;
@@ -17,6 +20,7 @@ pub(crate) use meter::{Hook, Meter, SLICE};
 use parking_lot::Mutex;
 pub(crate) use wasi::link_wasi;
 
+use crate::trace::{Sampler, Tape};
 use crate::watch::Watch;
 use crate::worker::{Claim, Parent};
 use crate::{Bounds, Receipt};
@@ -37,6 +41,8 @@ pub(crate) struct Sandbox {
     http: Option<Box<http::Http>>,
     /// Fuel that calls made by the guest have spent, and the meter has not seen yet.
     pub children_fuel: Option<Arc<AtomicU64>>,
+    pub tape: Option<Box<Tape>>,
+    pub sampler: Option<Box<Sampler>>,
 }
 
 impl Sandbox {
@@ -53,6 +59,8 @@ impl Sandbox {
             wasi: None,
             http: None,
             children_fuel: None,
+            tape: runtime.recording.map(Tape::blank),
+            sampler: None,
         }
     }
 

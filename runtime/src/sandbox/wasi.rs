@@ -7,10 +7,10 @@ use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use serde_bytes::ByteBuf;
 use tokio::io::AsyncWrite;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
-use wasmtime_wasi::p2::bindings::io::poll;
 use wasmtime_wasi::p2::bindings::random::{insecure, random};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -23,8 +23,6 @@ use crate::{Error, ErrorCode, LogLevel};
 const MAX_RESOURCES: usize = 10_000;
 /// Random bytes in one request, which cannot be interrupted.
 const MAX_RANDOM: u64 = 1 << 20;
-/// The price of each entry in a `poll` list.
-const POLLABLE_FUEL: usize = 100;
 /// Bytes offered for one write. `write-zeroes` allocates as many.
 const WRITE_PERMIT: usize = 64 << 10;
 
@@ -39,12 +37,7 @@ pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     linker.allow_shadowing(true);
     random::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
     insecure::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
-    linker.instance("wasi:io/poll@0.2.12")?.func_wrap_async("poll", |mut store, (list,): (Vec<_>,)| {
-        Box::new(async move {
-            store.data_mut().meter.charge(list.len() * POLLABLE_FUEL);
-            Ok((poll::Host::poll(store.data_mut().ctx().table, list).await?,))
-        })
-    })?;
+    super::timing::link(linker)?;
     linker.allow_shadowing(false);
     Ok(())
 }
@@ -87,14 +80,16 @@ impl random::Host for Sandbox {
             let message = format!("the worker asked for {len} random bytes at once; the limit is {MAX_RANDOM}");
             return Err(Error::new(ErrorCode::PayloadTooLarge, message).into());
         }
-        let mut bytes = vec![0; len as usize];
-        self.meter.charge(bytes.len());
-        getrandom::fill(&mut bytes).map_err(wasmtime::Error::msg)?;
-        Ok(bytes)
+        self.meter.charge(len as usize);
+        let bytes = self.taped("wasi.random", &(len,), |_| {
+            let mut bytes = ByteBuf::from(vec![0; len as usize]);
+            getrandom::fill(&mut bytes).map(|()| bytes).map_err(wasmtime::Error::msg)
+        });
+        bytes.map(ByteBuf::into_vec)
     }
 
     fn get_random_u64(&mut self) -> wasmtime::Result<u64> {
-        self.ctx().ctx.random().get_random_u64()
+        self.taped("wasi.random", &(), |sandbox| sandbox.ctx().ctx.random().get_random_u64())
     }
 }
 

@@ -140,6 +140,11 @@ impl Lease {
                 drop(state);
                 return crew.retire(instance, StopReason::Finished);
             }
+            let is_due = |most: Option<u64>, now: u64| most.is_some_and(|most| now >= most);
+            if is_due(crew.recycle.calls, instance.calls) || is_due(crew.recycle.memory, instance.memory()) {
+                drop(state);
+                return crew.retire(instance, StopReason::Recycled);
+            }
             state.idle.push((used, instance));
             // With calls in line it waits until after the eviction below, or they could starve the pool's.
             if !state.turns.is_wanted() {

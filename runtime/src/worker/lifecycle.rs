@@ -30,6 +30,8 @@ pub enum StopReason {
     Finished,
     /// It was idle, and its slot was needed or it held more memory than the next call may.
     Evicted,
+    /// It had reached the manifest's `recycle`.
+    Recycled,
     /// Its call was cancelled.
     Cancelled,
     /// Its call hit a limit.

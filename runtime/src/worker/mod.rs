@@ -40,12 +40,22 @@ pub enum Mode {
     Fresh(NonZeroU32),
 }
 
+/// When an instance is replaced between two calls, because it may have leaked.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Recycle {
+    /// Once it has served this many calls.
+    pub calls: Option<u64>,
+    /// Once it holds this many bytes.
+    pub memory: Option<u64>,
+}
+
 /// Runs calls on instances that no other worker ever gets.
 pub struct Worker(pub(crate) Arc<Crew>);
 
 pub(crate) struct Crew {
     pub component: Arc<Linked>,
     mode: Mode,
+    recycle: Recycle,
     /// Where calls wait for a turn.
     line: Semaphore,
     /// How many calls may run at once.
@@ -68,7 +78,7 @@ impl Worker {
     /// A worker with no instance yet. `listener` hears its lifecycle and `observer` its calls. Neither may block.
     pub fn new(
         component: &Component,
-        mode: Mode,
+        (mode, recycle): (Mode, Recycle),
         backlog: Backlog,
         listener: impl Fn(Lifecycle) + Send + Sync + 'static,
         observer: impl Fn(&Ended<'_>) + Send + Sync + 'static,
@@ -82,6 +92,7 @@ impl Worker {
         Self(Arc::new(Crew {
             component: component.0.clone(),
             mode,
+            recycle,
             line: Semaphore::new(0),
             capacity: turns,
             waiting: AtomicUsize::new(0),

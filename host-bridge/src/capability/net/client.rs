@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls::pki_types::CertificateDer;
 use tokio::sync::{OnceCell, Semaphore};
@@ -13,11 +14,14 @@ use crate::{Error, ErrorCode, Result, blocking};
 /// Lookups cannot be cancelled, so this many is all that they can take of the blocking threads.
 const LOOKUPS: usize = 32;
 
+type StandIn = Box<dyn Fn(http::Request<Vec<u8>>) -> BoxFuture<'static, Result<http::Response<Vec<u8>>>> + Send + Sync>;
+
 #[derive(Default)]
 pub(crate) struct Network {
     pub policy: Policy,
     /// Trusted besides the system's.
     pub roots: Vec<CertificateDer<'static>>,
+    pub stand_in: Option<StandIn>,
     client: OnceCell<reqwest::Client>,
     own_client: OnceCell<reqwest::Client>,
 }

@@ -25,6 +25,9 @@ use crate::{Error, ErrorCode, Result, invalid_request};
 const FOR_ANY_ORIGIN: [HeaderName; 4] =
     [header::ACCEPT, header::ACCEPT_LANGUAGE, header::CONTENT_TYPE, header::USER_AGENT];
 
+/// The bytes from which a secret is masked in responses.
+const MASKED: usize = 8;
+
 pub(crate) struct Net(Ctx);
 
 pub(crate) struct Request {
@@ -84,24 +87,53 @@ impl Net {
         let _turn = self.0.plugin.fetches.acquire().await;
         for _ in 0..=quotas.fetch_redirects {
             self.check(&request.url)?;
-            let mut headers = request.headers.clone();
-            self.add_secrets(&request.url, &mut headers);
-            let hop = host.network.client().await?.request(request.method.clone(), request.url.clone());
-            let response = hop.headers(headers).body(request.body.clone()).send().await;
-            let response = response.map_err(|error| {
-                let is_refused = causes(&error).any(|cause| cause.is::<Refused>());
-                if is_refused {
-                    self.refuse_address(request.url.host_str().unwrap_or_default())
-                } else {
-                    explain(error)
-                }
-            })?;
+            let response = self.send(&request).await?;
             match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
                 (status @ (301..=303 | 307 | 308), Some(location)) => request.redirect(status, location)?,
-                _ => return collect(response, quotas.fetch_body).await,
+                _ => return Ok(self.without_secrets(collect(response, request.url, quotas.fetch_body).await?)),
             }
         }
         Err(failure("redirects", format!("there were more than {} redirects", quotas.fetch_redirects)))
+    }
+
+    async fn send(&self, request: &Request) -> Result<reqwest::Response> {
+        let (network, mut headers) = (&self.0.plugin.host().network, request.headers.clone());
+        self.add_secrets(&request.url, &mut headers);
+        if let Some(answer) = &network.stand_in {
+            let mut sent = http::Request::new(request.body.to_vec());
+            let uri = request.url.as_str().parse().map_err(|_| invalid_request("the URL is malformed"))?;
+            (*sent.method_mut(), *sent.uri_mut(), *sent.headers_mut()) = (request.method.clone(), uri, headers);
+            return answer(sent).await.map(Into::into);
+        }
+        let hop = network.client().await?.request(request.method.clone(), request.url.clone());
+        hop.headers(headers).body(request.body.clone()).send().await.map_err(|error| {
+            let is_refused = causes(&error).any(|cause| cause.is::<Refused>());
+            if is_refused { self.refuse_address(request.url.host_str().unwrap_or_default()) } else { explain(error) }
+        })
+    }
+
+    /// A server may quote a secret, in an error above all. A short one would be found in anything.
+    fn without_secrets(&self, mut response: Response) -> Response {
+        let (access, specs) = (self.0.plugin.access.read(), &self.0.plugin.manifest.secrets);
+        for secret in specs.iter().filter_map(|(name, spec)| access.secret(name, spec)).filter(|it| it.len() >= MASKED)
+        {
+            let finder = memchr::memmem::Finder::new(secret.as_bytes());
+            let mask = |bytes: &mut [u8]| {
+                Vec::from_iter(finder.find_iter(bytes))
+                    .into_iter()
+                    .for_each(|at| bytes[at..][..secret.len()].fill(b'*'))
+            };
+            mask(&mut response.body);
+            for value in response.headers.values_mut() {
+                let mut bytes = value.as_bytes().to_vec();
+                mask(&mut bytes);
+                *value = HeaderValue::from_bytes(&bytes).expect("it was a header's value");
+            }
+            if let Ok(url) = response.url.as_str().replace(secret, "***").parse() {
+                response.url = url;
+            }
+        }
+        response
     }
 
     fn check(&self, url: &Url) -> Result<()> {
@@ -174,7 +206,7 @@ impl Request {
     }
 }
 
-async fn collect(mut response: reqwest::Response, limit: usize) -> Result<Response> {
+async fn collect(mut response: reqwest::Response, url: Url, limit: usize) -> Result<Response> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(explain)? {
         if body.len() + chunk.len() > limit {
@@ -182,12 +214,7 @@ async fn collect(mut response: reqwest::Response, limit: usize) -> Result<Respon
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(Response {
-        status: response.status(),
-        url: response.url().clone(),
-        headers: std::mem::take(response.headers_mut()),
-        body,
-    })
+    Ok(Response { status: response.status(), url, headers: std::mem::take(response.headers_mut()), body })
 }
 
 fn failure(reason: &str, message: String) -> Error {

@@ -1,0 +1,102 @@
+//! A plugin's test cases. `docs/testing.md` states their file.
+
+mod check;
+mod run;
+mod script;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+pub use run::{Ran, Runner};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+const FILE: &str = "cases.yaml";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    name: Option<String>,
+    operation: String,
+    worker: Option<String>,
+    pub policy: Option<String>,
+    #[serde(default)]
+    input: Value,
+    #[serde(default)]
+    grants: Vec<String>,
+    #[serde(default)]
+    config: BTreeMap<String, Value>,
+    #[serde(default)]
+    storage: BTreeMap<String, Value>,
+    /// Files by the name under which the input finds their blobs.
+    #[serde(default)]
+    blobs: BTreeMap<String, PathBuf>,
+    #[serde(default)]
+    fetch: Vec<script::Fetch>,
+    #[serde(default)]
+    workspace: Vec<script::WorkspaceReply>,
+    #[serde(default, deserialize_with = "given")]
+    output: Option<Value>,
+    pub error: Option<String>,
+    /// A part of the error's message.
+    message: Option<String>,
+    #[serde(default)]
+    stored: BTreeMap<String, Value>,
+    fuel: Option<u64>,
+}
+
+/// Tells `null` from a key that is not there.
+fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl Case {
+    pub fn name(&self) -> &str {
+        self.name.as_ref().unwrap_or(&self.operation)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Suite {
+    /// The plugin's folder
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+    /// The file of cases [default: cases.yaml beside the manifest]
+    #[arg(long, value_name = "FILE")]
+    cases: Option<PathBuf>,
+}
+
+impl Suite {
+    fn file(&self) -> PathBuf {
+        self.cases.clone().unwrap_or_else(|| self.dir.join(FILE))
+    }
+
+    pub fn read(&self) -> anyhow::Result<Vec<Case>> {
+        parse(&self.file()).with_context(|| format!("cannot use the cases in {}", self.file().display()))
+    }
+}
+
+fn parse(path: &Path) -> anyhow::Result<Vec<Case>> {
+    let text = std::fs::read_to_string(path)?;
+    // Or `no` would be a boolean.
+    let options = serde_saphyr::options! { strict_booleans: true };
+    let cases: Vec<Case> =
+        serde_saphyr::from_str_with_options(&text, options).map_err(|cause| anyhow::anyhow!("{cause}"))?;
+    ensure!(!cases.is_empty(), "it has none");
+    for case in &cases {
+        let is_known = |code: &String| witcell::ErrorCode::ALL.iter().any(|known| known.as_str() == code);
+        ensure!(
+            case.output.is_some() != case.error.is_some(),
+            "{:?} must expect an `output` or an `error`",
+            case.name()
+        );
+        ensure!(
+            case.error.iter().all(is_known),
+            "the `error` of {:?} is no code, such as PLUGIN_WORKER_REQUEST_FAILED",
+            case.name()
+        );
+        ensure!(case.message.is_none() || case.error.is_some(), "{:?} has a `message` and no `error`", case.name());
+    }
+    Ok(cases)
+}

@@ -1,0 +1,70 @@
+//! `witcell replay`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use serde::Serialize;
+use witcell::{Limits, Replay};
+
+use crate::report::Report;
+use crate::target::{self, State, Target};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `witcell call --record` has written
+    file: PathBuf,
+    /// A changed plugin or component to replay on, in place of the component in the file
+    target: Option<PathBuf>,
+    /// Its worker, if it has several
+    #[arg(long, value_name = "ID", requires = "target")]
+    worker: Option<String>,
+    /// Compile its workers first. This runs their build scripts outside the sandbox
+    #[arg(long, requires = "target")]
+    build: bool,
+    /// Print one object: {ok, output or error, receipt, recorded_fuel, divergence}
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
+    let about = || format!("cannot replay {}", args.file.display());
+    let recording = std::fs::read(&args.file).with_context(about)?;
+    // The recording has the limits, and `call` may have raised them to anything.
+    let host = state.host_with(|host| host.ceilings(Limits::new(u64::MAX, std::time::Duration::MAX, u64::MAX))).await?;
+    let plugin = match args.target {
+        Some(path) => Some(Target { path, build: args.build }.load(&host, &Default::default()).await?),
+        None => None,
+    };
+    let worker = plugin.as_ref().map(|plugin| {
+        let mut named = plugin.workers().iter().filter(|worker| args.worker.iter().all(|id| id == worker.id()));
+        let ids: Vec<_> = plugin.workers().iter().map(|worker| worker.id()).collect();
+        named.next().filter(|_| named.next().is_none()).with_context(|| format!("name one of {ids:?} with --worker"))
+    });
+    let replay = terminal::step(&target::compiling(&args.file), host.replay(recording, worker.transpose()?)).await;
+    let Replay { outcome, recorded_fuel, divergence, .. } = replay.with_context(about)?;
+
+    #[derive(Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        report: Report<'a>,
+        recorded_fuel: u64,
+        divergence: &'a Option<String>,
+    }
+    let report = Report::of(&outcome);
+    match &divergence {
+        _ if args.json => {
+            terminal::result(serde_json::to_string(&Whole { report, recorded_fuel, divergence: &divergence })?)?
+        }
+        Some(divergence) => {
+            terminal::logs(&outcome.receipt);
+            terminal::note(format_args!("diverged {divergence}"));
+        }
+        None => {
+            report.print()?;
+            terminal::note(format_args!("replay: it ended as recorded, where it took {recorded_fuel} fuel"));
+        }
+    }
+    Ok(if divergence.is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,48 @@
+//! `witcell test`.
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+
+use crate::cases::{Case, Ran, Runner, Suite};
+use crate::target::State;
+use crate::{guest, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    suite: Suite,
+    /// Run only the cases whose name has this in it
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
+    /// Test the components as they are, without building them first
+    #[arg(long)]
+    no_build: bool,
+}
+
+pub async fn run(Args { suite, only, no_build }: Args, state: &State) -> anyhow::Result<ExitCode> {
+    let mut cases = suite.read()?;
+    cases.retain(|case| only.iter().all(|part| case.name().contains(part)));
+    ensure!(!cases.is_empty(), "no case has {:?} in its name", only.unwrap_or_default());
+    if !no_build {
+        guest::build_plugin(&suite.dir).await?;
+    }
+    let (runner, mut failed) = (Runner::new(&suite, state)?, 0);
+    for case in &cases {
+        let ran = runner.run(case, |host| host).await?;
+        failed += usize::from(!ran.problems.is_empty());
+        terminal::result(summarize(case, &ran))?;
+    }
+    terminal::result(format_args!("{} passed, {failed} failed", cases.len() - failed))?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub fn summarize(case: &Case, Ran { problems, receipt, .. }: &Ran) -> String {
+    let mut text =
+        format!("{} {} ({} fuel)", if problems.is_empty() { "ok  " } else { "FAIL" }, case.name(), receipt.fuel);
+    let logs = terminal::log_lines(receipt).filter(|_| !problems.is_empty());
+    for line in problems.iter().flat_map(|problem| problem.lines()).map(String::from).chain(logs) {
+        text += &format!("\n     {line}");
+    }
+    terminal::inert(&text)
+}

@@ -1,0 +1,161 @@
+//! `witcell tune`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::ensure;
+use indicatif::HumanBytes;
+use toml_edit::{DocumentMut, Item, Value};
+use witcell::{Ask, ErrorCode, Limits, Receipt};
+
+use crate::cases::{Ran, Runner, Suite};
+use crate::target::State;
+use crate::{guest, terminal};
+
+/// What the cases are measured under, so that a limit which is too low can be raised.
+const GENEROUS: Limits = Limits::new(1_000_000_000_000, Duration::from_secs(300), 1 << 30);
+const MIB: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    suite: Suite,
+    /// Put the limits into plugin.toml
+    #[arg(long)]
+    write: bool,
+    /// Compile the plugin's workers first. This runs their build scripts outside the sandbox
+    #[arg(long)]
+    build: bool,
+}
+
+/// The most that a worker's calls have taken.
+#[derive(Default)]
+struct Peak {
+    fuel: u64,
+    memory: u64,
+    wall_us: u64,
+    /// Whether it has asked for something that is slower in earnest than in a case.
+    waits: bool,
+}
+
+impl Peak {
+    fn raise(&mut self, receipt: &Receipt) {
+        self.fuel = self.fuel.max(receipt.fuel);
+        self.memory = self.memory.max(receipt.peak_memory);
+        self.wall_us = self.wall_us.max(receipt.wall_us);
+        let is_slow = |name: &str| {
+            ["net.", "workspace.", "files.", "services.", "workers.", "agent."].iter().any(|it| name.starts_with(it))
+        };
+        self.waits |= receipt.host_calls.iter().any(|(name, _)| is_slow(name));
+    }
+
+    fn proposal(&self) -> [(&'static str, Value); 3] {
+        let fuel = (4 * self.fuel).max(1_000_000);
+        let step = 10u64.pow(fuel.ilog10());
+        let digits = indicatif::HumanCount(fuel.next_multiple_of(step)).to_string().replace(',', "_");
+        let seconds = (10 * self.wall_us).div_ceil(1_000_000).max(if self.waits { 30 } else { 2 });
+        let memory = (2 * self.memory).div_ceil(MIB).next_power_of_two().max(4);
+        [
+            ("fuel", digits.parse().expect("it is an integer")),
+            ("timeout", format!("{seconds}s").into()),
+            ("memory", format!("{memory}MiB").into()),
+        ]
+    }
+}
+
+pub async fn run(Args { suite, write, build }: Args, state: &State) -> anyhow::Result<()> {
+    let cases = suite.read()?;
+    if build {
+        guest::build_plugin(&suite.dir).await?;
+    }
+    let (runner, mut peaks, mut runs) = (Runner::new(&suite, state)?, BTreeMap::<String, Peak>::new(), Vec::new());
+    for case in &cases {
+        // These are about other limits than the worker's own.
+        let limits = [ErrorCode::FuelExhausted, ErrorCode::Timeout, ErrorCode::MemoryExceeded].map(ErrorCode::as_str);
+        let counts = case.policy.is_none() && case.error.as_deref().is_none_or(|code| !limits.contains(&code));
+        let given = counts.then_some(GENEROUS);
+        let (fuel, timeout, memory) = (given.map(|it| it.fuel), given.map(|it| it.timeout), given.map(|it| it.memory));
+        let ran = runner.run(case, |host| host.override_limits(fuel, timeout, memory)).await?;
+        ensure!(ran.problems.is_empty(), "the cases must pass first\n{}", super::test::summarize(case, &ran));
+        for (worker, receipt) in ran.calls.iter().filter(|_| counts) {
+            let peak = peaks.entry(worker.clone()).or_default();
+            peak.raise(receipt);
+            peak.waits |= !ran.fetched.is_empty();
+        }
+        runs.push(ran);
+    }
+
+    let path = suite.dir.join("plugin.toml");
+    let old = std::fs::read_to_string(&path)?;
+    let mut manifest: DocumentMut = old.parse()?;
+    for id in runner.package.manifest().workers.keys() {
+        let Some(peak) = peaks.get(id) else {
+            terminal::result(format_args!("workers.{id}: no case calls it"))?;
+            continue;
+        };
+        let (memory, wall) = (HumanBytes(peak.memory), Duration::from_micros(peak.wall_us));
+        terminal::result(format_args!("workers.{id}: the cases take up to {} fuel, {wall:?} and {memory}", peak.fuel))?;
+        let proposal = peak.proposal();
+        terminal::result(format_args!("  limits = {}", toml_edit::InlineTable::from_iter(proposal.clone())))?;
+        put(&mut manifest["workers"][id]["limits"], proposal);
+    }
+    let (_home, builder) = state.throwaway()?;
+    let asks = builder.build().await?.asks(&runner.package).await?;
+    let unused = unused(&asks, &runs);
+    if !unused.is_empty() {
+        terminal::result(format_args!("Declared, and used by no case: {}", unused.join(", ")))?;
+    }
+    if write {
+        // The editor writes plain line ends and no byte order mark.
+        let text =
+            manifest.to_string().replace("\r\n", "\n").replace('\n', if old.contains("\r\n") { "\r\n" } else { "\n" });
+        guest::replace(&path, text.as_bytes())?;
+        terminal::note(format_args!("Wrote {}", path.display()));
+    }
+    Ok(())
+}
+
+/// Keeps the comments and the spacing around the values that it replaces.
+fn put(limits: &mut Item, proposal: [(&str, Value); 3]) {
+    let had = limits.as_inline_table().map(|table| table.len());
+    for (key, mut value) in proposal {
+        if let Some(old) = limits.get(key).and_then(Item::as_value) {
+            *value.decor_mut() = old.decor().clone();
+        }
+        limits[key] = Item::Value(value);
+    }
+    if let Some(table) =
+        limits.as_inline_table_mut().filter(|table| had != Some(table.len()) && !table.to_string().contains('\n'))
+    {
+        table.fmt();
+    }
+}
+
+fn unused<'a>(asks: &'a [Ask], runs: &[Ran]) -> Vec<&'a str> {
+    let receipts = runs.iter().flat_map(|ran| &ran.calls).map(|(_, receipt)| receipt);
+    let called: BTreeSet<_> = receipts.flat_map(|receipt| receipt.host_calls.iter()).map(|(name, _)| name).collect();
+    let any = |prefix: &str| {
+        called.iter().any(|name| name.starts_with(prefix) && !matches!(*name, "storage.usage" | "blobs.lent"))
+    };
+    let hosts = || runs.iter().flat_map(|ran| &ran.fetched).filter_map(|url| url.host_str());
+    let is_used = |ask: &Ask| match (ask.grant.as_str(), ask.grant.strip_prefix("host:")) {
+        (id, _) if ask.risk.is_some() => runs.iter().any(|ran| ran.workspace_operations.iter().any(|used| used == id)),
+        (_, Some(pattern)) => {
+            let name = pattern
+                .rsplit_once(':')
+                .filter(|(_, port)| port.parse::<u16>().is_ok())
+                .map_or(pattern, |(name, _)| name);
+            hosts()
+                .any(|host| name.strip_prefix('*').map_or(host.eq_ignore_ascii_case(name), |end| host.ends_with(end)))
+        }
+        ("storage.kv", _) => any("storage."),
+        ("storage.blob", _) => any("blobs.") || any("agent.capture"),
+        ("net.fetch", _) => hosts().next().is_some(),
+        ("files.dialog", _) => any("files."),
+        ("agent.context" | "agent.events", _) => any("agent.publish"),
+        (name @ ("ui.open_external" | "agent.trigger" | "agent.capture"), _) => any(name),
+        // Policies and services are no permissions.
+        _ => true,
+    };
+    asks.iter().filter(|ask| !is_used(ask)).map(|ask| ask.grant.as_str()).collect()
+}

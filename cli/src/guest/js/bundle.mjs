@@ -1,0 +1,29 @@
+// What jco's bundler is told.
+
+import { SourceMap } from "node:module";
+
+/** Gives `guard.js` the origin of each line. */
+function generateBundle(_options, bundle) {
+  for (const [name, chunk] of Object.entries(bundle)) {
+    if (chunk.type !== "chunk") {
+      if (name.endsWith(".map")) delete bundle[name];
+      continue;
+    }
+    const map = new SourceMap(JSON.parse(JSON.stringify(chunk.map)));
+    const lines = chunk.code.split("\n").map((text, line) => {
+      const { generatedLine, originalSource, originalLine } = map.findEntry(line, text.length);
+      return generatedLine === line ? [chunk.map.sources.indexOf(originalSource), originalLine + 1] : [];
+    });
+    // The author's files are the only ones above the entry's folder.
+    const files = chunk.map.sources.map((path) => (path.startsWith("../../") ? path.slice("../../".length) : ""));
+    chunk.code = chunk.code.replace('"WITCELL_ORIGINS"', () => JSON.stringify(JSON.stringify([files, lines])));
+  }
+}
+
+export default {
+  // WIT interfaces, such as witcell:host/storage@1.0.0.
+  external: /^(?!node:)[a-z0-9-]+:[a-z0-9-]+\//,
+  transform: { target: "esnext" },
+  output: { sourcemap: "hidden" },
+  plugins: [{ name: "witcell", generateBundle }],
+};

@@ -1,0 +1,167 @@
+//! The WASI functions whose answers depend on the moment or on chance. They go on the tape, where there is one.
+//!
+//! All the others run for real in a replay. So before it tells a guest that something is ready, a replay waits
+//! until it is; its timers are ready at once.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use wasmtime::component::{Linker, Resource};
+use wasmtime_wasi::clocks::WasiClocksView;
+use wasmtime_wasi::p2::bindings::clocks::{monotonic_clock, wall_clock};
+use wasmtime_wasi::p2::bindings::io::{poll, streams};
+use wasmtime_wasi::p2::bindings::random::insecure_seed;
+use wasmtime_wasi::p2::{DynOutputStream, DynPollable, Pollable};
+use wasmtime_wasi::{WasiView, random::WasiRandomView};
+use wasmtime_wasi_http::WasiHttpView;
+use wasmtime_wasi_http::p2::bindings::http::types::{FutureIncomingResponse, HostFutureIncomingResponse};
+
+use super::Sandbox;
+use crate::trace::Question;
+
+/// The price of each entry in a `poll` list.
+const POLLABLE_FUEL: usize = 100;
+
+impl Sandbox {
+    pub(super) fn is_replay(&self) -> bool {
+        self.tape.as_ref().is_some_and(|tape| tape.is_replay())
+    }
+
+    /// The recorded answer, in a replay.
+    fn recorded<R: DeserializeOwned>(
+        &mut self,
+        function: &str,
+        arguments: &impl Serialize,
+    ) -> wasmtime::Result<Option<R>> {
+        self.enter_wasi();
+        let tape = self.tape.as_mut().filter(|tape| tape.is_replay());
+        Ok(tape.map(|tape| tape.read(&Question::new(function, arguments))).transpose()?.map(|(result, _)| result))
+    }
+
+    fn note<R: Serialize>(&mut self, function: &str, arguments: &impl Serialize, result: R) -> R {
+        if let Some(tape) = &mut self.tape {
+            tape.write(Question::new(function, arguments), &result, 0);
+        }
+        result
+    }
+
+    pub(super) fn taped<R: Serialize + DeserializeOwned>(
+        &mut self,
+        function: &str,
+        arguments: &impl Serialize,
+        live: impl FnOnce(&mut Self) -> wasmtime::Result<R>,
+    ) -> wasmtime::Result<R> {
+        match self.recorded(function, arguments)? {
+            Some(result) => Ok(result),
+            None => live(self).map(|result| self.note(function, arguments, result)),
+        }
+    }
+
+    async fn until_ready(&mut self, pollable: &Resource<DynPollable>) -> wasmtime::Result<()> {
+        poll::HostPollable::block(self.ctx().table, Resource::new_borrow(pollable.rep())).await
+    }
+
+    async fn poll(&mut self, list: Vec<Resource<DynPollable>>) -> wasmtime::Result<Vec<u32>> {
+        let count = (list.len(),);
+        self.meter.charge(list.len() * POLLABLE_FUEL);
+        let Some(ready) = self.recorded::<Vec<u32>>("wasi.poll", &count)? else {
+            let ready = poll::Host::poll(self.ctx().table, list).await?;
+            return Ok(self.note("wasi.poll", &count, ready));
+        };
+        for pollable in ready.iter().filter_map(|position| list.get(*position as usize)) {
+            self.until_ready(pollable).await?;
+        }
+        Ok(ready)
+    }
+
+    async fn ready(&mut self, pollable: Resource<DynPollable>) -> wasmtime::Result<bool> {
+        match self.recorded("wasi.ready", &())? {
+            Some(true) => self.until_ready(&pollable).await.map(|()| true),
+            Some(false) => Ok(false),
+            None => {
+                poll::HostPollable::ready(self.ctx().table, pollable).await.map(|it| self.note("wasi.ready", &(), it))
+            }
+        }
+    }
+
+    /// Only a refusal is taped, so that an author may add prints to a component and still replay on it.
+    async fn check_write(
+        &mut self,
+        stream: Resource<DynOutputStream>,
+    ) -> wasmtime::Result<Result<u64, streams::StreamError>> {
+        self.tape.iter_mut().for_each(|tape| tape.write_checks += 1);
+        let number = (self.tape.as_ref().map(|tape| tape.write_checks),);
+        if self.is_replay() {
+            let is_full = self.tape.as_ref().is_some_and(|tape| tape.expects(&Question::new("wasi.full", &number)));
+            if is_full {
+                return self.recorded::<u64>("wasi.full", &number).map(|_| Ok(0));
+            }
+            self.ctx().table.get_mut(&stream)?.ready().await;
+        }
+        match streams::HostOutputStream::check_write(self.ctx().table, stream) {
+            Ok(0) if !self.is_replay() => Ok(Ok(self.note("wasi.full", &number, 0))),
+            Ok(bytes) => Ok(Ok(bytes)),
+            Err(cause) => streams::Host::convert_stream_error(self.ctx().table, cause).map(Err),
+        }
+    }
+}
+
+pub(super) fn link(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+    let mut clock = linker.instance("wasi:clocks/monotonic-clock@0.2.12")?;
+    clock.func_wrap("now", |mut store, ()| {
+        Ok((store.data_mut().taped("wasi.monotonic", &(), |it| monotonic_clock::Host::now(&mut it.clocks()))?,))
+    })?;
+    clock.func_wrap("subscribe-instant", |mut store, (when,): (u64,)| {
+        let when = if store.data().is_replay() { 0 } else { when };
+        Ok((monotonic_clock::Host::subscribe_instant(&mut store.data_mut().clocks(), when)?,))
+    })?;
+    clock.func_wrap("subscribe-duration", |mut store, (wait,): (u64,)| {
+        let wait = if store.data().is_replay() { 0 } else { wait };
+        Ok((monotonic_clock::Host::subscribe_duration(&mut store.data_mut().clocks(), wait)?,))
+    })?;
+    linker.instance("wasi:clocks/wall-clock@0.2.12")?.func_wrap("now", |mut store, ()| {
+        let now = |it: &mut Sandbox| wall_clock::Host::now(&mut it.clocks()).map(|now| (now.seconds, now.nanoseconds));
+        let (seconds, nanoseconds) = store.data_mut().taped("wasi.now", &(), now)?;
+        Ok((wall_clock::Datetime { seconds, nanoseconds },))
+    })?;
+    linker.instance("wasi:random/insecure-seed@0.2.12")?.func_wrap("insecure-seed", |mut store, ()| {
+        Ok((store.data_mut().taped("wasi.seed", &(), |it| insecure_seed::Host::insecure_seed(it.random()))?,))
+    })?;
+    let mut polling = linker.instance("wasi:io/poll@0.2.12")?;
+    polling.func_wrap_async("poll", |mut store, (list,)| {
+        Box::new(async move { Ok((store.data_mut().poll(list).await?,)) })
+    })?;
+    polling.func_wrap_async("[method]pollable.ready", |mut store, (pollable,)| {
+        Box::new(async move { Ok((store.data_mut().ready(pollable).await?,)) })
+    })?;
+    linker
+        .instance("wasi:io/streams@0.2.12")?
+        .func_wrap_async("[method]output-stream.check-write", |mut store, (stream,)| {
+            Box::new(async move { Ok((store.data_mut().check_write(stream).await?,)) })
+        })
+}
+
+pub(super) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+    const FUNCTION: &str = "wasi.response";
+    let mut types = linker.instance("wasi:http/types@0.2.12")?;
+    types.func_wrap_async(
+        "[method]future-incoming-response.get",
+        |mut store, (future,): (Resource<FutureIncomingResponse>,)| {
+            Box::new(async move {
+                let sandbox = store.data_mut();
+                let has_come = sandbox.recorded::<bool>(FUNCTION, &())?;
+                if has_come == Some(true) {
+                    sandbox.ctx().table.get_mut(&future)?.ready().await;
+                }
+                let response = if has_come == Some(false) {
+                    None
+                } else {
+                    HostFutureIncomingResponse::get(&mut sandbox.http(), future)?
+                };
+                if has_come.is_none() {
+                    sandbox.note(FUNCTION, &(), response.is_some());
+                }
+                Ok((response,))
+            })
+        },
+    )
+}

@@ -1,0 +1,121 @@
+//! A recording, and its file. `docs/replay.md` states the format.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::{ENGINE, Error, ErrorCode, Result};
+
+const FORMAT: u32 = 1;
+
+pub(super) type Takes = Arc<Mutex<Vec<Take>>>;
+
+/// A call with all that its instance has been given since it started. Clones share it.
+#[derive(Clone)]
+pub struct Recording {
+    pub(super) component: Arc<[u8]>,
+    /// The instance may add later calls. An error says why the recording was given up.
+    pub(super) calls: Result<(Takes, usize), String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct File<'a> {
+    format: u32,
+    pub engine: Cow<'a, str>,
+    #[serde(with = "serde_bytes")]
+    pub component: Vec<u8>,
+    pub calls: Cow<'a, [Take]>,
+}
+
+/// One call.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Take {
+    pub operation: String,
+    /// Whether it is an export that only the host calls.
+    pub reserved: bool,
+    pub is_cbor: bool,
+    pub input: ByteBuf,
+    pub fuel_limit: u64,
+    pub timeout_ms: u64,
+    pub memory_limit: u64,
+    pub answers: Vec<Answer>,
+    pub exchanges: Vec<Exchange>,
+    pub output: ByteBuf,
+    /// Its code and its message.
+    pub error: Option<(String, String)>,
+    pub fuel: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Answer {
+    pub function: String,
+    /// Of the arguments.
+    pub digest: u64,
+    /// Their beginning, for people.
+    pub arguments: String,
+    pub result: ByteBuf,
+    /// What the calls that it made have spent.
+    pub fuel: u64,
+}
+
+/// A request of `wasi:http`. Its answer comes at any time, so it stands beside the others.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Exchange {
+    /// Its position among the call's requests.
+    pub number: u64,
+    /// Of the whole request.
+    pub digest: u64,
+    /// Its method and URL, for people.
+    pub request: String,
+    pub reply: Reply,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reply {
+    Response { status: u16, headers: Vec<(String, ByteBuf)>, body: ByteBuf },
+    Failure { is_denial: bool, message: String },
+    Timeout,
+}
+
+impl Recording {
+    /// The file that `witcell replay` reads. It holds the component, and whatever the plugin has read.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let unrecorded = |why| Error::new(ErrorCode::RequestFailed, format!("the call was not recorded: {why}"));
+        let (calls, count) = self.calls.as_ref().map_err(unrecorded)?;
+        let (calls, mut bytes) = (calls.lock()[..*count].to_vec(), Vec::new());
+        let file =
+            File { format: FORMAT, engine: ENGINE.into(), component: self.component.to_vec(), calls: calls.into() };
+        ciborium::into_writer(&file, &mut bytes).expect("it is plain data");
+        Ok(bytes)
+    }
+}
+
+impl std::fmt::Debug for Recording {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Recording").finish_non_exhaustive()
+    }
+}
+
+impl File<'_> {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: u32,
+        }
+        let invalid = |problem: String| Error::new(ErrorCode::InvalidRequest, problem);
+        let head =
+            ciborium::from_reader(bytes).map_err(|_| invalid("this is no recording, or only a part of one".into()));
+        let Head { format } = head?;
+        if format != FORMAT {
+            return Err(invalid(format!(
+                "the recording has format {format}, and this Witcell reads {FORMAT}; use a newer one"
+            )));
+        }
+        let file = ciborium::from_reader::<Self, _>(bytes).ok().filter(|file| !file.calls.is_empty());
+        file.ok_or_else(|| invalid("the recording is damaged".into()))
+    }
+}

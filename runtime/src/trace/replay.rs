@@ -1,0 +1,171 @@
+//! Running a recording again, with its answers in place of a host's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::recording::{File, Take};
+use super::{ENGINE, Exchanges, Tape};
+use crate::error::clip;
+use crate::fault::Fault;
+use crate::instance::Instance;
+use crate::invoke::{Encoded, Invoke, answer};
+use crate::sandbox::Sandbox;
+use crate::value::decode;
+use crate::{
+    Backlog, Bounds, Error, ErrorCode, Format, Limits, Mode, Operation, Outcome, Result, Runtime, Scope, Worker,
+    blocking,
+};
+
+/// How a recording went when it was run again.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Replay {
+    /// Of the recorded call, or of the earlier one that diverged. The output is JSON.
+    pub outcome: Outcome<Vec<u8>>,
+    /// What that call spent when it was recorded.
+    pub recorded_fuel: u64,
+    /// The first point at which the component did something else than in the recording.
+    pub divergence: Option<String>,
+}
+
+impl Take {
+    /// Whether something outside the guest has stopped it.
+    pub fn was_interrupted(&self) -> bool {
+        self.code().is_some_and(|code| matches!(code, ErrorCode::Timeout | ErrorCode::Cancelled))
+    }
+
+    fn code(&self) -> Option<ErrorCode> {
+        ErrorCode::ALL.iter().copied().find(|code| self.error.as_ref().is_some_and(|(name, _)| name == code.as_str()))
+    }
+
+    fn format(&self) -> Format {
+        if self.is_cbor { Format::Cbor } else { Format::Json }
+    }
+
+    fn limits(&self, ceilings: Limits) -> Limits {
+        let timeout = Duration::from_millis(self.timeout_ms);
+        // An interrupted call stops where it had got to. Any other may take longer on this machine.
+        let (fuel, timeout) =
+            if self.was_interrupted() { (self.fuel, timeout) } else { (self.fuel_limit, timeout.saturating_mul(10)) };
+        Limits::new(fuel.min(ceilings.fuel), timeout.min(ceilings.timeout), self.memory_limit.min(ceilings.memory))
+    }
+
+    /// A panic's message may differ, since it has line numbers.
+    fn compare(&self, result: &Result<Outputs>) -> Option<String> {
+        let is_same = match (result, &self.error) {
+            (Ok(outputs), None) => outputs.as_recorded == *self.output,
+            (Err(error), Some((_, message))) => {
+                Some(error.code()) == self.code()
+                    && (error.code() != ErrorCode::WorkerRequestFailed || error.message() == message)
+            }
+            _ => false,
+        };
+        let shown = |json: &[u8]| clip(&String::from_utf8_lossy(json), 300).into_owned();
+        let now = result
+            .as_ref()
+            .map_or_else(|error| format!("fails with {error}"), |it| format!("returns {}", shown(&it.json)));
+        let then = match &self.error {
+            Some((code, message)) => format!("{code:.64}: {}", clip(message, 300)),
+            None if self.is_cbor => "another output".into(),
+            None => shown(&self.output),
+        };
+        (!is_same).then(|| format!("at its end, it {now}, and the recording has {then}"))
+    }
+}
+
+struct Outputs {
+    as_recorded: Vec<u8>,
+    json: Vec<u8>,
+}
+
+struct Replayed(Encoded, Option<Box<Tape>>);
+
+impl Invoke for Replayed {
+    type Output = Outputs;
+
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    fn result_budget(&self, operation: &Operation, bounds: &Bounds) -> usize {
+        self.0.result_budget(operation, bounds)
+    }
+
+    fn cue(&mut self, sandbox: &mut Sandbox, _: &Operation, _: &Limits) {
+        sandbox.tape = self.1.take();
+    }
+
+    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<Outputs, Fault> {
+        let (format, limit) = (self.0.format, instance.store.data().bounds.output);
+        let result = self.0.call(instance, operation).await?;
+        let encoded = |format| answer(operation, result.as_ref(), format, limit);
+        Ok(Outputs { as_recorded: encoded(format)?, json: encoded(Format::Json)? })
+    }
+}
+
+impl Runtime {
+    /// Runs a recording on the component in it, or on `changed`, within `ceilings`. No import reaches the host.
+    pub async fn replay(
+        &self,
+        recording: Vec<u8>,
+        changed: Option<crate::Component>,
+        ceilings: Limits,
+    ) -> Result<Replay> {
+        let File { engine, component, calls, .. } = blocking(move || File::parse(&recording)).await?;
+        let is_exact = changed.is_none() && engine == ENGINE;
+        let component = match changed {
+            Some(changed) => changed,
+            None => self.load(component).await?,
+        };
+        let worker = Worker::new(&component, (Mode::Resident, Default::default()), Backlog::default(), |_| {}, |_| {});
+        let (scope, count) = (Scope::new(self, ()), calls.len());
+        for (position, take) in calls.iter().enumerate() {
+            let (outcome, divergence) = play(&worker, &scope, take, ceilings).await;
+            let fuel = outcome.receipt.fuel;
+            let spent_otherwise = (is_exact && fuel != take.fuel)
+                .then(|| format!("it spends {fuel} fuel, and the recording has {}", take.fuel));
+            let divergence = divergence.or(spent_otherwise);
+            if divergence.is_some() || position + 1 == count {
+                let place = format!("in call {} of {count}, {:.120}", position + 1, take.operation);
+                return Ok(Replay {
+                    outcome,
+                    recorded_fuel: take.fuel,
+                    divergence: divergence.map(|it| format!("{place}: {it}")),
+                });
+            }
+        }
+        unreachable!("a recording has a call")
+    }
+}
+
+async fn play(
+    worker: &Worker,
+    scope: &Arc<Scope>,
+    take: &Take,
+    ceilings: Limits,
+) -> (Outcome<Vec<u8>>, Option<String>) {
+    let tape = Tape::playing(take.clone());
+    let exchanges: Arc<Mutex<Exchanges>> = tape.exchanges.clone();
+    let mut call = worker.call(scope, &take.operation, take.limits(ceilings));
+    call.reserved = take.reserved;
+    let prepare = |operation: &Operation| {
+        let arguments = decode(&operation.params, take.format(), &take.input)?;
+        Ok(Replayed(Encoded { arguments, format: take.format(), raw: None }, Some(tape)))
+    };
+    let Outcome { mut result, mut receipt } = call.run(take.input.len(), prepare).await;
+    let divergence = exchanges.lock().divergence.take();
+    let has_stopped = result
+        .as_ref()
+        .is_err_and(|it| matches!(it.code(), ErrorCode::FuelExhausted | ErrorCode::Cancelled | ErrorCode::Timeout));
+    if let (Some(code), Some((_, message))) = (take.code(), &take.error)
+        && take.was_interrupted()
+        && has_stopped
+        && divergence.is_none()
+    {
+        (result, receipt.fuel) = (Err(Error::new(code, message.clone())), take.fuel);
+    }
+    let divergence = divergence.or_else(|| take.compare(&result));
+    (Outcome { result: result.map(|outputs| outputs.json), receipt }, divergence)
+}

@@ -1,0 +1,113 @@
+//! One plugin in Rust, Python and JavaScript: each language's template, with the operations in `trio/` added.
+//! The last two need `componentize-py` and `jco` on the PATH: `cargo test --test e2e -- --ignored languages`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use witcell::{AgentTool, Limits};
+
+use crate::support::guests::repository;
+use crate::support::server::Server;
+use crate::support::{Lab, assert_says, run};
+
+fn trio(lab: &Lab, language: &str) -> PathBuf {
+    run(lab.witcell().args(["new", "my plugin 茶", "--lang", language])).ok();
+    let (folder, read) = (lab.path("my plugin 茶"), |name: &str| {
+        fs::read_to_string(repository().join("tests/languages/trio").join(name)).unwrap()
+    });
+    let write = |path: &str, text: String| drop(lab.write(&format!("my plugin 茶/{path}"), text));
+    let extend = |path: &str, more: String| {
+        let text = fs::read_to_string(folder.join(path)).unwrap();
+        write(path, text.strip_suffix("}\n").filter(|_| path != "cases.yaml").unwrap_or(&text).to_owned() + &more);
+    };
+    write("plugin.toml", read("plugin.toml"));
+    write("note.txt", "tea 茶".into());
+    write("payload/agent/SKILL.md", "---\nname: plugin.test.trio\nallowed-tools: [plugin_workspace]\n---\n".into());
+    extend("cases.yaml", read("cases.yaml"));
+    // In Rust the SDK brings the handler's export.
+    extend(
+        "worker/wit/world.wit",
+        read("exports.wit").split_inclusive('\n').skip(usize::from(language == "rust")).collect(),
+    );
+    let (main, template) = if language == "js" { ("index.js", "template.js") } else { ("app.py", "app_template.py") };
+    if language == "rust" {
+        extend("worker/src/lib.rs", read("methods.rs.in"));
+    } else {
+        fs::rename(folder.join("worker").join(main), folder.join("worker").join(template)).unwrap();
+        write(&format!("worker/{main}"), read(main));
+    }
+    folder
+}
+
+/// Returns the crash of `explode`.
+async fn exercise(language: &str) -> Value {
+    let (lab, server) = (Lab::cold(), Server::start().await);
+    let folder = trio(&lab, language);
+    let witcell = async |arguments: &[&str]| {
+        let mut command = lab.witcell();
+        command.current_dir(&folder).args(arguments);
+        tokio::task::spawn_blocking(move || run(&mut command)).await.unwrap()
+    };
+    let tested = witcell(&["test"]).await;
+    assert_eq!(tested.stdout.lines().last(), Some("10 passed, 0 failed"), "{}{}", tested.stdout, tested.stderr);
+
+    let draw = json!({ "url": server.url("bytes/3") }).to_string();
+    let record =
+        ["call", ".", "draw", &draw, "--grant", "all", "--json", "--allow-address", "127.0.0.1", "--record", "a.rec"];
+    let (other, recorded) = (witcell(&record).await.json(), witcell(&record).await.json());
+    assert_says(recorded["error"]["message"].as_str().unwrap(), "failed: xxx ");
+    assert_ne!(other["error"], recorded["error"]);
+    let refused = witcell(&record[..7]).await.json();
+    assert_says(&refused["error"].to_string().replace("NetworkError", "loopback"), "loopback");
+    let replayed = witcell(&["replay", "a.rec", "--json"]).await.json();
+    assert_eq!(
+        json!([replayed["divergence"], replayed["error"], replayed["receipt"]["fuel"], server.connections()]),
+        json!([null, recorded["error"], recorded["receipt"]["fuel"], 2])
+    );
+
+    let plugin = lab.host().await.load(&folder).grant_all().await.unwrap();
+    let session = plugin.session().workspace("main").open().unwrap();
+    let poke = json!({ "method": "invoke_action", "event": "poke" }).into();
+    assert_eq!(session.use_tool(AgentTool::Workspace, &poke).await.unwrap().decode::<Value>().unwrap()["version"], 2);
+    let (ballast, mut peak) = (json!({ "ballast": "x".repeat(1000) }), 0);
+    for _ in 0..20_000 {
+        let outcome = session.call("count").value(&ballast).await;
+        assert_eq!((outcome.result.unwrap(), outcome.receipt.cold), (json!(1000), false));
+        peak = outcome.receipt.peak_memory;
+    }
+    println!("{language} holds {peak} of {} bytes after 20,000 calls", Limits::default().memory);
+    witcell(&["call", ".", "explode", r#"{"message": "no good"}"#, "--json"]).await.json()["error"].take()
+}
+
+#[tokio::test]
+async fn rust() {
+    assert_eq!(exercise("rust").await["code"], "PLUGIN_WORKER_CRASHED");
+}
+
+#[tokio::test]
+#[ignore = "needs componentize-py"]
+async fn python() {
+    let crash = exercise("python").await;
+    let expected = json!(["the worker threw ValueError: no good", ["fail (app.py:10)", "explode (app.py:38)"]]);
+    assert_eq!(json!([crash["message"], crash["details"]["backtrace"]]), expected);
+}
+
+#[tokio::test]
+#[ignore = "needs jco"]
+async fn javascript() {
+    let crash = exercise("js").await;
+    let expected = json!(["the worker threw TypeError: no good", ["fail (index.js:31)", "explode (index.js:35)"]]);
+    assert_eq!(json!([crash["message"], crash["details"]["backtrace"]]), expected);
+}
+
+#[test]
+fn a_missing_tool_comes_with_its_install_command() {
+    for (language, command) in
+        [("python", "pip install 'componentize-py"), ("js", "npm install --global @bytecodealliance/jco")]
+    {
+        let lab = Lab::cold();
+        run(lab.witcell().args(["new", "a", "--lang", language])).ok();
+        run(lab.witcell().args(["build", "a"]).env("PATH", "")).fails_saying(command);
+    }
+}

@@ -1,0 +1,80 @@
+//! `witcell test` and `witcell tune`.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::{Lab, Ran, assert_says, guests, run, wat};
+
+fn with_cases(lab: &Lab, folder: &Path, cases: &str, command: &[&str]) -> Ran {
+    fs::write(folder.join("cases.yaml"), cases).unwrap();
+    run(lab.witcell().args(command).arg(folder))
+}
+
+#[test]
+fn each_way_to_fail_is_shown_and_nothing_is_kept() {
+    let lab = Lab::new();
+    let folder = lab.plugin(&guests::rust("probe"), "[permissions]\noptional = ['storage.kv']");
+    let cases = "
+- { name: writes, operation: sdk.set, input: { key: k, value: no }, grants: [all], output: null, stored: { k: 'no' } }
+- { name: starts empty, operation: sdk.get, input: { key: k }, grants: [all], output: null }
+- { name: differs, operation: sdk.get, input: { key: k }, grants: [all], storage: { k: { a: 1, b: 2 } }, output: { a: 1.0, b: 3 } }
+- { name: denied, operation: sdk.get, input: { key: k }, output: null }
+- { name: costly, operation: sdk.allocate, input: { bytes: 1 }, output: 1, fuel: 1, fetch: [{ url: 'https://a.example' }] }
+";
+    let ran = with_cases(&lab, &folder, &format!("\u{feff}{}", cases.replace('\n', "\r\n")), &["test"]);
+    assert_eq!(
+        (ran.status, ran.stdout.lines().last()),
+        (1, Some("2 passed, 3 failed")),
+        "{}{}",
+        ran.stdout,
+        ran.stderr
+    );
+    for part in [
+        "ok   starts empty (",
+        "     -  \"b\": 3\n     +  \"a\": 1,\n     +  \"b\": 2\n",
+        "expected an output, and got PLUGIN_WORKER_REQUEST_FAILED",
+        "[warn] `storage.kv` is not granted; add storage.kv to the case's `grants`",
+        "and its budget is 1\n",
+        "the reply for https://a.example was never asked for",
+    ] {
+        assert_says(&ran.stdout, part);
+    }
+    assert_eq!(with_cases(&lab, &folder, cases, &["test", "--only", "empty"]).status, 0);
+    assert!(!lab.home().join("witcell.db").exists());
+    for (cases, problem) in [
+        ("- { operation: a, outptu: 1 }", "unknown field `outptu`"),
+        ("- { operation: a }", "must expect an `output` or an `error`"),
+        ("- { operation: a, error: CRASHED }", "is no code"),
+        ("- { operation: a, output: 1, grants: [storage.k] }", "the nearest is `storage.kv`"),
+        ("[]", "it has none"),
+    ] {
+        with_cases(&lab, &folder, cases, &["test"]).fails_saying(problem);
+    }
+}
+
+#[test]
+fn tuning_raises_and_lowers_limits_and_keeps_the_comments() {
+    let lab = Lab::new();
+    let rest = "# Too little.\nlimits = { fuel = 10 } # Was a guess.\n[permissions]\noptional = ['storage.kv', 'net.fetch']\n\
+                hosts = ['a.example']\nworkspace_operations = ['bot.list']\n";
+    let folder = lab.plugin(&wat("hostile"), rest);
+    let manifest = folder.join("plugin.toml");
+    let before = fs::read_to_string(&manifest).unwrap().replace('\n', "\r\n");
+    fs::write(&manifest, &before).unwrap();
+    let cases = "- { operation: burn, input: { rounds: 1000000 }, output: null }\n- { operation: spin, error: PLUGIN_WORKER_FUEL_EXHAUSTED }";
+    assert_eq!(with_cases(&lab, &folder, cases, &["test"]).status, 1);
+    let tuned = with_cases(&lab, &folder, cases, &["tune"]);
+    assert_says(tuned.ok(), "Declared, and used by no case: storage.kv, net.fetch, host:a.example, bot.list");
+    assert_eq!(fs::read_to_string(&manifest).unwrap(), before);
+
+    let tuned = with_cases(&lab, &folder, cases, &["tune", "--write"]);
+    let limits = tuned.ok().lines().nth(1).unwrap().trim();
+    assert!(
+        limits.starts_with("limits = { fuel = 30_000_000, timeout = \"") && limits.ends_with("memory = \"4MiB\" }"),
+        "{limits}"
+    );
+    assert_eq!(fs::read_to_string(&manifest).unwrap(), before.replace("limits = { fuel = 10 }", limits));
+    assert_eq!(with_cases(&lab, &folder, cases, &["test"]).status, 0);
+    with_cases(&lab, &folder, "- { operation: count, output: 7 }", &["tune", "--write"])
+        .fails_saying("the cases must pass first");
+}

@@ -1,0 +1,5 @@
+//! The authors' tools: cases, recordings, benchmarks, profiles and tuning.
+
+mod cases;
+mod measure;
+mod replay;
