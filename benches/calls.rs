@@ -1,161 +1,244 @@
-//! Witcell with its defaults, beside bare wasmtime on the same component.
+//! Witcell with its defaults beside Extism, bare wasmtime and a child process. Start it through `benches/run`.
 //! `docs/performance.md` has the method and the figures.
 
+mod child;
 mod compare;
+mod extism;
 mod floor;
-#[path = "../tests/support/guests.rs"]
-mod guests;
+mod rig;
 
+use std::convert::identity;
+use std::ffi::CString;
 use std::fmt::Debug;
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 use serde_json::json;
 use tokio::runtime::Runtime;
 use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower};
-use witcell::{Host, Payload, Session};
+use witcell::{Payload, Session};
 
-use self::compare::Comparison;
+use self::child::Child;
+use self::compare::{Comparison, Row, Side, side};
 use self::floor::{FUEL, Floor};
+use self::rig::{Point, cbor, guests};
 
-/// The 16 bytes that the host call returns.
-const PLUGIN_ID: &str = "com.example.fast";
-
-#[derive(Clone, Debug, PartialEq, ComponentType, Lift, Lower, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, ComponentType, Lift, Lower, Serialize, Deserialize)]
 #[component(record)]
-struct Point {
-    id: u32,
-    weight: f64,
-    label: String,
+struct Parcel {
+    name: String,
+    #[serde(with = "serde_bytes")]
+    data: Vec<u8>,
 }
 
-impl Payload for Point {
-    fn size(&self) -> usize {
-        (self.id, self.weight, &self.label).size()
-    }
-}
-
-struct Bench<'a> {
-    comparison: Comparison<'a>,
-    runtime: &'a Runtime,
-    floor: &'a Floor,
+struct Sides {
+    runtime: Runtime,
     session: Session,
+    floor: Floor,
+    /// Without fuel, and with it.
+    extism: [extism::Compiled; 2],
 }
 
-/// How Witcell is called. The floor always makes a typed call.
-enum Way {
-    Typed,
-    Json(serde_json::Value),
-    Cbor(ciborium::Value),
-}
+trait Answer: PartialEq + Debug {}
 
-impl Bench<'_> {
-    fn warm<P, R>(&mut self, work: &str, units: u32, operation: &str, params: P, way: Way)
+impl<T: PartialEq + Debug> Answer for T {}
+
+impl Sides {
+    fn typed<P, R>(&self, operation: &'static str, params: P, expected: &R) -> Side<'_>
     where
         P: ComponentNamedList + Lower + Payload + Clone + 'static,
-        R: ComponentNamedList + Lift + PartialEq + Debug + 'static,
+        R: ComponentNamedList + Lift + Answer + 'static,
+    {
+        let call = async move || self.session.call(operation).typed::<P, R>(params.clone()).await.result.unwrap();
+        side(&self.runtime, expected, call, identity)
+    }
+
+    fn json<A: DeserializeOwned + Answer>(&self, operation: &'static str, input: String, expected: &A) -> Side<'_> {
+        let call = async move || self.session.call(operation).json(input.as_bytes()).await.result.unwrap();
+        side(&self.runtime, expected, call, |output| serde_json::from_slice(&output).unwrap())
+    }
+
+    fn cbor<A: DeserializeOwned + Answer>(&self, operation: &'static str, input: Vec<u8>, expected: &A) -> Side<'_> {
+        let call = async move || self.session.call(operation).cbor(&input).await.result.unwrap();
+        side(&self.runtime, expected, call, |output| ciborium::from_reader(&output[..]).unwrap())
+    }
+
+    /// It always makes a typed call.
+    fn floor<P, R>(&self, operation: &str, params: P, expected: &R) -> Side<'_>
+    where
+        P: ComponentNamedList + Lower + Clone + 'static,
+        R: ComponentNamedList + Lift + Answer + 'static,
     {
         let (mut store, func) = self.runtime.block_on(self.floor.start::<P, R>(self.floor.export(operation)));
-        let mut floor = async || {
+        let call = async move || {
             store.set_fuel(FUEL).unwrap();
             func.call_async(&mut store, params.clone()).await.unwrap()
         };
-        let call = || self.session.call(operation);
-        let typed = async || call().typed::<P, R>(params.clone()).await.result.unwrap();
-        self.runtime.block_on(async { assert_eq!(floor().await, typed().await) });
-        match way {
-            Way::Typed => self.comparison.row(work, units, floor, typed),
-            Way::Json(input) => {
-                let input = input.to_string();
-                self.comparison.row(work, units, floor, async || call().json(input.as_bytes()).await.result.unwrap());
-            }
-            Way::Cbor(value) => {
-                let mut input = Vec::new();
-                ciborium::into_writer(&value, &mut input).unwrap();
-                self.comparison.row(work, units, floor, async || call().cbor(&input).await.result.unwrap());
-            }
+        side(&self.runtime, expected, call, identity)
+    }
+
+    /// Bytes in and out. The output is checked once, and not copied while it is timed.
+    fn extism(&self, operation: &str, input: &[u8], expected: &[u8]) -> Vec<Side<'_>> {
+        let each = |compiled: &extism::Compiled| {
+            let (mut plugin, name, input) =
+                (compiled.start(), CString::new(operation.replace('-', "_")).unwrap(), input.to_vec());
+            assert!(plugin.call(&name, &input) == expected, "Extism gives another answer");
+            side(&self.runtime, &expected.len(), async move || plugin.call(&name, &input).len(), identity)
+        };
+        self.extism.iter().map(each).collect()
+    }
+
+    fn child<'a, A: Answer>(&'a self, expected: &A, mut call: impl FnMut(&mut Child) -> A + 'a) -> Side<'a> {
+        let mut child = Child::start();
+        side(&self.runtime, expected, async move || call(&mut child), identity)
+    }
+
+    fn empty<'a>(&'a self, work: &'static str, target: f64, witcell: Side<'a>) -> Row<'a> {
+        let (extism, child) = (self.extism("empty", b"", b""), self.child(&(), |child| child.call("empty", ())));
+        Row { work, target, units: 1, witcell, extism, floor: self.floor("empty", (), &()), child }
+    }
+
+    fn echo(&self, work: &'static str, target: f64, size: usize, by_name: bool) -> Row<'_> {
+        let (bytes, params) = (vec![7; size], (Arc::<[u8]>::from(vec![7; size]),));
+        let (expected, buffer, sent) = ((bytes.clone(),), ByteBuf::from(bytes.clone()), bytes.clone());
+        let witcell = match by_name {
+            true => self.cbor("echo", cbor(&std::collections::BTreeMap::from([("data", &buffer)])), &buffer),
+            false => self.typed("echo", params.clone(), &expected),
+        };
+        let (extism, child) = (self.extism("echo", &bytes, &bytes), self.child(&bytes, move |child| child.echo(&sent)));
+        Row { work, target, units: 1, witcell, extism, floor: self.floor("echo", params, &expected), child }
+    }
+
+    fn parcel(&self) -> Row<'_> {
+        let parcel = Parcel { name: "tea".into(), data: vec![7; 64 << 10] };
+        let (packed, sent) = (rmp_serde::to_vec(&parcel).unwrap(), parcel.data.clone());
+        Row {
+            work: "64 KiB inside a record, by name with CBOR",
+            target: 10.0,
+            units: 1,
+            witcell: self.cbor("forward", cbor(&std::collections::BTreeMap::from([("parcel", &parcel)])), &parcel),
+            extism: self.extism("forward", &packed, &packed),
+            floor: self.floor("forward", (Arc::new(parcel.clone()),), &(parcel.clone(),)),
+            child: self.child(&parcel.data, move |child| child.echo(&sent)),
+        }
+    }
+
+    fn records(&self, is_typed: bool) -> Row<'_> {
+        let (points, params) = (rig::points(100), (Arc::<[Point]>::from(rig::points(100)),));
+        let (expected, text, sent) = ((points.clone(),), serde_json::to_vec(&points).unwrap(), points.clone());
+        let (floor, child) =
+            (self.floor("points", params.clone(), &expected), self.child(&points, move |it| it.call("points", &sent)));
+        if !is_typed {
+            let witcell =
+                self.json("points", format!("{{\"points\":{}}}", serde_json::to_string(&points).unwrap()), &points);
+            let extism = self.extism("points", &text, &text);
+            return Row {
+                work: "100 records, JSON text in and out",
+                target: 1.5,
+                units: 1,
+                witcell,
+                extism,
+                floor,
+                child,
+            };
+        }
+        let through_json = |compiled: &extism::Compiled| {
+            let (mut plugin, sent) = (compiled.start(), points.clone());
+            let call = async move || {
+                serde_json::from_slice(plugin.call(c"points", &serde_json::to_vec(&sent).unwrap())).unwrap()
+            };
+            side(&self.runtime, &points, call, identity::<Vec<Point>>)
+        };
+        let (witcell, extism) =
+            (self.typed("points", params, &expected), self.extism.iter().map(through_json).collect());
+        Row { work: "100 records, typed", target: 3.0, units: 1, witcell, extism, floor, child }
+    }
+
+    /// One argument and one result, with their bytes for Extism.
+    fn function<P, R>(
+        &self,
+        (work, target): (&'static str, f64),
+        operation: &'static str,
+        param: (P, &[u8]),
+        result: (R, &[u8]),
+    ) -> Row<'_>
+    where
+        P: Lower + Payload + Clone + Serialize + 'static,
+        R: Lift + Answer + Clone + DeserializeOwned + 'static,
+    {
+        let (params, expected) = ((Arc::new(param.0.clone()),), (result.0.clone(),));
+        let (witcell, floor) =
+            (self.typed(operation, params.clone(), &expected), self.floor(operation, params, &expected));
+        let (extism, child) =
+            (self.extism(operation, param.1, result.1), self.child(&result.0, move |it| it.call(operation, &param.0)));
+        Row { work, target, units: 1, witcell, extism, floor, child }
+    }
+
+    fn new_instance<'a>(&'a self, fresh: &'a Session) -> Row<'a> {
+        let (runtime, empty) = (&self.runtime, self.floor.export("empty"));
+        let bare = async move || {
+            let (mut store, func) = self.floor.start::<(), ()>(empty).await;
+            func.call_async(&mut store, ()).await.unwrap();
+        };
+        let extism =
+            self.extism.map(|it| side(runtime, &0, async move || it.start().call(c"empty", b"").len(), identity));
+        Row {
+            work: "New instance, one call, drop",
+            target: 12.0,
+            units: 1,
+            witcell: side(runtime, &(), async || fresh.call("empty").typed(()).await.result.unwrap(), identity),
+            extism: extism.into(),
+            floor: side(runtime, &(), bare, identity),
+            child: side(runtime, &(), async || Child::start().call("empty", ()), identity),
         }
     }
 }
 
-fn plugin(folder: &Path, component: &Path, mode: &str) -> PathBuf {
-    let folder = folder.join(mode);
-    fs::create_dir_all(folder.join("payload")).unwrap();
-    fs::copy(component, folder.join("payload/main.wasm")).unwrap();
-    let worker = format!("[workers.main]\ncomponent = 'payload/main.wasm'\nmode = '{mode}'");
-    fs::write(folder.join("plugin.toml"), format!("id = '{PLUGIN_ID}'\nversion = '1.0.0'\n{worker}")).unwrap();
-    folder
-}
-
-/// KiB of this process that are in RAM, where the system says.
-fn resident_kib() -> Option<f64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()
-}
-
-/// What an idle instance that has served one call adds to the process, on each side.
-async fn resident_memory(floor: &Floor, host: &Host, plugin: &Path) -> Option<[f64; 2]> {
-    const INSTANCES: usize = 500;
-    let mut sessions = Vec::new();
-    for _ in 0..INSTANCES {
-        sessions.push(host.load(plugin).await.unwrap().connect());
-    }
-    let (start, mut stores) = (resident_kib()?, Vec::new());
-    for _ in 0..INSTANCES {
-        let (mut store, func) = floor.start::<(), ()>(floor.export("empty")).await;
-        func.call_async(&mut store, ()).await.unwrap();
-        stores.push(store);
-    }
-    let middle = resident_kib()?;
-    for session in &sessions {
-        session.call("empty").typed::<(), ()>(()).await.result.unwrap();
-    }
-    Some([middle - start, resident_kib()? - middle].map(|kib| kib / INSTANCES as f64))
-}
-
 fn main() {
-    let component = guests::rust("bench");
-    let folder = tempfile::tempdir().unwrap();
-    let runtime = &tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let floor = &Floor::new(&component, PLUGIN_ID);
-    let host = runtime.block_on(Host::open(folder.path().join("home"))).unwrap();
-    let [resident, fresh] = ["resident", "fresh"].map(|mode| plugin(folder.path(), &component, mode));
-    let connect = |plugin: &Path| runtime.block_on(host.load(plugin).into_future()).unwrap().connect();
-    // First, while neither pool has touched any memory.
-    let memory = runtime.block_on(resident_memory(floor, &host, &resident));
-    let mut bench = Bench { comparison: Comparison::new(runtime), runtime, floor, session: connect(&resident) };
+    child::serve_if_asked();
+    let (component, folder) = (guests::rust("bench"), tempfile::tempdir().unwrap());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let host = runtime.block_on(rig::host(&folder.path().join("home")).build()).unwrap();
+    let [session, fresh] = ["resident", "fresh"].map(|mode| {
+        let plugin = rig::plugin(folder.path(), mode, &component, &format!("mode = '{mode}'"));
+        runtime.block_on(host.load(plugin).grant_all().into_future()).unwrap().connect()
+    });
+    let extism = [None, Some(u64::MAX / 2)].map(extism::Compiled::new);
+    let (sides, mut table) = (Sides { runtime, session, floor: Floor::new(&component), extism }, Comparison::new());
 
-    let bytes = |size| Arc::<[u8]>::from(vec![7; size]);
-    let points: Arc<[_]> =
-        (0..100).map(|id| Point { id, weight: f64::from(id) / 4.0, label: format!("point {id}") }).collect();
-    bench.warm::<_, ()>("Empty call", 1, "empty", (), Way::Typed);
-    bench.warm::<_, (Vec<u8>,)>("Echo 1 KiB", 1, "echo", (bytes(1 << 10),), Way::Typed);
-    bench.warm::<_, (Vec<u8>,)>("Echo 64 KiB", 1, "echo", (bytes(64 << 10),), Way::Typed);
-    bench.warm::<_, (Vec<Point>,)>("100 records in and out", 1, "points", (points.clone(),), Way::Typed);
-    bench.warm::<_, (u32,)>("One host call returning 16 bytes", 1000, "call-host", (1000_u32,), Way::Typed);
+    table.add(sides.empty("Empty call, typed", 6.0, sides.typed("empty", (), &())));
+    table.add(sides.empty("Empty call, by name with JSON", 4.0, sides.json("empty", "{}".into(), &())));
+    table.add(sides.echo("Echo 1 KiB, typed", 7.0, 1 << 10, false));
+    table.add(sides.echo("Echo 64 KiB, typed", 20.0, 64 << 10, false));
+    table.add(sides.echo("Echo 64 KiB, by name with CBOR", 20.0, 64 << 10, true));
+    table.add(sides.parcel());
+    table.add(sides.records(true));
+    table.add(sides.records(false));
+    let number = |number: u32| (number, &*number.to_le_bytes().to_vec().leak());
+    let text = |text: String| (text.clone(), text.leak().as_bytes());
+    table.add(Row {
+        units: 1000,
+        ..sides.function(("One host call, permission checked", 12.0), "call-host", number(1000), number(16_000))
+    });
+    table.add(sides.new_instance(&fresh));
 
-    let (fresh, empty) = (connect(&fresh), floor.export("empty"));
-    let bare = async || {
-        let (mut store, func) = floor.start::<(), ()>(empty).await;
-        func.call_async(&mut store, ()).await.unwrap();
-    };
-    let witcell = async || fresh.call("empty").typed::<(), ()>(()).await.result.unwrap();
-    bench.comparison.row("New instance, one call, drop", 1, bare, witcell);
-    if let Some(memory) = memory {
-        bench.comparison.record("Resident memory per live instance", memory, "KiB");
+    let document = json!(vec![rig::points(100); 33]).to_string();
+    for mut row in [
+        sides.function(("Sieve to 1,000,000", 1.0), "sieve", number(1_000_000), number(78_498)),
+        sides.function(("Parse and print 140 KB of JSON", 1.0), "reprint-json", text(document.clone()), text(document)),
+        sides.function(
+            ("Count vowels in 64 KiB", 1.0),
+            "count-vowels",
+            text("A quiet plugin. ".repeat(4096)),
+            number(6 * 4096),
+        ),
+    ] {
+        // Our fuel is on, and its fuel is off.
+        row.extism.truncate(1);
+        table.add(row);
     }
-
-    let document: Arc<str> = json!(vec![&points[..]; 33]).to_string().into();
-    let prose: Arc<str> = "A quiet plugin. ".repeat(4096).into();
-    bench.warm::<_, (u32,)>("Sieve to 1,000,000", 1, "sieve", (1_000_000_u32,), Way::Typed);
-    bench.warm::<_, (String,)>("Parse and print 140 KB of JSON", 1, "reprint-json", (document,), Way::Typed);
-    bench.warm::<_, (u32,)>("Count vowels in 64 KiB", 1, "count-vowels", (prose,), Way::Typed);
-
-    let data = ciborium::Value::Map(vec![("data".into(), bytes(64 << 10)[..].into())]);
-    let listed = json!({ "points": &points[..] });
-    bench.warm::<_, ()>("Empty call, by name with JSON", 1, "empty", (), Way::Json(json!({})));
-    bench.warm::<_, (Vec<u8>,)>("Echo 64 KiB, by name with CBOR", 1, "echo", (bytes(64 << 10),), Way::Cbor(data));
-    bench.warm::<_, (Vec<Point>,)>("100 records, by name with JSON", 1, "points", (points,), Way::Json(listed));
-    bench.comparison.finish();
+    println!("Extism {}", extism::version());
+    table.finish(&guests::repository().join("docs/performance.svg"));
 }

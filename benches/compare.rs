@@ -1,7 +1,6 @@
-//! Times two ways to do the same work: under criterion, then in alternating batches
-//! for a ratio that a drifting machine cannot skew.
+//! Times several ways to do the same work in alternating batches, for ratios that a drifting machine cannot skew.
 
-use std::fmt::Write;
+use std::fmt::{Debug, Write};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -11,62 +10,116 @@ use tokio::runtime::Runtime;
 const ROUNDS: usize = 100;
 const BATCH: Duration = Duration::from_millis(3);
 
-pub struct Comparison<'a> {
-    criterion: Criterion,
+/// Does the work so many times, and returns how long that took.
+pub type Side<'a> = Box<dyn FnMut(u64) -> Duration + 'a>;
+
+/// Checks first that `work` gives `expected`, once `read` has made sense of its output.
+pub fn side<'a, T, A: PartialEq + Debug>(
     runtime: &'a Runtime,
-    table: String,
-}
-
-impl<'a> Comparison<'a> {
-    pub fn new(runtime: &'a Runtime) -> Self {
-        let criterion =
-            Criterion::default().warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-        let table = "| Work | Bare wasmtime | Witcell | Ratio |\n|---|---|---|---|\n".into();
-        Self { criterion: criterion.configure_from_args(), runtime, table }
-    }
-
-    /// One run of either side does `units` of the work.
-    pub fn row<A, B>(
-        &mut self,
-        work: &str,
-        units: u32,
-        mut floor: impl AsyncFnMut() -> A,
-        mut witcell: impl AsyncFnMut() -> B,
-    ) {
-        let runtime = self.runtime;
-        let mut selected = false;
-        let mut group = self.criterion.benchmark_group(work);
-        group.bench_function("bare wasmtime", |b| b.iter_custom(|runs| time(runtime, runs, &mut floor) / units));
-        group.bench_function("witcell", |b| {
-            selected = true;
-            b.iter_custom(|runs| time(runtime, runs, &mut witcell) / units)
-        });
-        group.finish();
-        if selected {
-            let runs = (10.0 * BATCH.div_duration_f64(time(runtime, 10, &mut witcell))).ceil() as u64;
-            let rounds = (0..ROUNDS).map(|_| [time(runtime, runs, &mut floor), time(runtime, runs, &mut witcell)]);
-            let best = rounds.fold([Duration::MAX; 2], |best, round| [best[0].min(round[0]), best[1].min(round[1])]);
-            self.record(work, best.map(|batch| batch.as_secs_f64() * 1e6 / runs as f64 / f64::from(units)), "µs");
-        }
-    }
-
-    pub fn record(&mut self, work: &str, [floor, witcell]: [f64; 2], unit: &str) {
-        let show = |value: f64| format!("{value:.*} {unit}", if value < 10.0 { 2 } else { usize::from(value < 100.0) });
-        writeln!(self.table, "| {work} | {} | {} | {:.2} |", show(floor), show(witcell), witcell / floor).unwrap();
-    }
-
-    pub fn finish(self) {
-        self.criterion.final_summary();
-        println!("\n{}", self.table);
-    }
-}
-
-fn time<T>(runtime: &Runtime, runs: u64, work: &mut impl AsyncFnMut() -> T) -> Duration {
-    runtime.block_on(async {
-        let started = Instant::now();
-        for _ in 0..runs {
-            black_box(work().await);
-        }
-        started.elapsed()
+    expected: &A,
+    mut work: impl AsyncFnMut() -> T + 'a,
+    read: impl Fn(T) -> A,
+) -> Side<'a> {
+    assert!(read(runtime.block_on(work())) == *expected, "the sides give different answers");
+    Box::new(move |runs| {
+        runtime.block_on(async {
+            let started = Instant::now();
+            for _ in 0..runs {
+                black_box(work().await);
+            }
+            started.elapsed()
+        })
     })
+}
+
+pub struct Row<'a> {
+    pub work: &'static str,
+    /// How many times as fast as Extism Witcell is meant to be.
+    pub target: f64,
+    /// How much of the work one run does.
+    pub units: u32,
+    pub witcell: Side<'a>,
+    /// The fastest counts.
+    pub extism: Vec<Side<'a>>,
+    pub floor: Side<'a>,
+    pub child: Side<'a>,
+}
+
+pub struct Comparison {
+    criterion: Criterion,
+    table: String,
+    /// Each row's name, lead and target.
+    leads: Vec<(&'static str, f64, f64)>,
+}
+
+impl Comparison {
+    pub fn new() -> Self {
+        let criterion =
+            Criterion::default().warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_millis(500));
+        let table = "| Work | Witcell | Extism | Lead | Target | Bare wasmtime | Child process |\n|---|---|---|---|---|---|---|\n";
+        Self { criterion: criterion.sample_size(20).configure_from_args(), table: table.into(), leads: Vec::new() }
+    }
+
+    pub fn add(&mut self, Row { work, target, units, mut witcell, extism, floor, child }: Row<'_>) {
+        let mut selected = false;
+        self.criterion.bench_function(work, |bencher| {
+            selected = true;
+            bencher.iter_custom(|runs| witcell(runs) / units);
+        });
+        if !selected {
+            return;
+        }
+        let calibrate = |mut side: Side<'_>| ((3.0 * BATCH.div_duration_f64(side(3))).ceil() as u64, f64::MAX);
+        let mut sides: Vec<_> = [witcell, floor, child].into_iter().chain(extism).collect();
+        let mut figures: Vec<_> = sides.iter_mut().map(|side| calibrate(Box::new(side))).collect();
+        for _ in 0..ROUNDS {
+            for (side, (runs, best)) in sides.iter_mut().zip(&mut figures) {
+                *best = best.min(side(*runs).as_secs_f64() * 1e6 / *runs as f64 / f64::from(units));
+            }
+        }
+        let best: Vec<_> = figures.into_iter().map(|(_, best)| best).collect();
+        let extism = best[3..].iter().copied().fold(f64::MAX, f64::min);
+        let show = |value: f64| format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) });
+        let ([ours, theirs, floor, child], lead) = ([best[0], extism, best[1], best[2]].map(show), extism / best[0]);
+        let verdict = if lead < target { ", missed" } else { "" };
+        writeln!(
+            self.table,
+            "| {work} | {ours} | {theirs} | {}x | {target}x{verdict} | {floor} | {child} |",
+            show(lead)
+        )
+        .unwrap();
+        self.leads.push((work, lead, target));
+    }
+
+    /// With `WITCELL_GENERATE` set, it also draws the manual's chart.
+    pub fn finish(self, chart: &std::path::Path) {
+        println!("\nTimes are in µs.\n\n{}", self.table);
+        if std::env::var_os("WITCELL_GENERATE").is_some() {
+            std::fs::write(chart, self.chart()).unwrap();
+        }
+    }
+
+    fn chart(&self) -> String {
+        // A logarithmic scale, on which 1x is where Extism is.
+        let (x, height) = (|lead: f64| 360.0 + 62.0 * lead.log2(), 24 * self.leads.len() + 56);
+        let mut svg = format!(
+            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 780 {height}' font-family='sans-serif' font-size='13'>\n\
+             <rect width='780' height='{height}' fill='#fff'/>\n\
+             <text x='360' y='22' font-weight='bold'>Times as fast as Extism. Black marks are the targets</text>\n"
+        );
+        for (row, (work, lead, target)) in self.leads.iter().enumerate() {
+            let (y, colour) = (38 + 24 * row, if lead < target { "#d97706" } else { "#5b5bd6" });
+            let (left, width, label) = (x(lead.min(1.0)), (x(*lead) - x(1.0)).abs(), x(lead.max(*target)) + 8.0);
+            writeln!(
+                svg,
+                "<text x='330' y='{0}' text-anchor='end'>{work}</text><rect x='{left:.0}' y='{y}' width='{width:.0}' height='16' \
+                 fill='{colour}'/><path d='M{1:.0} {2}v20' stroke='#000' stroke-width='2'/><text x='{label:.0}' y='{0}'>{lead:.1}x</text>",
+                y + 13,
+                x(*target),
+                y - 2,
+            )
+            .unwrap();
+        }
+        svg + "</svg>\n"
+    }
 }

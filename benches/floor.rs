@@ -7,12 +7,14 @@ use wasmtime::component::{
 };
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Store};
 
+use crate::rig::{BADGE, BADGES};
+
 pub const FUEL: u64 = 50_000_000_000;
 
 pub struct Floor(InstancePre<()>);
 
 impl Floor {
-    pub fn new(component: &Path, plugin_id: &'static str) -> Self {
+    pub fn new(component: &Path) -> Self {
         let mut pool = PoolingAllocationConfig::new();
         pool.linear_memory_keep_resident(2 << 20).table_keep_resident(64 << 10).pagemap_scan(Enabled::Auto);
         pool.total_core_instances(10_000).total_tables(3000);
@@ -22,8 +24,7 @@ impl Floor {
         let component = Component::from_file(&engine, component).unwrap();
         let mut linker = Linker::new(&engine);
         linker.allow_shadowing(true).define_unknown_imports_as_traps(&component).unwrap();
-        let mut context = linker.instance("witcell:host/context@1.0.0").unwrap();
-        context.func_wrap("plugin-id", move |_, ()| Ok((plugin_id,))).unwrap();
+        linker.instance(BADGES).unwrap().func_wrap("badge", |_, ()| Ok((BADGE,))).unwrap();
         Self(linker.instantiate_pre(&component).unwrap())
     }
 

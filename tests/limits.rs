@@ -135,9 +135,6 @@ async fn a_result_that_grows_on_its_way_out_cannot_fill_the_host() {
     let lab = Lab::new();
     let session = lab.session(&wat("hostile")).await;
     failed(call(&session, "aliased", Value::Null).await.result, ErrorCode::PayloadTooLarge);
-    let flags = call(&session, "many_flags", Value::Null).await;
-    // The engine's refusal, and not the encoder's, which comes after the memory is spent.
-    assert_says(failed(flags.result, ErrorCode::PayloadTooLarge).message(), "one of its host calls");
     failed(session.call("aliased").typed::<_, (Vec<String>,)>(()).await.result, ErrorCode::PayloadTooLarge);
 }
 

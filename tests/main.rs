@@ -4,6 +4,7 @@ mod agent;
 mod blobs;
 mod bridge_cli;
 mod cli;
+mod codec;
 mod compile;
 mod conformance;
 mod crashes;

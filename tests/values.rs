@@ -242,14 +242,11 @@ async fn rust_types_pass_without_json() {
 }
 
 #[tokio::test]
-async fn plain_bytes_pass_by_name_beyond_what_a_record_can_hold() {
+async fn many_bytes_pass_by_name_alone_and_inside_a_record() {
     let lab = Lab::new();
     let session = values(&lab).await;
-    let bytes = Cbor::Bytes(vec![7; 16 << 20]);
+    let bytes = Cbor::Bytes(vec![7; 32 << 20]);
     assert!(echo_cbor(&session, "bytes", bytes.clone()).await.unwrap() == bytes);
     let order = Cbor::Map(vec![("items".into(), Cbor::Array(vec![])), ("attachment".into(), bytes)]);
-    assert_says(
-        failed(echo_cbor(&session, "order", order).await, ErrorCode::PayloadTooLarge).message(),
-        "8388608 values",
-    );
+    assert!(echo_cbor(&session, "order", order.clone()).await.unwrap() == order);
 }

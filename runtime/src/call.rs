@@ -88,8 +88,8 @@ impl<'a> Call<'a> {
     pub fn encoded(self, format: Format, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
         let is_recorded = self.worker.0.component.source.is_some();
         self.run(input.len(), move |operation| {
-            let arguments = decode(&operation.params, format, input)?;
-            Ok(Encoded { arguments, format, raw: is_recorded.then(|| input.to_vec()) })
+            let image = decode(&operation.params, format, input)?;
+            Ok(Encoded { image, format, raw: is_recorded.then(|| input.to_vec()) })
         })
     }
 
@@ -165,7 +165,7 @@ impl<'a> Call<'a> {
         let Some(threads) = &runtime.threads else {
             return lease.run(position, invoke, &limits, &watch, receipt).await;
         };
-        let mut moved = mem::take(receipt);
+        let (mut moved, invoke) = (mem::take(receipt), invoke.into_owned());
         let work = async move { (lease.run(position, invoke, &limits, &watch, &mut moved).await, moved) };
         let result;
         (result, *receipt) = threads.run(Box::pin(work)).await;

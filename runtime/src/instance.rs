@@ -77,7 +77,7 @@ impl Instance {
                     // Boxed to keep the future of a warm call small.
                     receipt.start_fuel = Box::pin(self.start(component)).await?;
                 }
-                self.begin(limits.fuel, invoke.result_budget(operation, &component.runtime.bounds));
+                self.begin(limits.fuel, component.runtime.bounds.output);
                 invoke.run(self, operation).await
             });
             watch.guard(work).await
@@ -97,15 +97,14 @@ impl Instance {
         let result = ended.map_err(|fault| fault.into_error(sandbox, limits, started));
         sandbox.end_call(receipt);
         if sandbox.tape.is_some() || component.runtime.sampling.is_some() {
-            Self::trace(sandbox, component, result.as_ref().map(I::bytes), receipt);
+            Self::trace(sandbox, component, result.as_ref().err(), receipt);
         }
         result
     }
 
     #[cold]
-    fn trace(sandbox: &mut Sandbox, component: &Linked, result: Result<&[u8], &Error>, receipt: &mut Receipt) {
-        let recording =
-            sandbox.tape.as_mut().and_then(|tape| tape.end(component.source.as_ref(), result, receipt.fuel));
+    fn trace(sandbox: &mut Sandbox, component: &Linked, error: Option<&Error>, receipt: &mut Receipt) {
+        let recording = sandbox.tape.as_mut().and_then(|tape| tape.end(component.source.as_ref(), error, receipt.fuel));
         let samples = sandbox.sampler.take().map(|sampler| sampler.finish()).unwrap_or_default();
         component.runtime.sampling.iter().for_each(|last_fuel| last_fuel.store(receipt.fuel, Relaxed));
         receipt.traces = Some(Box::new(Traces { recording, samples }));

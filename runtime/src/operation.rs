@@ -9,7 +9,6 @@ use wasmtime::component::types::{ComponentFunc, ComponentItem};
 
 use crate::docs::Docs;
 use crate::error::{clip, listing};
-use crate::invoke::tree_budget;
 use crate::value::{Reflector, Type, Unmappable, snake_case};
 use crate::{Error, ErrorCode, Result};
 
@@ -25,8 +24,6 @@ pub struct Operation {
     /// A record with a field for each parameter.
     pub(crate) params: Type,
     pub(crate) result: Option<Type>,
-    /// Host memory that the engine may count for a result by name.
-    pub(crate) tree_budget: usize,
 }
 
 impl Operation {
@@ -152,7 +149,6 @@ impl Operations {
                         position,
                         is_reserved: is_reserved(&names[2]),
                         export: *index,
-                        tree_budget: tree_budget(result.as_ref()),
                         params,
                         result,
                     });

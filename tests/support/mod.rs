@@ -3,6 +3,7 @@
 pub mod client;
 pub mod desk;
 pub mod guests;
+pub mod random;
 pub mod server;
 
 use std::fmt::Debug;

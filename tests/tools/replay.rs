@@ -58,11 +58,20 @@ async fn a_residents_whole_life_is_replayed_with_its_storage_clocks_and_chance()
 }
 
 #[tokio::test]
+async fn a_typed_call_is_recorded_like_one_by_name() {
+    let lab = Lab::new();
+    let session = recorded(&lab, &guests::rust("probe"), STORAGE).await;
+    let typed = session.call("sdk.get_number").typed::<_, (Result<Option<u32>, String>,)>(("茶",)).await;
+    replays(&Outcome { result: typed.result.map(|(number,)| json!(number.unwrap())), receipt: typed.receipt }).await;
+}
+
+#[tokio::test]
 async fn limits_and_interruptions_are_replayed() {
     let lab = Lab::new();
     let session = recorded(&lab, &wat("hostile"), "").await;
     ok(&session, "count", Value::Null).await;
-    replays(&call(&session, "count", Value::Null).await).await;
+    assert_eq!(session.call("grow_first").typed::<_, (i32,)>((2_u32,)).await.result.unwrap(), (16,));
+    replays(&call(&session, "grow_first", json!({ "by": 1 })).await).await;
     replays(&session.call("spin").fuel(1_000_000).value(&Value::Null).await).await;
     for operation in ["spin", "wait_in_host"] {
         let outcome = session.call(operation).timeout(Duration::from_millis(100)).value(&Value::Null).await;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use serde::Serialize;
-use witcell::{Limits, Replay};
+use witcell::{ErrorCode, HostBuilder, Limits, Replay};
 
 use crate::report::Report;
 use crate::target::{self, State, Target};
@@ -23,6 +23,9 @@ pub struct Args {
     /// Compile its workers first. This runs their build scripts outside the sandbox
     #[arg(long, requires = "target")]
     build: bool,
+    /// Allow limits above the usual ceilings, if the recording has them
+    #[arg(long)]
+    unbounded: bool,
     /// Print one object: {ok, output or error, receipt, recorded_fuel, divergence}
     #[arg(long)]
     json: bool,
@@ -31,8 +34,8 @@ pub struct Args {
 pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
     let about = || format!("cannot replay {}", args.file.display());
     let recording = std::fs::read(&args.file).with_context(about)?;
-    // The recording has the limits, and `call` may have raised them to anything.
-    let host = state.host_with(|host| host.ceilings(Limits::new(u64::MAX, std::time::Duration::MAX, u64::MAX))).await?;
+    let unbounded = args.unbounded.then_some(Limits::new(u64::MAX, std::time::Duration::MAX, u64::MAX));
+    let host = state.host_with(|host| unbounded.into_iter().fold(host, HostBuilder::ceilings)).await?;
     let plugin = match args.target {
         Some(path) => Some(Target { path, build: args.build }.load(&host, &Default::default()).await?),
         None => None,
@@ -43,6 +46,8 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
         named.next().filter(|_| named.next().is_none()).with_context(|| format!("name one of {ids:?} with --worker"))
     });
     let replay = terminal::step(&target::compiling(&args.file), host.replay(recording, worker.transpose()?)).await;
+    let replay =
+        replay.map_err(|it| if it.code() == ErrorCode::PolicyDenied { it.advise("pass --unbounded") } else { it });
     let Replay { outcome, recorded_fuel, divergence, .. } = replay.with_context(about)?;
 
     #[derive(Serialize)]

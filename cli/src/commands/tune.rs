@@ -8,12 +8,12 @@ use indicatif::HumanBytes;
 use toml_edit::{DocumentMut, Item, Value};
 use witcell::{Ask, ErrorCode, Limits, Receipt};
 
-use crate::cases::{Ran, Runner, Suite};
+use crate::cases::{Case, Ran, Runner, Suite};
 use crate::target::State;
 use crate::{guest, terminal};
 
-/// What the cases are measured under, so that a limit which is too low can be raised.
-const GENEROUS: Limits = Limits::new(1_000_000_000_000, Duration::from_secs(300), 1 << 30);
+/// The usual ceilings. The cases are measured under them, so that a limit which is too low can be raised.
+const GENEROUS: Limits = Limits::new(10_000_000_000_000, Duration::from_secs(3600), 2 << 30);
 const MIB: u64 = 1 << 20;
 
 #[derive(clap::Args)]
@@ -49,18 +49,31 @@ impl Peak {
         self.waits |= receipt.host_calls.iter().any(|(name, _)| is_slow(name));
     }
 
-    fn proposal(&self) -> [(&'static str, Value); 3] {
+    fn proposal(&self) -> Limits {
         let fuel = (4 * self.fuel).max(1_000_000);
-        let step = 10u64.pow(fuel.ilog10());
-        let digits = indicatif::HumanCount(fuel.next_multiple_of(step)).to_string().replace(',', "_");
         let seconds = (10 * self.wall_us).div_ceil(1_000_000).max(if self.waits { 30 } else { 2 });
-        let memory = (2 * self.memory).div_ceil(MIB).next_power_of_two().max(4);
-        [
-            ("fuel", digits.parse().expect("it is an integer")),
-            ("timeout", format!("{seconds}s").into()),
-            ("memory", format!("{memory}MiB").into()),
-        ]
+        Limits::new(
+            fuel.next_multiple_of(10u64.pow(fuel.ilog10())).min(GENEROUS.fuel),
+            Duration::from_secs(seconds).min(GENEROUS.timeout),
+            (2 * self.memory).next_power_of_two().clamp(4 * MIB, GENEROUS.memory),
+        )
     }
+}
+
+fn as_toml(limits: Limits) -> [(&'static str, Value); 3] {
+    let fuel = indicatif::HumanCount(limits.fuel).to_string().replace(',', "_").parse().expect("it is an integer");
+    let (timeout, memory) = (format!("{}s", limits.timeout.as_secs()), format!("{}MiB", limits.memory / MIB));
+    [("fuel", fuel), ("timeout", timeout.into()), ("memory", memory.into())]
+}
+
+async fn run_under(runner: &Runner<'_>, case: &Case, limits: Option<Limits>) -> anyhow::Result<Ran> {
+    let (fuel, timeout, memory) = (limits.map(|it| it.fuel), limits.map(|it| it.timeout), limits.map(|it| it.memory));
+    runner.run(case, |host| host.override_limits(fuel, timeout, memory)).await
+}
+
+fn expects_a_limit(case: &Case) -> bool {
+    let codes = [ErrorCode::FuelExhausted, ErrorCode::Timeout, ErrorCode::MemoryExceeded];
+    codes.iter().any(|code| case.error.as_deref() == Some(code.as_str()))
 }
 
 pub async fn run(Args { suite, write, build }: Args, state: &State) -> anyhow::Result<()> {
@@ -71,11 +84,8 @@ pub async fn run(Args { suite, write, build }: Args, state: &State) -> anyhow::R
     let (runner, mut peaks, mut runs) = (Runner::new(&suite, state)?, BTreeMap::<String, Peak>::new(), Vec::new());
     for case in &cases {
         // These are about other limits than the worker's own.
-        let limits = [ErrorCode::FuelExhausted, ErrorCode::Timeout, ErrorCode::MemoryExceeded].map(ErrorCode::as_str);
-        let counts = case.policy.is_none() && case.error.as_deref().is_none_or(|code| !limits.contains(&code));
-        let given = counts.then_some(GENEROUS);
-        let (fuel, timeout, memory) = (given.map(|it| it.fuel), given.map(|it| it.timeout), given.map(|it| it.memory));
-        let ran = runner.run(case, |host| host.override_limits(fuel, timeout, memory)).await?;
+        let counts = case.policy.is_none() && !expects_a_limit(case);
+        let ran = run_under(&runner, case, counts.then_some(GENEROUS)).await?;
         ensure!(ran.problems.is_empty(), "the cases must pass first\n{}", super::test::summarize(case, &ran));
         for (worker, receipt) in ran.calls.iter().filter(|_| counts) {
             let peak = peaks.entry(worker.clone()).or_default();
@@ -83,6 +93,13 @@ pub async fn run(Args { suite, write, build }: Args, state: &State) -> anyhow::R
             peak.waits |= !ran.fetched.is_empty();
         }
         runs.push(ran);
+    }
+
+    for (case, ran) in cases.iter().zip(&runs).filter(|(case, _)| case.policy.is_none() && expects_a_limit(case)) {
+        let proposal = ran.calls.last().and_then(|(worker, _)| peaks.get(worker)).map(Peak::proposal);
+        let again = run_under(&runner, case, proposal).await?;
+        let summary = super::test::summarize(case, &again);
+        ensure!(again.problems.is_empty(), "a case would no longer hit its limit; give it a larger input\n{summary}");
     }
 
     let path = suite.dir.join("plugin.toml");
@@ -95,7 +112,7 @@ pub async fn run(Args { suite, write, build }: Args, state: &State) -> anyhow::R
         };
         let (memory, wall) = (HumanBytes(peak.memory), Duration::from_micros(peak.wall_us));
         terminal::result(format_args!("workers.{id}: the cases take up to {} fuel, {wall:?} and {memory}", peak.fuel))?;
-        let proposal = peak.proposal();
+        let proposal = as_toml(peak.proposal());
         terminal::result(format_args!("  limits = {}", toml_edit::InlineTable::from_iter(proposal.clone())))?;
         put(&mut manifest["workers"][id]["limits"], proposal);
     }

@@ -17,7 +17,7 @@ use wasmtime_wasi_http::{
 
 use super::{Logs, Sandbox};
 use crate::scope::Signal;
-use crate::trace::{Exchange, Exchanges, Reply, digest};
+use crate::trace::{Exchange, Notes, Reply, digest};
 use crate::{ErrorCode, LogLevel, Result, Scope};
 
 /// Requests in flight and unread responses of one instance. Each may hold a whole body.
@@ -46,7 +46,7 @@ struct Hooks {
     /// The call being served, and the signal of its end.
     call: Option<(Arc<Scope>, Arc<Signal>)>,
     /// The tape's side for requests, and how many the call has made.
-    tape: Option<Arc<Mutex<Exchanges>>>,
+    tape: Option<Arc<Mutex<Notes>>>,
     requests: u64,
 }
 
@@ -79,7 +79,7 @@ impl WasiHttpView for Sandbox {
         });
         if http.hooks.call.is_none() {
             http.hooks.call = Some((self.watch().scope.clone(), Arc::default()));
-            (http.hooks.tape, http.hooks.requests) = (self.tape.as_ref().map(|tape| tape.exchanges.clone()), 0);
+            (http.hooks.tape, http.hooks.requests) = (self.tape.as_ref().map(|tape| tape.notes.clone()), 0);
         }
         self.enter_wasi();
         let Http { ctx, hooks } = &mut **self.http.insert(http);
@@ -160,7 +160,7 @@ async fn reply(
     scope: Arc<Scope>,
     request: http::Request<Bytes>,
     patience: Duration,
-    tape: Option<(Arc<Mutex<Exchanges>>, u64)>,
+    tape: Option<(Arc<Mutex<Notes>>, u64)>,
 ) -> Reply {
     let taped = tape.map(|(tape, number)| {
         let headers: Vec<_> =

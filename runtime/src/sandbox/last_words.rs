@@ -1,6 +1,10 @@
 //! What a language's runtime prints on stderr before it traps. The rest of stderr stays out of errors, which
 //! travel further than logs.
 
+use crate::error::clip;
+
+const MAX_MESSAGE: usize = 4096;
+
 pub(crate) enum LastWords {
     /// From `at` on.
     Panic(String),
@@ -10,14 +14,14 @@ pub(crate) enum LastWords {
 
 impl LastWords {
     pub fn find(tail: &str) -> Option<Self> {
-        python(tail).or_else(|| rust(tail)).or_else(|| javascript(tail))
+        python(tail).or_else(|| javascript(tail)).or_else(|| rust(tail))
     }
 }
 
 fn rust(tail: &str) -> Option<LastWords> {
     let (_, report) = tail.rsplit_once(" panicked at ")?;
     let report = report.split_once("\nnote: run with").map_or(report, |(report, _)| report);
-    Some(LastWords::Panic(format!("at {}", report.trim().replacen('\n', " ", 1))))
+    Some(LastWords::Panic(format!("at {}", clip(report.trim(), MAX_MESSAGE).replacen('\n', " ", 1))))
 }
 
 /// `componentize-py` prints the traceback, and then panics.
@@ -25,23 +29,26 @@ fn python(tail: &str) -> Option<LastWords> {
     let (traceback, panic) = tail.rsplit_once("\nthread '")?;
     panic.contains("Python function threw").then_some(())?;
     let traceback = traceback.rsplit("Traceback (most recent call last):\n").next()?;
-    let (stack, message): (Vec<_>, Vec<_>) = traceback.lines().partition(|line| line.starts_with("  "));
-    let frames = stack.into_iter().rev().filter_map(|line| {
+    let stack: Vec<_> = traceback.split_inclusive('\n').take_while(|line| line.starts_with("  ")).collect();
+    let message = traceback[stack.iter().map(|line| line.len()).sum()..].trim();
+    let frames = stack.into_iter().rev().map(str::trim_end).filter_map(|line| {
         let (file, rest) = line.strip_prefix("  File \"")?.split_once("\", line ")?;
         let (number, function) = rest.split_once(", in ")?;
         Some(format!("{function} ({}:{number})", file.trim_start_matches("/0/")))
     });
-    Some(LastWords::Exception(message.join("\n").trim().into(), frames.collect()))
+    Some(LastWords::Exception(clip(message, MAX_MESSAGE).into(), frames.collect()))
 }
 
-/// What `witcell build` puts around an export begins with `Uncaught`, and the engine's own report follows it.
+/// What `witcell build` puts around an export reports first, and the engine's own report follows it.
 fn javascript(tail: &str) -> Option<LastWords> {
-    let (before, _) = tail.rsplit_once("Redirecting call to abort()")?;
-    let (message, stack) = match before.rsplit_once("Uncaught ").and_then(|(_, report)| report.split_once("\nStack:\n"))
-    {
-        Some(ours) => ours,
-        None => before.rsplit_once("\nStack:\n").and_then(|(above, stack)| Some((above.lines().last()?, stack)))?,
-    };
-    let frames = stack.lines().map_while(|line| line.strip_prefix("  ")).map(String::from);
-    Some(LastWords::Exception(message.into(), frames.collect()))
+    let ours = || tail.rsplit_once("Uncaught exception: ")?.1.split_once("\nStack:\n");
+    if let Some((_, report)) = tail.rsplit_once("Exception while (call) event loop error\n") {
+        // It begins with a place in the bundle.
+        return Some(LastWords::Exception(clip(report.split_once(' ')?.1.trim(), MAX_MESSAGE).into(), Vec::new()));
+    }
+    let engines = || tail.rsplit_once("\nStack:\n").and_then(|(above, stack)| Some((above.lines().last()?, stack)));
+    tail.trim_end().ends_with("mozalloc_abort").then_some(())?;
+    let (message, stack) = ours().or_else(engines)?;
+    let frames = stack.lines().map_while(|line| line.strip_prefix("  ")).map(|frame| clip(frame, 300).into());
+    Some(LastWords::Exception(clip(message, MAX_MESSAGE).into(), frames.take(32).collect()))
 }

@@ -7,7 +7,7 @@ use super::LastWords;
 use crate::{LogEntry, LogLevel, Receipt};
 
 /// How much of the end of stderr is kept for explaining a crash.
-const TAIL: usize = 4096;
+const TAIL: usize = 32 << 10;
 
 pub(crate) struct Logs {
     limit: usize,

@@ -60,6 +60,12 @@ impl Sandbox {
         poll::HostPollable::block(self.ctx().table, Resource::new_borrow(pollable.rep())).await
     }
 
+    /// It is on the tape so that a replay does not wait for what never came.
+    async fn block(&mut self, pollable: Resource<DynPollable>) -> wasmtime::Result<()> {
+        let recorded = self.recorded::<()>("wasi.block", &())?;
+        self.until_ready(&pollable).await.map(|()| recorded.unwrap_or_else(|| self.note("wasi.block", &(), ())))
+    }
+
     async fn poll(&mut self, list: Vec<Resource<DynPollable>>) -> wasmtime::Result<Vec<u32>> {
         let count = (list.len(),);
         self.meter.charge(list.len() * POLLABLE_FUEL);
@@ -129,6 +135,9 @@ pub(super) fn link(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     let mut polling = linker.instance("wasi:io/poll@0.2.12")?;
     polling.func_wrap_async("poll", |mut store, (list,)| {
         Box::new(async move { Ok((store.data_mut().poll(list).await?,)) })
+    })?;
+    polling.func_wrap_async("[method]pollable.block", |mut store, (pollable,)| {
+        Box::new(async move { store.data_mut().block(pollable).await })
     })?;
     polling.func_wrap_async("[method]pollable.ready", |mut store, (pollable,)| {
         Box::new(async move { Ok((store.data_mut().ready(pollable).await?,)) })

@@ -10,7 +10,7 @@ pub(crate) use recording::{Exchange, Reply};
 pub use replay::Replay;
 pub use sampler::Sample;
 pub(crate) use sampler::{Sampler, SamplingHook};
-pub(crate) use tape::{Exchanges, Question, Tape, digest};
+pub(crate) use tape::{Notes, Question, Tape, digest};
 
 /// Names the engine and our own prices. Fuel is comparable only under the same name.
 pub const ENGINE: &str = "wasmtime 48, prices 1";

@@ -119,3 +119,8 @@ impl File<'_> {
         file.ok_or_else(|| invalid("the recording is damaged".into()))
     }
 }
+
+/// What stands as the output of a call that has returned its `err` case.
+pub(super) fn err_value(error: &Error) -> &[u8] {
+    error.details().filter(|_| error.code() == ErrorCode::WorkerRequestFailed).map_or(&[], |it| it.as_str().as_bytes())
+}

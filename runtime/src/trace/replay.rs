@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::recording::{File, Take};
-use super::{ENGINE, Exchanges, Tape};
+use super::recording::{File, Take, err_value};
+use super::{ENGINE, Notes, Tape};
 use crate::error::clip;
 use crate::fault::Fault;
 use crate::instance::Instance;
-use crate::invoke::{Encoded, Invoke, answer};
+use crate::invoke::{Encoded, Invoke};
 use crate::sandbox::Sandbox;
 use crate::value::decode;
 use crate::{
-    Backlog, Bounds, Error, ErrorCode, Format, Limits, Mode, Operation, Outcome, Result, Runtime, Scope, Worker,
-    blocking,
+    Backlog, Error, ErrorCode, Format, Limits, Mode, Operation, Outcome, Result, Runtime, Scope, Worker, blocking,
 };
 
 /// How a recording went when it was run again.
@@ -44,21 +43,32 @@ impl Take {
         if self.is_cbor { Format::Cbor } else { Format::Json }
     }
 
-    fn limits(&self, ceilings: Limits) -> Limits {
+    fn limits(&self, is_exact: bool, ceilings: Limits) -> Result<Limits> {
         let timeout = Duration::from_millis(self.timeout_ms);
-        // An interrupted call stops where it had got to. Any other may take longer on this machine.
-        let (fuel, timeout) =
-            if self.was_interrupted() { (self.fuel, timeout) } else { (self.fuel_limit, timeout.saturating_mul(10)) };
-        Limits::new(fuel.min(ceilings.fuel), timeout.min(ceilings.timeout), self.memory_limit.min(ceilings.memory))
+        if self.fuel_limit > ceilings.fuel || timeout > ceilings.timeout || self.memory_limit > ceilings.memory {
+            return Err(Error::new(
+                ErrorCode::PolicyDenied,
+                "the recording has higher limits than this host's ceilings",
+            ));
+        }
+        // An interrupted call stops where it had got to, and a changed component gets room to get as far.
+        let fuel = match (self.was_interrupted(), is_exact) {
+            (false, _) => self.fuel_limit,
+            (true, true) => self.fuel,
+            (true, false) => self.fuel.saturating_mul(2).saturating_add(1_000_000_000),
+        };
+        // This machine may be slower, or busy.
+        let timeout = timeout.saturating_mul(10).max(Duration::from_secs(30)).min(ceilings.timeout);
+        Ok(Limits::new(fuel.min(self.fuel_limit), timeout, self.memory_limit))
     }
 
     /// A panic's message may differ, since it has line numbers.
     fn compare(&self, result: &Result<Outputs>) -> Option<String> {
         let is_same = match (result, &self.error) {
             (Ok(outputs), None) => outputs.as_recorded == *self.output,
-            (Err(error), Some((_, message))) => {
+            (Err(error), Some(_)) => {
                 Some(error.code()) == self.code()
-                    && (error.code() != ErrorCode::WorkerRequestFailed || error.message() == message)
+                    && (error.code() != ErrorCode::WorkerRequestFailed || err_value(error) == *self.output)
             }
             _ => false,
         };
@@ -80,17 +90,18 @@ struct Outputs {
     json: Vec<u8>,
 }
 
-struct Replayed(Encoded, Option<Box<Tape>>);
+struct Replayed(Encoded<'static>, Option<Box<Tape>>);
 
 impl Invoke for Replayed {
     type Output = Outputs;
+    type Owned = Self;
+
+    fn into_owned(self) -> Self {
+        self
+    }
 
     fn size(&self) -> usize {
         self.0.size()
-    }
-
-    fn result_budget(&self, operation: &Operation, bounds: &Bounds) -> usize {
-        self.0.result_budget(operation, bounds)
     }
 
     fn cue(&mut self, sandbox: &mut Sandbox, _: &Operation, _: &Limits) {
@@ -98,10 +109,8 @@ impl Invoke for Replayed {
     }
 
     async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<Outputs, Fault> {
-        let (format, limit) = (self.0.format, instance.store.data().bounds.output);
-        let result = self.0.call(instance, operation).await?;
-        let encoded = |format| answer(operation, result.as_ref(), format, limit);
-        Ok(Outputs { as_recorded: encoded(format)?, json: encoded(Format::Json)? })
+        let [as_recorded, json] = self.0.call(instance, operation, [self.0.format, Format::Json]).await?;
+        Ok(Outputs { as_recorded: as_recorded?, json: json? })
     }
 }
 
@@ -122,7 +131,7 @@ impl Runtime {
         let worker = Worker::new(&component, (Mode::Resident, Default::default()), Backlog::default(), |_| {}, |_| {});
         let (scope, count) = (Scope::new(self, ()), calls.len());
         for (position, take) in calls.iter().enumerate() {
-            let (outcome, divergence) = play(&worker, &scope, take, ceilings).await;
+            let (outcome, divergence) = play(&worker, &scope, take, take.limits(is_exact, ceilings)?).await;
             let fuel = outcome.receipt.fuel;
             let spent_otherwise = (is_exact && fuel != take.fuel)
                 .then(|| format!("it spends {fuel} fuel, and the recording has {}", take.fuel));
@@ -140,22 +149,17 @@ impl Runtime {
     }
 }
 
-async fn play(
-    worker: &Worker,
-    scope: &Arc<Scope>,
-    take: &Take,
-    ceilings: Limits,
-) -> (Outcome<Vec<u8>>, Option<String>) {
+async fn play(worker: &Worker, scope: &Arc<Scope>, take: &Take, limits: Limits) -> (Outcome<Vec<u8>>, Option<String>) {
     let tape = Tape::playing(take.clone());
-    let exchanges: Arc<Mutex<Exchanges>> = tape.exchanges.clone();
-    let mut call = worker.call(scope, &take.operation, take.limits(ceilings));
+    let notes: Arc<Mutex<Notes>> = tape.notes.clone();
+    let mut call = worker.call(scope, &take.operation, limits);
     call.reserved = take.reserved;
     let prepare = |operation: &Operation| {
-        let arguments = decode(&operation.params, take.format(), &take.input)?;
-        Ok(Replayed(Encoded { arguments, format: take.format(), raw: None }, Some(tape)))
+        let image = decode(&operation.params, take.format(), &take.input)?.into_owned();
+        Ok(Replayed(Encoded { image, format: take.format(), raw: None }, Some(tape)))
     };
     let Outcome { mut result, mut receipt } = call.run(take.input.len(), prepare).await;
-    let divergence = exchanges.lock().divergence.take();
+    let divergence = notes.lock().divergence.take();
     let has_stopped = result
         .as_ref()
         .is_err_and(|it| matches!(it.code(), ErrorCode::FuelExhausted | ErrorCode::Cancelled | ErrorCode::Timeout));

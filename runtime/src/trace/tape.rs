@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use super::recording::{Answer, Exchange, Recording, Reply, Take, Takes};
+use super::recording::{Answer, Exchange, Recording, Reply, Take, Takes, err_value};
+use crate::fault::Fault;
 use crate::{Error, ErrorCode, Format, Limits, Operation, Result};
 
 /// What an entry takes besides its bytes.
@@ -42,21 +43,33 @@ impl Question {
     }
 }
 
-/// The side of a tape that requests in flight use.
+/// The side of a tape that is used away from the store: by requests in flight, and while values are copied.
 #[derive(Default)]
-pub(crate) struct Exchanges {
+pub(crate) struct Notes {
     pub is_replay: bool,
+    pub input: Option<(Format, Vec<u8>)>,
+    /// As a call by name has it, if the guest has returned.
+    ending: Option<Result<Vec<u8>>>,
     /// The bytes that may still be written, until they have run out.
     room: Option<usize>,
-    all: Vec<Exchange>,
+    exchanges: Vec<Exchange>,
     /// Where a replay has left its recording.
     pub(super) divergence: Option<String>,
 }
 
-impl Exchanges {
+impl Notes {
     fn fits(&mut self, bytes: usize) -> bool {
         self.room = self.room.and_then(|room| room.checked_sub(bytes + OVERHEAD));
         self.room.is_some()
+    }
+
+    pub fn note_ending(&mut self, output: &Result<Vec<u8>, Fault>) {
+        self.ending = match output {
+            _ if self.room.is_none() => None,
+            Ok(output) => Some(Ok(output.clone())),
+            Err(Fault::Clean(error)) => Some(Err(error.clone())),
+            Err(_) => None,
+        };
     }
 
     pub fn write(&mut self, exchange: Exchange) {
@@ -67,13 +80,14 @@ impl Exchanges {
             _ => 0,
         };
         if self.fits(size + exchange.request.len()) {
-            self.all.push(exchange);
+            self.exchanges.push(exchange);
         }
     }
 
     /// `None` if the recorded call ended before the answer came.
     pub fn read(&mut self, number: u64, digest: u64, request: &str) -> Option<Reply> {
-        let exchange = self.all.swap_remove(self.all.iter().position(|exchange| exchange.number == number)?);
+        let exchange =
+            self.exchanges.swap_remove(self.exchanges.iter().position(|exchange| exchange.number == number)?);
         if exchange.digest != digest {
             let recorded =
                 if exchange.request == request { "it with other headers or another body" } else { &exchange.request };
@@ -88,7 +102,7 @@ impl Exchanges {
 }
 
 pub(crate) struct Tape {
-    pub exchanges: Arc<Mutex<Exchanges>>,
+    pub notes: Arc<Mutex<Notes>>,
     /// How often the call has asked whether it may write to a stream.
     pub write_checks: u64,
     call: Take,
@@ -101,32 +115,29 @@ enum Direction {
 }
 
 impl Tape {
-    fn new(call: Take, exchanges: Exchanges, direction: Direction) -> Box<Self> {
-        Box::new(Self { exchanges: Arc::new(Mutex::new(exchanges)), write_checks: 0, call, direction })
+    fn new(call: Take, notes: Notes, direction: Direction) -> Box<Self> {
+        Box::new(Self { notes: Arc::new(Mutex::new(notes)), write_checks: 0, call, direction })
     }
 
     pub fn blank(cap: usize) -> Box<Self> {
-        let exchanges = Exchanges { room: Some(cap), ..Exchanges::default() };
-        Self::new(Take::default(), exchanges, Direction::Writing { cap, earlier: Ok(Arc::default()) })
+        let notes = Notes { room: Some(cap), ..Notes::default() };
+        Self::new(Take::default(), notes, Direction::Writing { cap, earlier: Ok(Arc::default()) })
     }
 
     pub(super) fn playing(mut call: Take) -> Box<Self> {
-        let exchanges = Exchanges { is_replay: true, all: mem::take(&mut call.exchanges), ..Exchanges::default() };
-        Self::new(call, exchanges, Direction::Reading { position: 0 })
+        let notes = Notes { is_replay: true, exchanges: mem::take(&mut call.exchanges), ..Notes::default() };
+        Self::new(call, notes, Direction::Reading { position: 0 })
     }
 
     pub fn is_replay(&self) -> bool {
         matches!(self.direction, Direction::Reading { .. })
     }
 
-    pub fn begin(&mut self, operation: &Operation, limits: &Limits, format: Format, input: Vec<u8>) {
+    pub fn begin(&mut self, operation: &Operation, limits: &Limits) {
         self.write_checks = 0;
-        self.exchanges.lock().fits(input.len());
         self.call = Take {
             operation: operation.name().into(),
             reserved: operation.is_reserved,
-            is_cbor: format == Format::Cbor,
-            input: input.into(),
             fuel_limit: limits.fuel,
             timeout_ms: limits.timeout.as_millis().try_into().unwrap_or(u64::MAX),
             memory_limit: limits.memory,
@@ -135,10 +146,10 @@ impl Tape {
     }
 
     /// Nothing later on this instance can be replayed either, so what was written is let go.
-    pub fn give_up(&mut self, why: &str) {
+    fn give_up(&mut self, why: &str) {
         if let Direction::Writing { earlier: earlier @ Ok(_), .. } = &mut self.direction {
             *earlier = Err(why.into());
-            self.exchanges.lock().room = None;
+            self.notes.lock().room = None;
         }
     }
 
@@ -147,7 +158,7 @@ impl Tape {
         if ciborium::into_writer(result, &mut bytes).is_err() {
             self.give_up(&format!("the result of {function} cannot be serialized"));
         }
-        if self.exchanges.lock().fits(arguments.len() + bytes.len()) {
+        if self.notes.lock().fits(arguments.len() + bytes.len()) {
             self.call.answers.push(Answer { function, digest, arguments, result: bytes.into(), fuel });
         }
     }
@@ -187,31 +198,40 @@ impl Tape {
             None if self.call.was_interrupted() => return Error::new(ErrorCode::Cancelled, "the recording ends here"),
             None => format!("at host call {}, it {deed}, and the recording has no more", self.call.answers.len() + 1),
         };
-        Error::new(ErrorCode::Cancelled, self.exchanges.lock().divergence.get_or_insert(divergence).clone())
+        Error::new(ErrorCode::Cancelled, self.notes.lock().divergence.get_or_insert(divergence).clone())
     }
 
     /// Ends the call, and returns its recording unless it is a replay.
-    pub fn end(
-        &mut self,
-        component: Option<&Arc<[u8]>>,
-        result: Result<&[u8], &Error>,
-        fuel: u64,
-    ) -> Option<Recording> {
+    pub fn end(&mut self, component: Option<&Arc<[u8]>>, error: Option<&Error>, fuel: u64) -> Option<Recording> {
         let Direction::Writing { cap, .. } = self.direction else {
             if self.next().is_some() {
-                self.diverge(&result.map_or_else(|error| format!("fails with {error}"), |_| "returns".into()));
+                self.diverge(&error.map_or("returns".into(), |error| format!("fails with {error}")));
             }
             return None;
         };
-        let (mut call, output) = (mem::take(&mut self.call), result.unwrap_or_default());
-        call.exchanges = mem::take(&mut self.exchanges.lock().all);
-        if !self.exchanges.lock().fits(output.len()) {
+        let (mut call, mut notes) = (mem::take(&mut self.call), self.notes.lock());
+        let (input, ending) = (notes.input.take(), notes.ending.take());
+        call.exchanges = mem::take(&mut notes.exchanges);
+        match error.cloned().map(Err).or(ending) {
+            Some(Ok(output)) => call.output = output.into(),
+            Some(Err(error)) => {
+                call.output = err_value(&error).to_vec().into();
+                call.error = Some((error.code().as_str().into(), error.message().into()));
+            }
+            None => {}
+        }
+        let fits = notes.fits(input.as_ref().map_or(0, |(_, input)| input.len()) + call.output.len());
+        drop(notes);
+        match input {
+            Some((format, input)) => (call.is_cbor, call.input) = (format == Format::Cbor, input.into()),
+            None => self.give_up("a typed call on its instance failed before its input could be read"),
+        }
+        if !fits {
             self.give_up(&format!("its instance's calls and their answers have passed {cap} bytes"));
         }
         let Direction::Writing { earlier, .. } = &self.direction else { return None };
         let calls = earlier.clone().map(|calls| {
-            let error = result.err().map(|error| (error.code().as_str().into(), error.message().into()));
-            calls.lock().push(Take { output: output.to_vec().into(), error, fuel, ..call });
+            calls.lock().push(Take { fuel, ..call });
             let count = calls.lock().len();
             (calls, count)
         });

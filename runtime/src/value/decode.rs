@@ -1,6 +1,7 @@
 //! Reads an operation's input in one pass, led by its parameter types.
 
-use std::cell::Cell;
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 
 use base64::Engine as _;
@@ -11,76 +12,71 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{Format, Int, JsonText, MAX_SAFE_INTEGER, Members, Type, Value};
+use super::layout::put_number;
+use super::{Format, Image, Int, JsonText, MAX_SAFE_INTEGER, Members, Type};
 use crate::error::{clip, listing};
 use crate::{Error, ErrorCode, Result};
 
-/// Values in one input. A value takes more memory here than its encoding does.
-const MAX_VALUES: usize = 8 << 20;
+/// An image can be far larger than its encoding: a `null` has room for all that it might have been.
+const MAX_IMAGE: usize = 256 << 20;
+/// What a string or a list takes besides its bytes.
+const ENTRY: usize = size_of::<Cow<'_, str>>();
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-pub(crate) struct Decoded {
-    /// One for each parameter.
-    pub arguments: Vec<Value>,
-    /// About how much memory they hold.
-    pub size: usize,
-}
-
 /// `params` is the record of the operation's parameters. No input counts as `null`.
-pub(crate) fn decode(params: &Type, format: Format, input: &[u8]) -> Result<Decoded> {
-    let progress = Progress::default();
-    let root = Node { ty: params, step: None, progress: &progress };
+pub(crate) fn decode<'de>(params: &Type, format: Format, input: &'de [u8]) -> Result<Image<'de>> {
+    let (progress, mut root) = (Progress::default(), vec![0; params.layout().size]);
+    let place = Place(Node { ty: params, step: None, progress: &progress }, &mut root);
     let (name, read) = match format {
-        Format::Json => ("JSON", read_json(root, input)),
-        Format::Cbor => ("CBOR", read_cbor(root, input)),
+        Format::Json => ("JSON", read_json(place, input)),
+        Format::Cbor => ("CBOR", read_cbor(place, input)),
     };
     match read {
-        Ok(Value::Items(arguments)) => {
-            Ok(Decoded { arguments, size: input.len() + progress.values.get() * size_of::<Value>() })
+        Ok(()) => {
+            Ok(Image { size: input.len() + root.len() + progress.size.get(), root, ..progress.image.into_inner() })
         }
-        Ok(_) => unreachable!("parameters are a record"),
         Err(cause) => Err(progress.refusal.take().unwrap_or_else(|| {
             Error::new(ErrorCode::InputInvalid, format!("the input is not valid {name}: {}", clip(&cause, 200)))
         })),
     }
 }
 
-fn read_json(root: Node<'_>, input: &[u8]) -> Result<Value, String> {
+fn read_json<'de>(root: Place<'_, 'de>, input: &'de [u8]) -> Result<(), String> {
     let text = str::from_utf8(input).map_err(|cause| format!("it must be UTF-8 text ({cause})"))?;
     let text = text.trim_start_matches('\u{feff}');
     let mut reader = serde_json::Deserializer::from_str(if text.trim_start().is_empty() { "null" } else { text });
-    let read = root.deserialize(&mut reader).and_then(|value| reader.end().map(|()| value));
-    read.map_err(|cause| cause.to_string())
+    root.deserialize(&mut reader).and_then(|()| reader.end()).map_err(|cause| cause.to_string())
 }
 
-fn read_cbor(root: Node<'_>, input: &[u8]) -> Result<Value, String> {
+fn read_cbor<'de>(root: Place<'_, 'de>, input: &'de [u8]) -> Result<(), String> {
     const NULL: &[u8] = &[0xf6];
     let input = if input.is_empty() { NULL } else { input };
     let mut reader = cbor4ii::serde::Deserializer::new(cbor4ii::core::utils::SliceReader::new(input));
-    let value = root.deserialize(&mut reader).map_err(|cause| cause.to_string())?;
+    root.deserialize(&mut reader).map_err(|cause| cause.to_string())?;
     match reader.into_inner().fill(1) {
-        Ok(rest) if rest.as_ref().is_empty() => Ok(value),
+        Ok(rest) if rest.as_ref().is_empty() => Ok(()),
         _ => Err("more bytes follow the first item".into()),
     }
 }
 
 #[derive(Default)]
-struct Progress {
-    values: Cell<usize>,
+struct Progress<'de> {
+    image: RefCell<Image<'de>>,
+    size: Cell<usize>,
     /// Our own reason for stopping; serde's errors carry only text.
     refusal: Cell<Option<Error>>,
 }
 
 /// One place in the input, and the type that belongs there.
 #[derive(Clone, Copy)]
-struct Node<'a> {
+struct Node<'a, 'de> {
     ty: &'a Type,
-    step: Option<(&'a Node<'a>, Step<'a>)>,
-    progress: &'a Progress,
+    step: Option<(&'a Node<'a, 'de>, Step<'a>)>,
+    progress: &'a Progress<'de>,
 }
 
 #[derive(Clone, Copy)]
@@ -89,7 +85,7 @@ enum Step<'a> {
     Index(usize),
 }
 
-impl<'a> Node<'a> {
+impl<'a> Node<'a, '_> {
     fn child(&'a self, step: Step<'a>, ty: &'a Type) -> Self {
         Self { ty, step: Some((self, step)), progress: self.progress }
     }
@@ -120,91 +116,155 @@ impl<'a> Node<'a> {
         self.refuse(format_args!("expected {}, found {found}", self.ty.expectation()))
     }
 
-    fn count<E: de::Error>(&self, values: usize) -> Result<(), E> {
-        self.progress.values.update(|count| count + values);
-        if self.progress.values.get() > MAX_VALUES {
-            let message = format!("the input holds more than {MAX_VALUES} values");
+    fn count<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
+        self.progress.size.update(|size| size + bytes);
+        if self.progress.size.get() > MAX_IMAGE {
+            let message = format!("the input takes more than {MAX_IMAGE} bytes once it is decoded");
             return Err(self.stop(Error::new(ErrorCode::PayloadTooLarge, message)));
         }
         Ok(())
     }
+}
 
-    fn integer<E: de::Error>(&self, number: i128) -> Result<Value, E> {
-        match self.ty {
-            Type::Int(int) if (int.range().0.into()..=int.range().1.into()).contains(&number) => Ok(Value::Int(number)),
+/// A node, with the bytes of the image that are its own. They begin as zeros, which is also an absent option.
+struct Place<'a, 'de>(Node<'a, 'de>, &'a mut [u8]);
+
+impl<'de> Place<'_, 'de> {
+    fn put<E>(self, bits: u64) -> Result<(), E> {
+        put_number(self.1, bits);
+        Ok(())
+    }
+
+    fn integer<E: de::Error>(self, number: i128) -> Result<(), E> {
+        match self.0.ty {
+            Type::Int(int) if (int.range().0.into()..=int.range().1.into()).contains(&number) => {
+                self.put(number as u64)
+            }
             Type::F32 | Type::F64 => self.float(number as f64),
-            _ => Err(self.mismatch(number)),
+            _ => Err(self.0.mismatch(number)),
         }
     }
 
-    fn float<E: de::Error>(&self, number: f64) -> Result<Value, E> {
-        match self.ty {
-            Type::F64 => Ok(Value::F64(number)),
-            Type::F32 if (number as f32).is_finite() == number.is_finite() => Ok(Value::F32(number as f32)),
+    fn float<E: de::Error>(self, number: f64) -> Result<(), E> {
+        match self.0.ty {
+            Type::F64 => self.put(number.to_bits()),
+            Type::F32 if (number as f32).is_finite() == number.is_finite() => {
+                self.put((number as f32).to_bits().into())
+            }
             // A larger double may already be a rounded one.
             Type::Int(_) if number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER as f64 => {
                 self.integer(number as i128)
             }
-            _ => Err(self.mismatch(format_args!("{number:?}"))),
+            _ => Err(self.0.mismatch(format_args!("{number:?}"))),
         }
     }
 
     /// Reads JSON text where going through a double could round it.
-    fn exact_number<E: de::Error>(&self, text: &str) -> Result<Value, E> {
+    fn exact_number<E: de::Error>(self, text: &'de str) -> Result<(), E> {
         if !text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
-            return serde_json::Deserializer::from_str(text).deserialize_any(*self).map_err(E::custom);
+            return serde_json::Deserializer::from_str(text).deserialize_any(self).map_err(E::custom);
         }
-        match self.ty {
-            Type::F32 => {
-                text.parse().ok().filter(|number: &f32| number.is_finite()).map(|number| Ok(Value::F32(number)))
-            }
+        let node = self.0;
+        match node.ty {
+            Type::F32 => text.parse().ok().filter(|it: &f32| it.is_finite()).map(|it| self.put(it.to_bits().into())),
             _ => whole_number(text).map(|number| self.integer(number)),
         }
-        .unwrap_or_else(|| Err(self.mismatch(clip(text, 60))))
+        .unwrap_or_else(|| Err(node.mismatch(clip(text, 60))))
     }
 
-    fn record<'de, A: MapAccess<'de>>(&self, fields: &Members<Type>, mut entries: A) -> Result<Value, A::Error> {
-        self.count(fields.len())?;
-        let mut values: Vec<_> = fields.iter().map(|_| None).collect();
-        while let Some(key) = entries.next_key_seed(Key(fields))? {
-            let position = key.map_err(|key| {
-                let problem = format!("no such field; the fields are: {}", listing(fields.names()));
-                self.child(Step::Key(&key), self.ty).refuse(problem)
-            })?;
-            let field = self.child(Step::Key(&fields[position].name), &fields[position].ty);
-            if values[position].replace(entries.next_value_seed(field)?).is_some() {
-                return Err(field.refuse("given twice"));
+    fn text<E: de::Error>(self, text: Cow<'de, str>) -> Result<(), E> {
+        self.0.count(ENTRY + if let Cow::Owned(text) = &text { text.len() } else { 0 })?;
+        let texts = &mut self.0.progress.image.borrow_mut().texts;
+        texts.push(text);
+        self.put(texts.len() as u64 - 1)
+    }
+
+    /// Its items have been counted, or are no larger than the input.
+    fn list<E: de::Error>(self, items: Cow<'de, [u8]>) -> Result<(), E> {
+        self.0.count(ENTRY)?;
+        let lists = &mut self.0.progress.image.borrow_mut().lists;
+        lists.push(items);
+        self.put(lists.len() as u64 - 1)
+    }
+
+    fn items<A: SeqAccess<'de>>(self, ty: &Type, mut items: A) -> Result<(), A::Error> {
+        /// Makes room only once there is an item.
+        struct Item<'a, 'de>(Node<'a, 'de>, &'a mut Vec<u8>);
+        impl<'de> DeserializeSeed<'de> for Item<'_, 'de> {
+            type Value = ();
+
+            fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+                let (start, size) = (self.1.len(), self.0.ty.layout().size);
+                self.0.count(size)?;
+                self.1.resize(start + size, 0);
+                Place(self.0, &mut self.1[start..]).deserialize(deserializer)
             }
         }
-        let complete = values.into_iter().zip(fields.iter()).map(|(value, field)| match (value, &field.ty) {
-            (Some(value), _) => Ok(value),
-            (None, Type::Option(_)) => Ok(Value::Option(None)),
-            (None, ty) => Err(self.child(Step::Key(&field.name), ty).mismatch("nothing")),
-        });
-        complete.collect::<Result<_, _>>().map(Value::Items)
+        let (mut bytes, mut index) = (Vec::new(), 0);
+        while items.next_element_seed(Item(self.0.child(Step::Index(index), ty), &mut bytes))?.is_some() {
+            index += 1;
+        }
+        self.list(bytes.into())
     }
 
-    fn case<'de, A: MapAccess<'de>>(&self, cases: &Members<Option<Type>>, entries: &mut A) -> Result<Value, A::Error> {
+    fn record<A: MapAccess<'de>>(self, fields: &Members<Type>, mut entries: A) -> Result<(), A::Error> {
+        let Self(node, bytes) = self;
+        // While the fields come in their order, a count says which were given.
+        let (mut in_order, mut others) = (0, Vec::new());
+        let is_given = |position, in_order, others: &[bool]| position < in_order || others.get(position) == Some(&true);
+        while let Some(key) = entries.next_key_seed(Key(fields, in_order))? {
+            let position = key.map_err(|key| {
+                let problem = format!("no such field; the fields are: {}", listing(fields.names()));
+                node.child(Step::Key(&key), node.ty).refuse(problem)
+            })?;
+            let field = &fields[position];
+            let child = node.child(Step::Key(&field.name), &field.ty);
+            if is_given(position, in_order, &others) {
+                return Err(child.refuse("given twice"));
+            }
+            entries.next_value_seed(Place(child, &mut bytes[field.offset..][..field.ty.layout().size]))?;
+            if position == in_order {
+                in_order += 1;
+            } else {
+                others.resize(fields.len(), false);
+                others[position] = true;
+            }
+        }
+        let absent = (in_order..fields.len()).filter(|position| !is_given(*position, in_order, &others));
+        match absent.map(|position| &fields[position]).find(|field| !matches!(field.ty, Type::Option(_))) {
+            Some(field) => Err(node.child(Step::Key(&field.name), &field.ty).mismatch("nothing")),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the tag, and returns the payload's type and bytes.
+    fn choose(&mut self, case: usize) -> Option<(&Type, &mut [u8])> {
+        let tagged = self.0.ty.tagged().expect("it has cases");
+        put_number(&mut self.1[..tagged.tag_size], case as u64);
+        tagged.payload(case).map(|ty| (ty, &mut self.1[tagged.payload_at..][..ty.layout().size]))
+    }
+
+    fn case<A: MapAccess<'de>>(mut self, cases: &Members<Option<Type>>, entries: &mut A) -> Result<(), A::Error> {
+        let node = self.0;
         let position = entries
-            .next_key_seed(Key(cases))?
-            .ok_or_else(|| self.mismatch("an empty object"))?
-            .map_err(|key| self.mismatch(format_args!("the key {key:?}")))?;
-        let case = &cases[position];
-        let payload = match &case.ty {
-            Some(ty) => Some(Box::new(entries.next_value_seed(self.child(Step::Key(&case.name), ty))?)),
-            None if entries.next_value::<Option<IgnoredAny>>()?.is_none() => None,
-            None => return Err(self.refuse(format_args!("the case `{}` has no payload", clip(&case.name, 120)))),
-        };
-        Ok(Value::Case(position, payload))
+            .next_key_seed(Key(cases, 0))?
+            .ok_or_else(|| node.mismatch("an empty object"))?
+            .map_err(|key| node.mismatch(format_args!("the key {key:?}")))?;
+        let name = &cases[position].name;
+        match self.choose(position) {
+            Some((ty, bytes)) => entries.next_value_seed(Place(node.child(Step::Key(name), ty), bytes)),
+            None if entries.next_value::<Option<IgnoredAny>>()?.is_none() => Ok(()),
+            None => Err(node.refuse(format_args!("the case `{}` has no payload", clip(name, 120)))),
+        }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Node<'_> {
-    type Value = Value;
+impl<'de> DeserializeSeed<'de> for Place<'_, 'de> {
+    type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        match self.ty {
-            Type::Json => JsonText::deserialize(deserializer).map(|json| Value::String(json.into())),
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        match self.0.ty {
+            Type::Json => self.text(String::from(JsonText::deserialize(deserializer)?).into()),
             Type::Option(inner) if !matches!(**inner, Type::Option(_)) => deserializer.deserialize_option(self),
             Type::Int(_) | Type::F32 if deserializer.is_human_readable() => {
                 self.exact_number(<&RawValue>::deserialize(deserializer)?.get())
@@ -214,155 +274,143 @@ impl<'de> DeserializeSeed<'de> for Node<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Node<'_> {
-    type Value = Value;
+impl<'de> Visitor<'de> for Place<'_, 'de> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.ty.expectation())
+        f.write_str(&self.0.ty.expectation())
     }
 
-    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Value, E> {
-        match self.ty {
-            Type::Bool => Ok(Value::Bool(value)),
-            _ => Err(self.mismatch(value)),
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<(), E> {
+        match self.0.ty {
+            Type::Bool => self.put(value.into()),
+            _ => Err(self.0.mismatch(value)),
         }
     }
 
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value, E> {
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<(), E> {
         self.integer(number.into())
     }
 
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Value, E> {
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<(), E> {
         self.integer(number.into())
     }
 
-    fn visit_i128<E: de::Error>(self, number: i128) -> Result<Value, E> {
+    fn visit_i128<E: de::Error>(self, number: i128) -> Result<(), E> {
         self.integer(number)
     }
 
-    fn visit_u128<E: de::Error>(self, number: u128) -> Result<Value, E> {
-        self.integer(number.try_into().map_err(|_| self.mismatch(number))?)
+    fn visit_u128<E: de::Error>(self, number: u128) -> Result<(), E> {
+        let number = number.try_into().map_err(|_| self.0.mismatch(number))?;
+        self.integer(number)
     }
 
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Value, E> {
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<(), E> {
         self.float(number)
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        let mismatch = || self.mismatch(format_args!("the string {:?}", clip(text, 60)));
-        match (self.ty, text) {
-            (Type::String, _) => Ok(Value::String(text.into())),
-            (Type::Char, _) => text.parse().map(Value::Char).map_err(|_| mismatch()),
+    fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<(), E> {
+        if let Type::String = self.0.ty { self.text(text.into()) } else { self.visit_str(text) }
+    }
+
+    fn visit_str<E: de::Error>(mut self, text: &str) -> Result<(), E> {
+        let node = self.0;
+        let mismatch = || node.mismatch(format_args!("the string {:?}", clip(text, 60)));
+        match (node.ty, text) {
+            (Type::String, _) => self.text(text.to_owned().into()),
+            (Type::Char, _) => self.put(text.parse::<char>().map_err(|_| mismatch())?.into()),
             (Type::Int(_), _) => self.integer(text.parse().map_err(|_| mismatch())?),
             (Type::F32 | Type::F64, "NaN") => self.float(f64::NAN),
             (Type::F32 | Type::F64, "Infinity") => self.float(f64::INFINITY),
             (Type::F32 | Type::F64, "-Infinity") => self.float(f64::NEG_INFINITY),
-            (Type::Bytes, _) => BASE64.decode(text).map(Value::Bytes).map_err(|_| mismatch()),
+            (Type::Bytes, _) => self.visit_byte_buf(BASE64.decode(text).map_err(|_| mismatch())?),
             (Type::Enum(cases) | Type::Variant(cases) | Type::Result(cases), _) => {
-                let position = cases.position(text).ok_or_else(mismatch)?;
-                match &cases[position].ty {
-                    None => Ok(Value::Case(position, None)),
-                    Some(ty) => Err(self.child(Step::Key(text), ty).mismatch("nothing")),
+                match self.choose(cases.position(text).ok_or_else(mismatch)?) {
+                    None => Ok(()),
+                    Some((ty, _)) => Err(node.child(Step::Key(text), ty).mismatch("nothing")),
                 }
             }
             _ => Err(mismatch()),
         }
     }
 
-    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Value, E> {
+    fn visit_borrowed_bytes<E: de::Error>(self, bytes: &'de [u8]) -> Result<(), E> {
+        if let Type::Bytes = self.0.ty { self.list(bytes.into()) } else { Err(self.0.mismatch("bytes")) }
+    }
+
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<(), E> {
         self.visit_byte_buf(bytes.into())
     }
 
-    fn visit_byte_buf<E: de::Error>(self, bytes: Vec<u8>) -> Result<Value, E> {
-        match self.ty {
-            Type::Bytes => Ok(Value::Bytes(bytes)),
-            _ => Err(self.mismatch("bytes")),
-        }
+    fn visit_byte_buf<E: de::Error>(self, bytes: Vec<u8>) -> Result<(), E> {
+        self.0.count(bytes.len())?;
+        if let Type::Bytes = self.0.ty { self.list(bytes.into()) } else { Err(self.0.mismatch("bytes")) }
     }
 
-    fn visit_unit<E: de::Error>(self) -> Result<Value, E> {
-        match (self.ty, self.step) {
-            (Type::Option(_), _) => Ok(Value::Option(None)),
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        match (self.0.ty, self.0.step) {
+            (Type::Option(_), _) => Ok(()),
             (Type::Record(params), None) => {
                 self.record(params, de::value::MapDeserializer::new(std::iter::empty::<((), ())>()))
             }
-            _ => Err(self.mismatch("null")),
+            _ => Err(self.0.mismatch("null")),
         }
     }
 
-    fn visit_none<E: de::Error>(self) -> Result<Value, E> {
+    fn visit_none<E: de::Error>(self) -> Result<(), E> {
         self.visit_unit()
     }
 
-    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        let Type::Option(ty) = self.ty else { unreachable!("only options are read as options") };
-        self.count(1)?;
-        Ok(Value::Option(Some(Box::new(Self { ty, ..self }.deserialize(deserializer)?))))
+    fn visit_some<D: Deserializer<'de>>(mut self, deserializer: D) -> Result<(), D::Error> {
+        let node = self.0;
+        let (ty, bytes) = self.choose(1).expect("only options are read as options");
+        Place(Node { ty, ..node }, bytes).deserialize(deserializer)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        match self.ty {
-            Type::List(ty) => {
-                let mut values = Vec::new();
-                while let Some(value) = items.next_element_seed(self.child(Step::Index(values.len()), ty))? {
-                    self.count(1)?;
-                    values.push(value);
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let node = self.0;
+        match node.ty {
+            Type::List(ty) => self.items(ty, items),
+            Type::Bytes => self.items(&Type::Int(Int::U8), items),
+            Type::Tuple(fields) => {
+                for (index, field) in fields.iter().enumerate() {
+                    let bytes = &mut self.1[field.offset..][..field.ty.layout().size];
+                    let place = Place(node.child(Step::Index(index), &field.ty), bytes);
+                    items.next_element_seed(place)?.ok_or_else(|| node.mismatch(index))?;
                 }
-                Ok(Value::Items(values))
-            }
-            Type::Bytes => {
-                let (mut bytes, ty) = (Vec::new(), Type::Int(Int::U8));
-                while let Some(Value::Int(byte)) = items.next_element_seed(self.child(Step::Index(bytes.len()), &ty))? {
-                    bytes.push(byte as u8);
-                }
-                Ok(Value::Bytes(bytes))
-            }
-            Type::Tuple(types) => {
-                self.count(types.len())?;
-                let mut values = Vec::with_capacity(types.len());
-                for (index, ty) in types.iter().enumerate() {
-                    let value = items.next_element_seed(self.child(Step::Index(index), ty))?;
-                    values.push(value.ok_or_else(|| self.mismatch(index))?);
-                }
-                match items.next_element::<IgnoredAny>()? {
-                    None => Ok(Value::Items(values)),
-                    Some(_) => Err(self.mismatch("more")),
-                }
+                items.next_element::<IgnoredAny>()?.map_or(Ok(()), |_| Err(node.mismatch("more")))
             }
             Type::Flags(flags) => {
-                let mut set = Vec::new();
+                let mut set = 0;
                 while let Some(flag) =
-                    items.next_element_seed(Key(flags)).map_err(|_| self.mismatch("another array"))?
+                    items.next_element_seed(Key(flags, 0)).map_err(|_| node.mismatch("another array"))?
                 {
-                    self.count(1)?;
-                    set.push(flag.map_err(|flag| self.mismatch(format_args!("{flag:?} in it")))?);
+                    set |= 1 << flag.map_err(|flag| node.mismatch(format_args!("{flag:?} in it")))?;
                 }
-                Ok(Value::Flags(set))
+                self.put(set)
             }
-            _ => Err(self.mismatch("an array")),
+            _ => Err(node.mismatch("an array")),
         }
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let value = match self.ty {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
+        let node = self.0;
+        match node.ty {
             Type::Record(fields) => return self.record(fields, entries),
             Type::Variant(cases) | Type::Result(cases) => self.case(cases, &mut entries)?,
-            Type::Option(ty) if entries.next_key::<String>()?.as_deref() == Some("some") => {
-                Value::Option(Some(Box::new(entries.next_value_seed(self.child(Step::Key("some"), ty))?)))
+            Type::Option(_) if entries.next_key::<String>()?.as_deref() == Some("some") => {
+                let (ty, bytes) = self.choose(1).expect("an option has a payload");
+                entries.next_value_seed(Place(node.child(Step::Key("some"), ty), bytes))?;
             }
-            _ => return Err(self.mismatch("an object")),
-        };
-        self.count(1)?;
-        match entries.next_key::<IgnoredAny>()? {
-            None => Ok(value),
-            Some(_) => Err(self.mismatch("an object with several keys")),
+            _ => return Err(node.mismatch("an object")),
         }
+        entries.next_key::<IgnoredAny>()?.map_or(Ok(()), |_| Err(node.mismatch("an object with several keys")))
     }
 }
 
 /// The value of a JSON number, such as `7`, `7.0` or `0.7e1`, if it is exactly an integer.
 fn whole_number(text: &str) -> Option<i128> {
-    text.parse().ok().or_else(|| {
+    text.parse::<i64>().ok().map(i128::from).or_else(|| {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let fraction = fraction.trim_end_matches('0');
@@ -373,8 +421,8 @@ fn whole_number(text: &str) -> Option<i128> {
     })
 }
 
-/// Reads a member's name as its position, or hands back the unknown name.
-struct Key<'a, T>(&'a Members<T>);
+/// Reads a member's name as its position, or hands back the unknown name. The number is the likeliest position.
+struct Key<'a, T>(&'a Members<T>, usize);
 
 impl<'de, T> DeserializeSeed<'de> for Key<'_, T> {
     type Value = Result<usize, String>;
@@ -392,6 +440,7 @@ impl<T> Visitor<'_> for Key<'_, T> {
     }
 
     fn visit_str<E: de::Error>(self, name: &str) -> Result<Self::Value, E> {
-        Ok(self.0.position(name).ok_or_else(|| clip(name, 120).into()))
+        let expected = self.0.get(self.1).filter(|member| member.name == name).map(|_| self.1);
+        Ok(expected.or_else(|| self.0.position(name)).ok_or_else(|| clip(name, 120).into()))
     }
 }

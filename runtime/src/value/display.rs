@@ -18,7 +18,7 @@ impl fmt::Display for Type {
             Self::Json => f.write_str("json"),
             Self::List(item) => write!(f, "list<{item}>"),
             Self::Option(inner) => write!(f, "option<{inner}>"),
-            Self::Tuple(types) => write!(f, "tuple<{}>", joined(types, ", ", Self::to_string)),
+            Self::Tuple(types) => write!(f, "tuple<{}>", joined(types, ", ", |item| item.ty.to_string())),
             Self::Record(fields) => {
                 write!(f, "{{{}}}", joined(fields, ", ", |field| format!("{}: {}", field.name, field.ty)))
             }

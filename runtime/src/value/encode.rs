@@ -1,25 +1,73 @@
-//! Writes an operation's output, and stops at the size limit.
+//! Writes a value straight from a guest's memory, trusts nothing in it, and stops at the size limit.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::io;
 
 use base64::display::Base64Display;
 use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 
-use super::{Format, JsonText, MAX_SAFE_INTEGER, Type, Value};
+use super::layout::number;
+use super::{Format, Int, JsonText, MAX_SAFE_INTEGER, Type};
 use crate::fault::Fault;
 
-/// Encodes a value, or `null` for none, in at most `limit` bytes.
-pub(crate) fn encode(output: Option<(&Type, &Value)>, format: Format, limit: usize) -> Result<Vec<u8>, Fault> {
-    let output = output.map(|(ty, value)| Typed(ty, value));
+/// A guest's memory, and how it spells strings.
+#[derive(Clone, Copy)]
+pub(crate) struct Memory<'a> {
+    pub bytes: &'a [u8],
+    pub encoding: Encoding,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Encoding {
+    Utf8,
+    Utf16,
+    /// Latin-1, or UTF-16 where the length has its highest bit set.
+    Either,
+}
+
+impl<'a> Memory<'a> {
+    pub fn slice(self, address: usize, size: usize, align: usize) -> Result<&'a [u8], &'static str> {
+        let bytes = self.bytes.get(address..).and_then(|rest| rest.get(..size)).ok_or("a pointer is out of bounds")?;
+        if address & (align - 1) == 0 { Ok(bytes) } else { Err("a pointer is not aligned") }
+    }
+
+    fn text(self, address: usize, length: usize) -> Result<Cow<'a, str>, &'static str> {
+        const WIDE: usize = 1 << 31;
+        let units = match self.encoding {
+            Encoding::Utf8 => {
+                let text = str::from_utf8(self.slice(address, length, 1)?);
+                return text.map(Cow::Borrowed).map_err(|_| "a string is invalid utf-8");
+            }
+            Encoding::Either if length & WIDE == 0 => {
+                return Ok(self.slice(address, length, 2)?.iter().copied().map(char::from).collect());
+            }
+            Encoding::Either => length ^ WIDE,
+            Encoding::Utf16 => length,
+        };
+        let units = self.slice(address, units.saturating_mul(2), 2)?.chunks_exact(2).map(|unit| number(unit) as u16);
+        char::decode_utf16(units).collect::<Result<_, _>>().map_err(|_| "a string is invalid utf-16")
+    }
+}
+
+/// Encodes a value, given with its own bytes, or `null` for none, in at most `limit` bytes.
+pub(crate) fn encode(
+    value: Option<(&Type, &[u8])>,
+    memory: Memory<'_>,
+    format: Format,
+    limit: usize,
+) -> Result<Vec<u8>, Fault> {
+    let source = Source { memory, unread: Cell::new(Some(limit.saturating_mul(2))) };
+    let value = value.map(|(ty, bytes)| Typed { ty, bytes, source: &source });
     let mut sink = Sink { bytes: Vec::new(), limit, full: false };
     let written = match format {
-        Format::Json => serde_json::to_writer(&mut sink, &output).map_err(|cause| cause.to_string()),
-        Format::Cbor => ciborium::into_writer(&output, &mut sink).map_err(|cause| cause.to_string()),
+        Format::Json => serde_json::to_writer(&mut sink, &value).map_err(|cause| cause.to_string()),
+        Format::Cbor => ciborium::into_writer(&value, &mut sink).map_err(|cause| cause.to_string()),
     };
     match written {
         Ok(()) => Ok(sink.bytes),
-        Err(_) if sink.full => Err(Fault::output_too_large(limit)),
+        Err(_) if sink.full || source.unread.get().is_none() => Err(Fault::output_too_large(limit)),
         Err(cause) => Err(Fault::Malformed(cause)),
     }
 }
@@ -32,11 +80,21 @@ struct Sink {
 
 impl io::Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.full |= bytes.len() > self.limit - self.bytes.len();
-        if self.full {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if bytes.len() > self.limit - self.bytes.len() {
+            self.full = true;
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.bytes.write(bytes)
+        if bytes.len() > self.bytes.capacity() - self.bytes.len() {
+            // With some to spare, or the few bytes after a large value would have it all moved.
+            self.bytes.reserve(bytes.len() + 256);
+        }
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -44,57 +102,110 @@ impl io::Write for Sink {
     }
 }
 
-struct Typed<'a>(&'a Type, &'a Value);
+struct Source<'a> {
+    memory: Memory<'a>,
+    /// The text that may still be read. It bounds the work on strings that are far longer than their output,
+    /// which JSON with white space can be.
+    unread: Cell<Option<usize>>,
+}
+
+#[derive(Clone, Copy)]
+struct Typed<'a> {
+    ty: &'a Type,
+    bytes: &'a [u8],
+    source: &'a Source<'a>,
+}
+
+impl<'a> Typed<'a> {
+    fn with(self, ty: &'a Type, bytes: &'a [u8]) -> Self {
+        Self { ty, bytes, ..self }
+    }
+
+    fn pointer(self) -> (usize, usize) {
+        (number(&self.bytes[..4]) as usize, number(&self.bytes[4..]) as usize)
+    }
+
+    fn text(self) -> Result<Cow<'a, str>, &'static str> {
+        let (Source { memory, unread }, (address, length)) = (self.source, self.pointer());
+        unread.set(
+            unread.get().and_then(|unread| unread.checked_sub((length & i32::MAX as usize).min(memory.bytes.len()))),
+        );
+        unread.get().ok_or("too much text").and_then(|_| memory.text(address, length))
+    }
+
+    fn items(self, ty: &Type) -> Result<&'a [u8], &'static str> {
+        let ((address, count), layout) = (self.pointer(), ty.layout());
+        self.source.memory.slice(address, count.saturating_mul(layout.size), layout.align)
+    }
+
+    fn integer(self, int: Int) -> i128 {
+        let (bits, unused) = (number(self.bytes), 64 - 8 * self.bytes.len());
+        if int.range().0 < 0 { ((bits << unused) as i64 >> unused).into() } else { bits.into() }
+    }
+}
 
 impl Serialize for Typed<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let json = out.is_human_readable();
-        match (self.0, self.1) {
-            (_, Value::Bool(value)) => out.serialize_bool(*value),
-            (_, Value::Int(number)) if json && number.unsigned_abs() > MAX_SAFE_INTEGER.into() => {
-                out.collect_str(number)
+        let (json, bytes, wrong) = (out.is_human_readable(), self.bytes, S::Error::custom::<&str>);
+        match self.ty {
+            Type::Bool => out.serialize_bool(bytes[0] != 0),
+            Type::Int(int) => match self.integer(*int) {
+                large if json && large.unsigned_abs() > MAX_SAFE_INTEGER.into() => out.collect_str(&large),
+                negative @ ..0 => out.serialize_i64(negative as i64),
+                other => out.serialize_u64(other as u64),
+            },
+            Type::F32 => match f32::from_bits(number(bytes) as u32) {
+                odd if json && !odd.is_finite() => out.serialize_str(non_finite(odd.into())),
+                float => out.serialize_f32(float),
+            },
+            Type::F64 => match f64::from_bits(number(bytes)) {
+                odd if json && !odd.is_finite() => out.serialize_str(non_finite(odd)),
+                float => out.serialize_f64(float),
+            },
+            Type::Char => {
+                out.serialize_char(char::from_u32(number(bytes) as u32).ok_or_else(|| wrong("a char is invalid"))?)
             }
-            (_, Value::Int(number @ ..0)) => out.serialize_i64(*number as i64),
-            (_, Value::Int(number)) => out.serialize_u64(*number as u64),
-            (_, Value::F32(number)) if json && !number.is_finite() => out.serialize_str(non_finite((*number).into())),
-            (_, Value::F64(number)) if json && !number.is_finite() => out.serialize_str(non_finite(*number)),
-            (_, Value::F32(number)) => out.serialize_f32(*number),
-            (_, Value::F64(number)) => out.serialize_f64(*number),
-            (_, Value::Char(c)) => out.serialize_char(*c),
-            (Type::Json, Value::String(text)) => JsonText::parse(text)
+            Type::String => out.serialize_str(&self.text().map_err(wrong)?),
+            Type::Json => JsonText::parse(&self.text().map_err(wrong)?)
                 .map_err(|cause| S::Error::custom(format_args!("its `json-text` is not JSON: {cause}")))?
                 .serialize(out),
-            (_, Value::String(text)) => out.serialize_str(text),
-            (_, Value::Bytes(bytes)) if json => {
-                out.collect_str(&Base64Display::new(bytes, &base64::engine::general_purpose::STANDARD))
+            Type::Bytes => match self.items(&Type::Bool).map_err(wrong)? {
+                bytes if json => {
+                    out.collect_str(&Base64Display::new(bytes, &base64::engine::general_purpose::STANDARD))
+                }
+                bytes => out.serialize_bytes(bytes),
+            },
+            Type::List(ty) => {
+                let items = self.items(ty).map_err(wrong)?.chunks_exact(ty.layout().size);
+                out.collect_seq(items.map(|item| self.with(ty, item)))
             }
-            (_, Value::Bytes(bytes)) => out.serialize_bytes(bytes),
-            (Type::List(ty), Value::Items(items)) => out.collect_seq(items.iter().map(|item| Typed(ty, item))),
-            (Type::Tuple(types), Value::Items(items)) => {
-                out.collect_seq(types.iter().zip(items).map(|(ty, item)| Typed(ty, item)))
+            Type::Tuple(fields) => {
+                out.collect_seq(fields.iter().map(|field| self.with(&field.ty, field.within(bytes))))
             }
-            (Type::Record(fields), Value::Items(values)) => {
-                out.collect_map(fields.iter().zip(values).map(|(field, value)| (&field.name, Typed(&field.ty, value))))
+            Type::Record(fields) => {
+                out.collect_map(fields.iter().map(|field| (&field.name, self.with(&field.ty, field.within(bytes)))))
             }
-            (Type::Enum(cases) | Type::Variant(cases) | Type::Result(cases), Value::Case(position, payload)) => {
-                let case = &cases[*position];
-                let payload = case.ty.as_ref().zip(payload.as_deref()).map(|(ty, value)| Typed(ty, value));
-                if payload.is_some() || matches!(self.0, Type::Result(_)) {
-                    out.collect_map([(&case.name, payload)])
-                } else {
-                    out.serialize_str(&case.name)
+            Type::Flags(flags) => {
+                let set = flags.names().enumerate().filter(|(bit, _)| number(bytes) >> bit & 1 == 1);
+                // Collected, since CBOR wants their number first.
+                out.collect_seq(Vec::from_iter(set.map(|(_, name)| name)))
+            }
+            Type::Enum(_) | Type::Variant(_) | Type::Result(_) | Type::Option(_) => {
+                let (case, payload) = self.ty.tagged().and_then(|it| it.read(bytes)).ok_or_else(|| wrong(NO_CASE))?;
+                match (self.ty, payload.map(|(ty, bytes)| self.with(ty, bytes))) {
+                    (Type::Enum(cases) | Type::Variant(cases), None) => out.serialize_str(&cases[case].name),
+                    (Type::Variant(cases) | Type::Result(cases), payload) => {
+                        out.collect_map([(&cases[case].name, payload)])
+                    }
+                    (_, Some(inner @ Self { ty: Type::Option(_), .. })) => out.collect_map([("some", inner)]),
+                    (_, inner) => inner.serialize(out),
                 }
             }
-            (_, Value::Option(None)) => out.serialize_none(),
-            (Type::Option(ty), Value::Option(Some(value))) => match **ty {
-                Type::Option(_) => out.collect_map([("some", Typed(ty, value))]),
-                _ => Typed(ty, value).serialize(out),
-            },
-            (Type::Flags(flags), Value::Flags(set)) => out.collect_seq(set.iter().map(|flag| &flags[*flag].name)),
-            _ => unreachable!("a value fits its type"),
         }
     }
 }
+
+pub(crate) const NO_CASE: &str = "a tag names no case";
 
 fn non_finite(number: f64) -> &'static str {
     match number {

@@ -3,13 +3,17 @@
 mod decode;
 mod display;
 mod encode;
+mod image;
 mod json_text;
+mod layout;
 mod schema;
 mod ty;
 
-pub(crate) use decode::{Decoded, decode};
-pub(crate) use encode::encode;
+pub(crate) use decode::decode;
+pub(crate) use encode::{Encoding, Memory, NO_CASE, encode};
+pub(crate) use image::{Destination, Image};
 pub use json_text::JsonText;
+pub(crate) use layout::Layout;
 pub(crate) use ty::{Int, Members, Reflector, Type, Unmappable, snake_case};
 
 /// The largest integer that a double, and so a browser, tells from the next.
@@ -23,24 +27,4 @@ pub enum Format {
     Json,
     /// CBOR, with native bytes, floats and 64-bit integers.
     Cbor,
-}
-
-/// A value that is known to fit its [`Type`], and is read only beside it.
-#[derive(Debug)]
-pub(crate) enum Value {
-    Bool(bool),
-    Int(i128),
-    F32(f32),
-    F64(f64),
-    Char(char),
-    /// A string, or the text of a `json`.
-    String(String),
-    Bytes(Vec<u8>),
-    /// The items of a list or tuple, or a record's fields in their declared order.
-    Items(Vec<Value>),
-    /// A case of an enum, variant or result, by position.
-    Case(usize, Option<Box<Value>>),
-    Option(Option<Box<Value>>),
-    /// The positions of the flags that are set.
-    Flags(Vec<usize>),
 }

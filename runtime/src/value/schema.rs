@@ -24,7 +24,7 @@ impl Type {
             Self::Json => json!({}),
             Self::List(item) => json!({ "type": "array", "items": item.schema() }),
             Self::Tuple(types) => {
-                let items: Value = types.iter().map(Self::schema).collect();
+                let items: Value = types.iter().map(|item| item.ty.schema()).collect();
                 json!({ "type": "array", "prefixItems": items, "minItems": types.len(), "maxItems": types.len() })
             }
             Self::Record(fields) => object(

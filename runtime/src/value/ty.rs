@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use wasmtime::component::Type as EngineType;
 
+use super::layout::{Layout, Tagged};
+
 #[derive(Debug)]
 pub(crate) enum Type {
     Bool,
@@ -17,7 +19,7 @@ pub(crate) enum Type {
     /// A record whose only field is `json-text: string`.
     Json,
     List(Box<Type>),
-    Tuple(Vec<Type>),
+    Tuple(Members<Type>),
     Record(Members<Type>),
     Enum(Members<Option<Type>>),
     Variant(Members<Option<Type>>),
@@ -61,6 +63,8 @@ pub(crate) struct Members<T> {
     list: Vec<Member<T>>,
     // A guest may declare thousands, so a scan for each value would stall the host.
     positions: BTreeMap<String, usize>,
+    /// Of the whole type.
+    pub layout: Layout,
 }
 
 #[derive(Debug)]
@@ -69,6 +73,16 @@ pub(crate) struct Member<T> {
     pub name: String,
     pub wit_name: String,
     pub ty: T,
+    /// Of a field, or of a case's payload.
+    pub offset: usize,
+}
+
+impl Member<Type> {
+    /// The field's part of its record's bytes.
+    #[inline]
+    pub fn within<'a>(&self, record: &'a [u8]) -> &'a [u8] {
+        &record[self.offset..][..self.ty.layout().size]
+    }
 }
 
 impl<T> Members<T> {
@@ -140,9 +154,7 @@ impl Reflector {
                 Type::Int(Int::U8) => Type::Bytes,
                 item => Type::List(Box::new(item)),
             },
-            EngineType::Tuple(tuple) => {
-                Type::Tuple(tuple.types().map(|ty| self.reflect(&ty)).collect::<Result<_, _>>()?)
-            }
+            EngineType::Tuple(tuple) => Type::Tuple(self.fields(tuple.types().map(|ty| ("", ty)))?),
             EngineType::Record(record) => {
                 let fields = self.fields(record.fields().map(|field| (field.name, field.ty)))?;
                 match &*fields {
@@ -157,7 +169,8 @@ impl Reflector {
             EngineType::Result(result) => Type::Result(self.cases([("ok", result.ok()), ("err", result.err())])?),
             EngineType::Option(option) => Type::Option(Box::new(self.reflect(&option.ty())?)),
             EngineType::Flags(flags) => {
-                Type::Flags(self.members(flags.names().map(|name| (name, ())), |_, ()| Ok(()))?)
+                let flags = self.members(flags.names().map(|name| (name, ())), |_, ()| Ok(()))?;
+                Type::Flags(Members { layout: Layout::bits(flags.len()), ..flags })
             }
             EngineType::Own(_) | EngineType::Borrow(_) => {
                 return Err(Unmappable::Because("it takes or returns resources"));
@@ -174,14 +187,21 @@ impl Reflector {
         &mut self,
         fields: impl IntoIterator<Item = (&'a str, EngineType)>,
     ) -> Result<Members<Type>, Unmappable> {
-        self.members(fields, |this, ty| this.reflect(&ty))
+        let mut fields = self.members(fields, |this, ty| this.reflect(&ty))?;
+        fields.list.iter_mut().for_each(|field| field.offset = fields.layout.append(field.ty.layout()));
+        Ok(Members { layout: fields.layout.padded(), ..fields })
     }
 
     fn cases<'a>(
         &mut self,
         cases: impl IntoIterator<Item = (&'a str, Option<EngineType>)>,
     ) -> Result<Members<Option<Type>>, Unmappable> {
-        self.members(cases, |this, ty| ty.map(|ty| this.reflect(&ty)).transpose())
+        let mut cases = self.members(cases, |this, ty| ty.map(|ty| this.reflect(&ty)).transpose())?;
+        let payload = cases.iter().flat_map(|case| &case.ty).map(Type::layout).fold(Layout::EMPTY, Layout::union);
+        let mut layout = Tagged::tag_layout(cases.len());
+        let offset = layout.append(payload);
+        cases.list.iter_mut().for_each(|case| case.offset = offset);
+        Ok(Members { layout: layout.padded(), ..cases })
     }
 
     fn members<'a, A, T>(
@@ -189,12 +209,12 @@ impl Reflector {
         declared: impl IntoIterator<Item = (&'a str, A)>,
         reflect: impl Fn(&mut Self, A) -> Result<T, Unmappable>,
     ) -> Result<Members<T>, Unmappable> {
-        let mut members = Members { list: Vec::new(), positions: BTreeMap::new() };
+        let mut members = Members { list: Vec::new(), positions: BTreeMap::new(), layout: Layout::EMPTY };
         for (position, (wit_name, ty)) in declared.into_iter().enumerate() {
             self.spend(4 * wit_name.len())?;
             let name = snake_case(wit_name);
             members.positions.extend([(name.clone(), position), (wit_name.to_owned(), position)]);
-            members.list.push(Member { name, wit_name: wit_name.to_owned(), ty: reflect(self, ty)? });
+            members.list.push(Member { name, wit_name: wit_name.to_owned(), ty: reflect(self, ty)?, offset: 0 });
         }
         Ok(members)
     }

@@ -64,10 +64,6 @@
       (i32.store8 (i32.const 8) (i32.const 0xff))
       (call $pair (i32.const 8) (i32.const 1)))
     (func (export "bad-pointer") (result i32) (call $pair (i32.const -16) (i32.const 8)))
-    ;; A million values with all eight flags set.
-    (func (export "many-flags") (result i32)
-      (memory.fill (i32.const 8) (i32.const 0xff) (i32.const 1000000))
-      (call $pair (i32.const 8) (i32.const 1000000)))
     (func (export "leak-handles") (loop (drop (call $new-token (i32.const 0))) (br 0)))
     ;; 100,000 strings that are all the same 64 KiB.
     (func (export "aliased") (result i32) (local $at i32)
@@ -105,8 +101,5 @@
   (func (export "out-of-bounds") (canon lift (core func $guest "out-of-bounds")))
   (func (export "bad-utf8") (result string) (canon lift (core func $guest "bad-utf8") (memory $memory)))
   (func (export "bad-pointer") (result string) (canon lift (core func $guest "bad-pointer") (memory $memory)))
-  (type $flags-def (flags "a" "b" "c" "d" "e" "f" "g" "h"))
-  (export $flags "letters" (type $flags-def))
-  (func (export "many-flags") (result (list $flags)) (canon lift (core func $guest "many-flags") (memory $memory)))
   (func (export "leak-handles") (canon lift (core func $guest "leak-handles")))
   (func (export "aliased") (result (list string)) (canon lift (core func $guest "aliased") (memory $memory))))

@@ -6,14 +6,17 @@ const origins = () => JSON.parse("WITCELL_ORIGINS");
 /** @param {unknown} thrown */
 function report(thrown) {
   // Anything else is the operation's `err` value.
-  if (thrown instanceof Error && !("payload" in thrown)) {
+  if (thrown instanceof Error) {
+    // A refusal from a host import has its cause there.
+    const { payload } = /** @type {{ payload?: unknown }} */ (thrown);
+    const message = `${thrown}${payload === undefined ? "" : ` ${JSON.stringify(payload)}`}`;
     const [files, lines] = origins();
     const frames = (thrown.stack ?? "").split("\n").flatMap((frame) => {
       const [, name, line] = frame.match(/^(.*)@entry\.js:(\d+):\d+$/) ?? [];
       const [file, own] = lines[Number(line) - 1] ?? [];
       return files[file] ? [`  ${name || "(anonymous)"} (${files[file]}:${own})`] : [];
     });
-    console.error(`Uncaught ${String(thrown).slice(0, 1500)}\nStack:\n${frames.slice(0, 20).join("\n")}`);
+    console.error(`Uncaught exception: ${message.slice(0, 1000)}\nStack:\n${frames.slice(0, 20).join("\n")}`);
   }
   throw thrown;
 }

@@ -1,5 +1,9 @@
 //! The work that the benchmarks time.
 
+mod work;
+
+use witcell_guest::{blobs, storage};
+
 witcell_guest::worker!(Bench);
 
 struct Bench;
@@ -11,30 +15,43 @@ impl Guest for Bench {
         data
     }
 
+    fn forward(parcel: Parcel) -> Parcel {
+        parcel
+    }
+
     fn points(points: Vec<Point>) -> Vec<Point> {
         points
     }
 
     fn call_host(times: u32) -> u32 {
-        (0..times).map(|_| witcell_guest::context::plugin_id().len() as u32).sum()
+        (0..times).map(|_| test::bench::badges::badge().len() as u32).sum()
     }
 
     fn sieve(limit: u32) -> u32 {
-        let limit = limit as usize;
-        let mut composite = vec![false; limit + 1];
-        for factor in 2..=limit.isqrt() {
-            if !composite[factor] {
-                (factor * factor..=limit).step_by(factor).for_each(|multiple| composite[multiple] = true);
-            }
-        }
-        composite.iter().skip(2).filter(|composite| !**composite).count() as u32
+        work::sieve(limit)
     }
 
     fn reprint_json(text: String) -> String {
-        text.parse::<serde_json::Value>().unwrap_or_default().to_string()
+        work::reprint_json(&text)
     }
 
     fn count_vowels(text: String) -> u32 {
-        text.chars().filter(|c| "aeiouAEIOU".contains(*c)).count() as u32
+        work::count_vowels(&text)
+    }
+
+    fn store(key: String, value: String) {
+        storage::set(&key, &value).unwrap();
+    }
+
+    fn put_blob(size: u32) -> String {
+        blobs::put(&vec![7; size as usize], None, None).unwrap().blob_id
+    }
+
+    fn read_blob(blob: String, chunk: u32) -> u64 {
+        let mut offset = 0;
+        while let read @ 1.. = blobs::read(&blob, offset, chunk).unwrap().len() {
+            offset += read as u64;
+        }
+        offset
     }
 }

@@ -1,0 +1,80 @@
+//! Many plugins, large inputs and a large component.
+
+use std::process::Command;
+
+use witcell::{Bounds, Consent, Package};
+
+use crate::rig::guests::WITCELL;
+use crate::{Bench, best_of, empty, rig, row, timed};
+
+/// A line of `/proc/self/status`.
+fn kib(name: &str) -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    status.split_once(name).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+pub async fn installations(bench: &Bench) {
+    const LIVE: usize = 2000;
+    let mut bounds = Bounds::default();
+    bounds.instances = 2048;
+    let (host, package) =
+        (bench.builder().bounds(bounds).build().await.unwrap(), Package::read(bench.plugin("a")).unwrap());
+    let (mut sessions, _code) = (Vec::new(), bench.session(&host, "held").await);
+    for number in 0..10_000 {
+        let tenant = host.tenant(&number.to_string()).unwrap();
+        tenant.install(&package, Consent::default().all()).await.unwrap();
+        sessions.push(tenant.plugin("a").await.unwrap().connect());
+    }
+    let before = kib("VmRSS:");
+    for session in &sessions[..LIVE] {
+        empty(session, 1).await;
+    }
+    host.flush().await;
+    row(
+        "Each of 2,000 idle instances, among 10,000 installations",
+        format!("{:.0} KiB", (kib("VmRSS:") - before) / LIVE as f64),
+        "128 KiB",
+    );
+
+    let other = rig::host(&bench.folder.path().join("other")).build().await.unwrap();
+    other.install(&package, Consent::default().all()).await.unwrap();
+    let alone = other.plugin("a").await.unwrap().connect();
+    let [alone, among] =
+        best_of(100, async || empty(&alone, 5000).await, async || empty(&sessions[7], 5000).await).await;
+    row("A call among them, against one with a single installation", format!("{:.2}x", among / alone), "1.2x");
+}
+
+pub async fn bytes(bench: &Bench) {
+    let host = bench.builder().build().await.unwrap();
+    let measure = async |mib: usize| {
+        let session = bench.session(&host, "a").await;
+        let parcel = [("name".into(), "a".into()), ("data".into(), ciborium::Value::Bytes(vec![7; mib << 20]))];
+        let input = rig::cbor(&ciborium::Value::Map(vec![("parcel".into(), ciborium::Value::Map(parcel.into()))]));
+        let call = async || session.call("forward").cbor(&input).await;
+        let (mut best, first) = (f64::MAX, call().await);
+        for _ in 0..20 {
+            best = best.min(timed(call()).await.as_secs_f64());
+        }
+        let held = first.result.unwrap().capacity() as f64 + first.receipt.peak_memory as f64;
+        format!("{:.2} ms and {:.1} MiB", 1e3 * best / mib as f64, held / (mib << 20) as f64)
+    };
+    for mib in [1, 2, 5, 10, 32] {
+        row(&format!("Each MiB of {mib} inside a record, by name"), measure(mib).await, "level");
+    }
+}
+
+pub async fn python(bench: &Bench) {
+    let folder = bench.folder.path().join("python");
+    assert!(Command::new(WITCELL).args(["new", "--lang", "python"]).arg(&folder).output().unwrap().status.success());
+    assert!(Command::new(WITCELL).arg("build").arg(&folder).status().unwrap().success());
+    let ready = async || {
+        let host = bench.builder().build().await.unwrap();
+        let call = async {
+            host.load(&folder).await.unwrap().connect().call("greet").json(br#"{"name": "Ada"}"#).await.result.unwrap()
+        };
+        timed(call).await.as_secs_f64()
+    };
+    let (uncached, cached) = (ready().await, ready().await.min(ready().await).min(ready().await));
+    let measured = format!("{:.0}x ({:.0} ms, against {uncached:.1} s)", uncached / cached, 1e3 * cached);
+    row("A cached Python worker's first answer, against an uncached one's", measured, "100x");
+}

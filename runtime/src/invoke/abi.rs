@@ -1,0 +1,244 @@
+//! Calls whose signature is known only at run time, without the engine's `Val` and its node for every byte.
+//!
+//! This is the only module that uses wasmtime's hidden `Lower` and `Lift` items. What is unsafe here is the promise
+//! that a core function gets the slots that it expects; a guest's memory is only ever touched as a checked slice.
+//! `tests/codec.rs` holds it to `Val`.
+
+#![expect(unsafe_code)]
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::mem::MaybeUninit;
+use std::pin::pin;
+use std::ptr::NonNull;
+
+use wasmtime::component::__internal::wasmtime_environ::component::StringEncoding;
+use wasmtime::component::__internal::{CanonicalAbiInfo, InstanceType, InterfaceType, LiftContext, LowerContext};
+use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower, TypedFunc};
+use wasmtime::{Result, ValRaw};
+
+use crate::Operation;
+use crate::fault::Fault;
+use crate::instance::Instance;
+use crate::value::{Destination, Encoding, Image, Layout, Memory, Type};
+
+/// The most slots that parameters have before they are passed in memory.
+const FLAT: usize = 16;
+
+/// A value on the guest's side, which is valid only for the moment.
+#[derive(Clone, Copy)]
+pub(crate) enum Found<'a> {
+    Flat(&'a [u64]),
+    /// Its own bytes.
+    Stored(&'a [u8]),
+    /// The one slot of a result: the value if it fits, and else its address.
+    Returned(u64),
+}
+
+pub(crate) type Reader<'a> = dyn FnMut(Memory<'_>, Found<'_>) + Send + 'a;
+
+/// Calls with an image of the parameters. `read` gets the result before the guest may free it.
+pub(super) async fn call(
+    instance: &mut Instance,
+    operation: &Operation,
+    image: &Image<'_>,
+    read: &mut Reader<'_>,
+) -> Result<(), Fault> {
+    let func = instance.func(operation)?;
+    // SAFETY: `Arguments` fills all the slots that any function can take, by the types of this one. A function
+    // returns at most the one slot that `Returned` reads, and it is initialised either way.
+    let func = unsafe { TypedFunc::<Arguments<'_>, Returned>::new_unchecked(func) };
+    reading(read, func.call_async(&mut instance.store, Arguments(&operation.params, image))).await?;
+    Ok(())
+}
+
+/// A typed call, whose parameters and then whose result `read` gets to see.
+pub(super) async fn call_observed<P, R>(
+    instance: &mut Instance,
+    operation: &Operation,
+    params: P,
+    read: &mut Reader<'_>,
+) -> Result<R, Fault>
+where
+    P: ComponentNamedList + Lower + 'static,
+    R: ComponentNamedList + Lift + 'static,
+{
+    let func = instance.typed_func::<Observed<P>, Observed<R>>(operation)?;
+    Ok(reading(read, func.call_async(&mut instance.store, Observed(params))).await?.0)
+}
+
+thread_local! {
+    /// `Lift` has no `self` through which a reader could be passed.
+    static READER: Cell<Option<NonNull<Reader<'static>>>> = const { Cell::new(None) };
+}
+
+/// Offers `read` for as long as `call` is being polled, on whichever thread that is.
+async fn reading<T>(read: &mut Reader<'_>, call: impl Future<Output = T>) -> T {
+    struct Restore(Option<NonNull<Reader<'static>>>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            READER.set(self.0);
+        }
+    }
+    let mut call = pin!(call);
+    poll_fn(|cx| {
+        // SAFETY: only the lifetime changes, and `Restore` takes the pointer away before the borrow ends.
+        let read =
+            unsafe { std::mem::transmute::<NonNull<Reader<'_>>, NonNull<Reader<'static>>>(NonNull::from(&mut *read)) };
+        let _restore = Restore(READER.replace(Some(read)));
+        call.as_mut().poll(cx)
+    })
+    .await
+}
+
+// Never inlined, so that the thread's storage is looked up anew: a fiber may have moved since it began.
+#[inline(never)]
+fn show(bytes: &[u8], encoding: StringEncoding, found: Found<'_>) {
+    let encoding = match encoding {
+        StringEncoding::Utf8 => Encoding::Utf8,
+        StringEncoding::Utf16 => Encoding::Utf16,
+        StringEncoding::CompactUtf16 => Encoding::Either,
+    };
+    if let Some(mut read) = READER.get() {
+        // SAFETY: `reading` is polling this call and holds the borrow. A nested call has put it back before this
+        // one goes on, and a reader runs no guest, so it is not entered twice.
+        unsafe { read.as_mut()(Memory { bytes, encoding }, found) }
+    }
+}
+
+struct Arguments<'a>(&'a Type, &'a Image<'a>);
+struct Returned;
+
+macro_rules! untyped {
+    ($ty:ty: $lower:ty) => {
+        // SAFETY: `Lower` is made of `ValRaw`, and the size in memory is never asked for, since it counts as flat.
+        unsafe impl ComponentType for $ty {
+            type Lower = $lower;
+            const ABI: CanonicalAbiInfo = CanonicalAbiInfo::ZERO;
+
+            fn typecheck(_: &InterfaceType, _: &InstanceType<'_>) -> Result<()> {
+                wasmtime::bail!("only `call` may use this type")
+            }
+        }
+
+        // SAFETY: it stands for a whole list of parameters or results.
+        unsafe impl ComponentNamedList for $ty {}
+    };
+}
+untyped!(Arguments<'_>: [ValRaw; FLAT]);
+untyped!(Returned: ValRaw);
+
+// SAFETY: it writes every slot.
+unsafe impl Lower for Arguments<'_> {
+    fn linear_lower_to_flat<T>(
+        &self,
+        cx: &mut LowerContext<'_, T>,
+        _: InterfaceType,
+        dst: &mut MaybeUninit<[ValRaw; FLAT]>,
+    ) -> Result<()> {
+        let (Self(ty, image), mut slots) = (self, [0; FLAT]);
+        match ty.layout() {
+            Layout { slots: ..=FLAT, .. } => {
+                ty.flatten(&image.root, &mut slots, &mut |ty, pointer| image.place(ty, pointer, cx))?
+            }
+            _ => slots[0] = image.place_all(ty, &image.root, cx)?.0 as u64,
+        }
+        dst.write(slots.map(ValRaw::u64));
+        Ok(())
+    }
+
+    fn linear_lower_to_memory<T>(&self, _: &mut LowerContext<'_, T>, _: InterfaceType, _: usize) -> Result<()> {
+        unreachable!("it counts as flat")
+    }
+}
+
+impl<T> Destination for LowerContext<'_, T> {
+    type Error = wasmtime::Error;
+
+    fn allocate(&mut self, align: usize, size: usize) -> Result<usize> {
+        self.realloc(0, 0, align as u32, size)
+    }
+
+    #[inline]
+    fn write(&mut self, address: usize, bytes: &[u8]) {
+        self.as_slice_mut()[address..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn text(&mut self, text: &str) -> Result<u64> {
+        let mut slots = MaybeUninit::new([ValRaw::u64(0); 2]);
+        text.linear_lower_to_flat(self, InterfaceType::String, &mut slots)?;
+        // SAFETY: it was initialised from the start.
+        let [address, length] = unsafe { slots.assume_init() }.map(|slot| u64::from(slot.get_u32()));
+        Ok(address | length << 32)
+    }
+}
+
+// SAFETY: it reads only the slot that it is given.
+unsafe impl Lift for Returned {
+    fn linear_lift_from_flat(cx: &mut LiftContext<'_>, _: InterfaceType, slot: &ValRaw) -> Result<Self> {
+        show(cx.memory(), cx.options().string_encoding, Found::Returned(slot.get_u64()));
+        Ok(Self)
+    }
+
+    fn linear_lift_from_memory(_: &mut LiftContext<'_>, _: InterfaceType, _: &[u8]) -> Result<Self> {
+        unreachable!("it counts as flat")
+    }
+}
+
+struct Observed<T>(T);
+
+// SAFETY: it is `T` in every respect.
+unsafe impl<T: ComponentType> ComponentType for Observed<T> {
+    type Lower = T::Lower;
+    const ABI: CanonicalAbiInfo = T::ABI;
+
+    fn typecheck(ty: &InterfaceType, types: &InstanceType<'_>) -> Result<()> {
+        T::typecheck(ty, types)
+    }
+}
+
+// SAFETY: as above.
+unsafe impl<T: ComponentNamedList> ComponentNamedList for Observed<T> {}
+
+// SAFETY: `P` does the lowering.
+unsafe impl<P: Lower> Lower for Observed<P> {
+    fn linear_lower_to_flat<T>(
+        &self,
+        cx: &mut LowerContext<'_, T>,
+        ty: InterfaceType,
+        dst: &mut MaybeUninit<P::Lower>,
+    ) -> Result<()> {
+        *dst = MaybeUninit::zeroed();
+        self.0.linear_lower_to_flat(cx, ty, dst)?;
+        // SAFETY: the trait demands that `Lower` is a row of `ValRaw`. They were zeroed, and each of its
+        // constructors fills the lower eight bytes.
+        let slots = unsafe { std::slice::from_raw_parts(dst.as_ptr().cast::<ValRaw>(), P::flatten_count()) };
+        let (slots, encoding) = (Vec::from_iter(slots.iter().map(ValRaw::get_u64)), cx.options().string_encoding);
+        show(if cx.options().memory().is_some() { cx.as_slice_mut() } else { &[] }, encoding, Found::Flat(&slots));
+        Ok(())
+    }
+
+    fn linear_lower_to_memory<T>(&self, cx: &mut LowerContext<'_, T>, ty: InterfaceType, offset: usize) -> Result<()> {
+        self.0.linear_lower_to_memory(cx, ty, offset)?;
+        let (encoding, memory) = (cx.options().string_encoding, &*cx.as_slice_mut());
+        show(memory, encoding, Found::Stored(&memory[offset..][..P::SIZE32]));
+        Ok(())
+    }
+}
+
+// SAFETY: `R` does the lifting.
+unsafe impl<R: Lift> Lift for Observed<R> {
+    fn linear_lift_from_flat(cx: &mut LiftContext<'_>, ty: InterfaceType, src: &R::Lower) -> Result<Self> {
+        // A function that returns 32 bits need not set the rest of its slot.
+        let read = |slot: &ValRaw| if R::SIZE32 == 8 { slot.get_u64() } else { slot.get_u32().into() };
+        // SAFETY: the trait demands that `Lower` is a row of `ValRaw`, and a result has one at most.
+        let slot = (R::flatten_count() == 1).then(|| read(unsafe { &*std::ptr::from_ref(src).cast() }));
+        show(cx.memory(), cx.options().string_encoding, Found::Flat(slot.as_slice()));
+        R::linear_lift_from_flat(cx, ty, src).map(Self)
+    }
+
+    fn linear_lift_from_memory(cx: &mut LiftContext<'_>, ty: InterfaceType, bytes: &[u8]) -> Result<Self> {
+        show(cx.memory(), cx.options().string_encoding, Found::Stored(bytes));
+        R::linear_lift_from_memory(cx, ty, bytes).map(Self)
+    }
+}
