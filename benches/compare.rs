@@ -45,22 +45,37 @@ pub struct Row<'a> {
     pub child: Side<'a>,
 }
 
-pub struct Comparison {
-    criterion: Criterion,
-    table: String,
-    /// Each row's name, lead and target.
-    leads: Vec<(&'static str, f64, f64)>,
+struct Entry<'a> {
+    work: &'static str,
+    target: f64,
+    units: u32,
+    /// Witcell, the floor, the child and then Extism, each with the runs of its batch and its best time.
+    sides: Vec<(Side<'a>, u64, f64)>,
 }
 
-impl Comparison {
+impl Entry<'_> {
+    fn extism(&self) -> f64 {
+        self.sides[3..].iter().map(|(.., best)| *best).fold(f64::MAX, f64::min)
+    }
+
+    fn lead(&self) -> f64 {
+        self.extism() / self.sides[0].2
+    }
+}
+
+pub struct Comparison<'a> {
+    criterion: Criterion,
+    entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Comparison<'a> {
     pub fn new() -> Self {
         let criterion =
             Criterion::default().warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_millis(500));
-        let table = "| Work | Witcell | Extism | Lead | Target | Bare wasmtime | Child process |\n|---|---|---|---|---|---|---|\n";
-        Self { criterion: criterion.sample_size(20).configure_from_args(), table: table.into(), leads: Vec::new() }
+        Self { criterion: criterion.sample_size(20).configure_from_args(), entries: Vec::new() }
     }
 
-    pub fn add(&mut self, Row { work, target, units, mut witcell, extism, floor, child }: Row<'_>) {
+    pub fn add(&mut self, Row { work, target, units, mut witcell, extism, floor, child }: Row<'a>) {
         let mut selected = false;
         self.criterion.bench_function(work, |bencher| {
             selected = true;
@@ -69,31 +84,31 @@ impl Comparison {
         if !selected {
             return;
         }
-        let calibrate = |mut side: Side<'_>| ((3.0 * BATCH.div_duration_f64(side(3))).ceil() as u64, f64::MAX);
-        let mut sides: Vec<_> = [witcell, floor, child].into_iter().chain(extism).collect();
-        let mut figures: Vec<_> = sides.iter_mut().map(|side| calibrate(Box::new(side))).collect();
-        for _ in 0..ROUNDS {
-            for (side, (runs, best)) in sides.iter_mut().zip(&mut figures) {
-                *best = best.min(side(*runs).as_secs_f64() * 1e6 / *runs as f64 / f64::from(units));
-            }
-        }
-        let best: Vec<_> = figures.into_iter().map(|(_, best)| best).collect();
-        let extism = best[3..].iter().copied().fold(f64::MAX, f64::min);
-        let show = |value: f64| format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) });
-        let ([ours, theirs, floor, child], lead) = ([best[0], extism, best[1], best[2]].map(show), extism / best[0]);
-        let verdict = if lead < target { ", missed" } else { "" };
-        writeln!(
-            self.table,
-            "| {work} | {ours} | {theirs} | {}x | {target}x{verdict} | {floor} | {child} |",
-            show(lead)
-        )
-        .unwrap();
-        self.leads.push((work, lead, target));
+        let sides = [witcell, floor, child].into_iter().chain(extism).map(|mut side| {
+            let runs = (3.0 * BATCH.div_duration_f64(side(3))).ceil() as u64;
+            (side, runs, f64::MAX)
+        });
+        self.entries.push(Entry { work, target, units, sides: sides.collect() });
     }
 
     /// With `WITCELL_GENERATE` set, it also draws the manual's chart.
-    pub fn finish(self, chart: &std::path::Path) {
-        println!("\nTimes are in µs.\n\n{}", self.table);
+    pub fn finish(mut self, chart: &std::path::Path) {
+        // Each round visits every row, so that none falls wholly into one of the machine's slow spells.
+        for _ in 0..ROUNDS {
+            for Entry { sides, units, .. } in &mut self.entries {
+                for (side, runs, best) in sides {
+                    *best = best.min(side(*runs).as_secs_f64() * 1e6 / *runs as f64 / f64::from(*units));
+                }
+            }
+        }
+        println!("\nTimes are in µs.\n\n| Work | Witcell | Extism | Lead | Target | Bare wasmtime | Child process |");
+        println!("|---|---|---|---|---|---|---|");
+        let show = |value: f64| format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) });
+        for entry @ Entry { work, target, sides, .. } in &self.entries {
+            let [ours, floor, child, theirs, lead] = [sides[0].2, sides[1].2, sides[2].2, entry.extism(), entry.lead()].map(show);
+            let verdict = if entry.lead() < *target { ", missed" } else { "" };
+            println!("| {work} | {ours} | {theirs} | {lead}x | {target}x{verdict} | {floor} | {child} |");
+        }
         if std::env::var_os("WITCELL_GENERATE").is_some() {
             std::fs::write(chart, self.chart()).unwrap();
         }
@@ -101,13 +116,14 @@ impl Comparison {
 
     fn chart(&self) -> String {
         // A logarithmic scale, on which 1x is where Extism is.
-        let (x, height) = (|lead: f64| 360.0 + 62.0 * lead.log2(), 24 * self.leads.len() + 56);
+        let (x, height) = (|lead: f64| 360.0 + 62.0 * lead.log2(), 24 * self.entries.len() + 56);
         let mut svg = format!(
             "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 780 {height}' font-family='sans-serif' font-size='13'>\n\
              <rect width='780' height='{height}' fill='#fff'/>\n\
              <text x='360' y='22' font-weight='bold'>Times as fast as Extism. Black marks are the targets</text>\n"
         );
-        for (row, (work, lead, target)) in self.leads.iter().enumerate() {
+        for (row, entry @ Entry { work, target, .. }) in self.entries.iter().enumerate() {
+            let lead = &entry.lead();
             let (y, colour) = (38 + 24 * row, if lead < target { "#d97706" } else { "#5b5bd6" });
             let (left, width, label) = (x(lead.min(1.0)), (x(*lead) - x(1.0)).abs(), x(lead.max(*target)) + 8.0);
             writeln!(

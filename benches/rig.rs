@@ -40,9 +40,8 @@ pub fn cbor(value: &impl Serialize) -> Vec<u8> {
 
 /// With every default.
 pub fn host(home: &Path) -> HostBuilder {
-    let badge =
-        |caller: Caller, ()| async move { (caller.require("badges").map_or(String::new(), |()| BADGE.into()),) };
-    Host::builder(home).permission("badges").import(BADGES, "badge", badge)
+    let badge = |caller: Caller, ()| (caller.require("badges").map_or(String::new(), |()| BADGE.into()),);
+    Host::builder(home).permission("badges").import_sync(BADGES, "badge", badge)
 }
 
 /// A new plugin folder in `parent`. `worker` continues its `[workers.main]` table.

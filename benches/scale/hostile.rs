@@ -9,7 +9,7 @@ use crate::rig::guests::repository;
 use crate::{Bench, empty, rig, row};
 
 const THREADS: NonZeroUsize = NonZeroUsize::new(2).unwrap();
-const SAMPLES: usize = 300;
+const SAMPLES: usize = 200;
 
 fn p99(mut times: Vec<Duration>) -> String {
     times.sort();
@@ -76,7 +76,7 @@ async fn beside(bench: &Bench, executor: Executor, operation: &'static str) {
     let setting = format!(
         "{}, {}",
         if executor == Executor::Inline { "inline" } else { "dedicated" },
-        if operation == "spin" { "spinning" } else { "filling memory" }
+        if operation == "spin" { "spinning" } else { "filling 64 MiB" }
     );
     let target = if operation == "spin" { "5 ms" } else { "" };
     row(&format!("A neighbour's empty call, p99: {setting}"), p99(times), target);

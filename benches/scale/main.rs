@@ -69,11 +69,10 @@ async fn cores(bench: &Bench) {
     let calls = |session: &Session| {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(empty(session, 50_000));
     };
-    let native =
-        |_: &Session| drop(std::hint::black_box((0..40).map(|_| serde_json::to_vec(&rig::points(2000))).count()));
+    let native = |_: &Session| (0..40).for_each(|_| drop(std::hint::black_box(serde_json::to_vec(&rig::points(2000)))));
     let mut gains = Vec::new();
     for work in [calls, native] {
-        let [one, two] = best_of(30, async || on_threads(1, work), async || on_threads(2, work)).await;
+        let [one, two] = best_of(100, async || on_threads(1, work), async || on_threads(2, work)).await;
         gains.push(2.0 * one / two);
     }
     row("Empty calls on two cores, against one", format!("{:.2}x (native code: {:.2}x)", gains[0], gains[1]), "1.8x");

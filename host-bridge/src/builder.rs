@@ -252,6 +252,17 @@ impl HostBuilder {
         self
     }
 
+    /// Like [`import`](Self::import), and faster, for a function that answers at once. It must not block.
+    pub fn import_sync<P: Params, R: Results>(
+        mut self,
+        interface: &str,
+        function: &str,
+        run: impl Fn(Caller, P) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.runtime.imports.func(interface, function, move |call, params| run(wit::caller(&call), params));
+        self
+    }
+
     /// Opens the home folder, creating it if need be.
     pub async fn build(self) -> Result<Host> {
         let Self { home, mut runtime, settings, network } = self;

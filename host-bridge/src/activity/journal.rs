@@ -90,7 +90,9 @@ impl Journal {
 impl Journals {
     pub fn enrol(&self, plugin: &Arc<PluginState>) {
         let mut plugins = self.plugins.lock();
-        plugins.retain(|plugin| plugin.strong_count() > 0);
+        if plugins.len() == plugins.capacity() {
+            plugins.retain(|plugin| plugin.strong_count() > 0);
+        }
         plugins.push(Arc::downgrade(plugin));
     }
 

@@ -72,12 +72,12 @@ impl SessionState {
 /// Reads one blob: a lent one, or with `storage.blob` one of the plugin's own.
 pub(crate) async fn read(ctx: Ctx, name: String, offset: u64, length: u32) -> Result<Vec<u8>> {
     let id = ctx.blob_id(&name)?;
-    let blob = match ctx.lent_blobs().iter().find(|blob| blob.id == id) {
-        Some(lent) => lent.clone(),
-        None => Blobs::open(&ctx)?.0.own_blob(id).await?,
+    let size = match ctx.lent_blobs().iter().find(|blob| blob.id == id) {
+        Some(lent) => lent.size,
+        None => Blobs::open(&ctx)?.size(id).await?,
     };
-    let offset = offset.min(blob.size);
-    ctx.plugin.host().blobs.read(&blob.id, offset, u64::from(length).min(MAX_READ).min(blob.size - offset)).await
+    let offset = offset.min(size);
+    ctx.plugin.host().blobs.read(id, offset, u64::from(length).min(MAX_READ).min(size - offset)).await
 }
 
 pub(crate) struct Blobs(Ctx);
@@ -132,6 +132,15 @@ impl Blobs {
         let host = self.0.plugin.host();
         host.store.blob_delete(&self.0.plugin.space, self.0.blob_id(name)?.into()).await?;
         host.empty_blob_trash().await
+    }
+
+    /// A blob never changes, and a deleted one has no bytes, so only the first of a run of reads asks the store.
+    async fn size(&self, id: &str) -> Result<u64> {
+        if let Some(known) = self.0.last_read.lock().as_ref().filter(|blob| blob.id == id) {
+            return Ok(known.size);
+        }
+        let blob = self.0.own_blob(id).await?;
+        Ok(self.0.last_read.lock().insert(blob).size)
     }
 
     /// A request owns the upload while it works on it.

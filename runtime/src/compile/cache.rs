@@ -1,20 +1,20 @@
 //! Compiled code on disk, keyed by the component's content and by the engine.
 //!
-//! An entry is the artifact followed by the SHA-256 of its file name and the
-//! artifact. The name covers [`FORMAT`], so other formats are never even opened.
+//! An entry is the artifact followed by the CRC-32 of its file name and the
+//! artifact, which shows damage; the folder's privacy is what keeps forgeries out.
+//! The name covers [`FORMAT`], so other formats are never even opened.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{cmp, fs};
 
-use sha2::{Digest as _, Sha256};
 use wasmtime::Engine;
 
 use super::{Artifact, Digest};
 use crate::{Error, ErrorCode, Result};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// The oldest entries go when the folder holds more than this.
 const CAPACITY: u64 = 4 << 30;
 
@@ -56,7 +56,7 @@ impl Cache {
     pub fn read(&self, digest: &Digest) -> Option<Artifact> {
         let name = self.name(digest);
         let mut bytes = fs::read(self.folder.join(&name)).ok()?;
-        let stored = bytes.split_off(bytes.len().checked_sub(size_of::<Digest>())?);
+        let stored = bytes.split_off(bytes.len().checked_sub(size_of::<u32>())?);
         (stored == checksum(&name, &bytes)).then_some(Artifact(bytes))
     }
 
@@ -99,6 +99,8 @@ impl Cache {
     }
 }
 
-fn checksum(name: &str, artifact: &[u8]) -> Digest {
-    Sha256::new().chain_update(name).chain_update(artifact).finalize().into()
+fn checksum(name: &str, artifact: &[u8]) -> [u8; 4] {
+    let mut sum = crc32fast::Hasher::new_with_initial(crc32fast::hash(name.as_bytes()));
+    sum.update(artifact);
+    sum.finalize().to_le_bytes()
 }

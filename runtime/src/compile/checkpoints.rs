@@ -10,6 +10,7 @@ use wasmparser::{BinaryReader, FunctionBody, Operator, Parser, Result};
 
 /// Bytes of code that may follow a call unchecked. The stack holds about 30,000 frames.
 const TAIL: usize = 1024;
+const UNREACHABLE: u8 = 0x00;
 const EMPTY_LOOP: [u8; 3] = [0x03, 0x40, 0x0b];
 
 /// Rewrites a component or a module. Its nesting must already be known to be shallow.
@@ -53,7 +54,12 @@ fn function(body: &[u8]) -> Result<Vec<u8>> {
     let mut operators = FunctionBody::new(BinaryReader::new(body, 0)).get_operators_reader()?;
     let (mut out, mut copied) = (Vec::with_capacity(body.len()), 0);
     while body.len() - operators.original_position() > TAIL {
-        if let Operator::Call { .. } | Operator::CallIndirect { .. } | Operator::CallRef { .. } = operators.read()? {
+        let is_call = matches!(
+            operators.read()?,
+            Operator::Call { .. } | Operator::CallIndirect { .. } | Operator::CallRef { .. }
+        );
+        // Nothing follows a call that panics, and a check there would cost the loops around it their registers.
+        if is_call && body[operators.original_position()] != UNREACHABLE {
             let end = operators.original_position();
             out.extend(&body[copied..end]);
             out.extend(EMPTY_LOOP);

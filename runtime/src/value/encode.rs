@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::io;
+use std::io::{self, Write};
 
 use base64::display::Base64Display;
 use serde::ser::Error as _;
@@ -62,7 +62,7 @@ pub(crate) fn encode(
     let value = value.map(|(ty, bytes)| Typed { ty, bytes, source: &source });
     let mut sink = Sink { bytes: Vec::new(), limit, full: false };
     let written = match format {
-        Format::Json => serde_json::to_writer(&mut sink, &value).map_err(|cause| cause.to_string()),
+        Format::Json => write_json(value, &mut sink).map_err(|cause| cause.to_string()),
         Format::Cbor => ciborium::into_writer(&value, &mut sink).map_err(|cause| cause.to_string()),
     };
     match written {
@@ -72,13 +72,40 @@ pub(crate) fn encode(
     }
 }
 
+/// Lists and records are written here, since a field's name needs no escaping. The rest is left to serde.
+fn write_json(value: Option<Typed<'_>>, out: &mut Sink) -> io::Result<()> {
+    match value {
+        Some(list @ Typed { ty: Type::List(ty), .. }) => {
+            out.write_all(b"[")?;
+            for (index, item) in list.items(ty).map_err(io::Error::other)?.chunks_exact(ty.layout().size).enumerate() {
+                if index > 0 {
+                    out.write_all(b",")?;
+                }
+                write_json(Some(list.with(ty, item)), out)?;
+            }
+            out.write_all(b"]")
+        }
+        Some(record @ Typed { ty: Type::Record(fields), bytes, .. }) => {
+            // A record has at least one field.
+            for (index, field) in fields.iter().enumerate() {
+                out.write_all(if index == 0 { b"{\"" } else { b",\"" })?;
+                out.write_all(field.name.as_bytes())?;
+                out.write_all(b"\":")?;
+                write_json(Some(record.with(&field.ty, field.within(bytes))), out)?;
+            }
+            out.write_all(b"}")
+        }
+        other => Ok(serde_json::to_writer(out, &other)?),
+    }
+}
+
 struct Sink {
     bytes: Vec<u8>,
     limit: usize,
     full: bool,
 }
 
-impl io::Write for Sink {
+impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.write_all(bytes).map(|()| bytes.len())
     }

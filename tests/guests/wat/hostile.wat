@@ -41,7 +41,9 @@
       (loop (drop (call $now)) (br_if 0 (local.tee $rounds (i32.sub (local.get $rounds) (i32.const 1))))))
 
     (func (export "spin") (loop (br 0)))
-    (func (export "fill") (loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 0x100000)) (br 0)))
+    (func (export "fill")
+      (drop (memory.grow (i32.sub (i32.const 1024) (memory.size))))
+      (loop (memory.fill (i32.const 0) (i32.const 1) (i32.shl (memory.size) (i32.const 16))) (br 0)))
     (func (export "sleep-in-wasi") (call $block (call $subscribe (i64.const 3600000000000))))
     (func (export "wait-in-host") (call $sleep (i64.const -1)))
     (func (export "pester-host") (loop (drop (call $now)) (br 0)))

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{Abort, rows, space_id};
+use super::{Abort, rows, run, space_id};
 use crate::ErrorCode;
 use crate::store::{KvEntry, Space, check_total};
 
@@ -40,22 +40,23 @@ pub(super) fn write(
     let id = space_id(db, space)?;
     let mut growth = 0;
     for (key, value) in writes {
-        let freed: Option<i64> = db
-            .prepare_cached(
-                "DELETE FROM kv WHERE space = ? AND key = ? RETURNING octet_length(key) + octet_length(value)",
-            )?
-            .query_row(params![id, key], |row| row.get(0))
-            .optional()?;
-        growth -= freed.unwrap_or(0);
-        if let Some(value) = value {
-            db.prepare_cached("INSERT INTO kv (space, key, value) VALUES (?, ?, ?)")?
-                .execute(params![id, key, value])?;
-            growth += (key.len() + value.len()) as i64;
+        let select = "SELECT rowid, octet_length(key) + octet_length(value) FROM kv WHERE space = ? AND key = ?";
+        let old: Option<(i64, i64)> = rows(db, select, params![id, key])?.pop();
+        growth += value.as_ref().map_or(0, |value| key.len() + value.len()) as i64 - old.map_or(0, |(_, size)| size);
+        // A value is replaced in its row, so that the commit need not write a page of the index too.
+        match (old, value) {
+            (Some((row, _)), Some(value)) => run(db, "UPDATE kv SET value = ? WHERE rowid = ?", params![value, row])?,
+            (Some((row, _)), None) => run(db, "DELETE FROM kv WHERE rowid = ?", [row])?,
+            (None, Some(value)) => {
+                run(db, "INSERT INTO kv (space, key, value) VALUES (?, ?, ?)", params![id, key, value])?
+            }
+            (None, None) => {}
         }
     }
-    let total: i64 = db
-        .prepare_cached("UPDATE spaces SET kv_bytes = kv_bytes + ? WHERE id = ? RETURNING kv_bytes")?
-        .query_row([growth, id], |row| row.get(0))?;
-    check_total(ErrorCode::KvTotalQuotaExceeded, total - growth, total, quota)?;
+    if growth != 0 {
+        let update = "UPDATE spaces SET kv_bytes = kv_bytes + ? WHERE id = ? RETURNING kv_bytes";
+        let total: i64 = db.prepare_cached(update)?.query_row([growth, id], |row| row.get(0))?;
+        check_total(ErrorCode::KvTotalQuotaExceeded, total - growth, total, quota)?;
+    }
     Ok(true)
 }

@@ -206,6 +206,10 @@ where
     Ok(db.prepare_cached(select)?.query_map(params, |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
+fn run(db: &Connection, statement: &str, params: impl Params) -> rusqlite::Result<()> {
+    db.prepare_cached(statement)?.execute(params).map(drop)
+}
+
 fn column(db: &Connection, select: &str) -> Result<Vec<String>, Abort> {
     Ok(rows(db, select, [])?.into_iter().map(|(text,)| text).collect())
 }
@@ -213,11 +217,11 @@ fn column(db: &Connection, select: &str) -> Result<Vec<String>, Abort> {
 /// The space's row, for writing to it.
 fn space_id(db: &Connection, space: &Space) -> Result<i64, Abort> {
     let key = [&space.tenant, &space.owner];
-    if !space.is_installed {
-        db.prepare_cached("INSERT OR IGNORE INTO spaces (tenant, owner) VALUES (?, ?)")?.execute(key)?;
+    match rows(db, "SELECT id FROM spaces WHERE tenant = ? AND owner = ?", key)?.pop() {
+        Some((id,)) => Ok(id),
+        None if space.is_installed => Err(Error::new(ErrorCode::SessionExpired, "the plugin has been purged").into()),
+        None => Ok(db.prepare_cached("INSERT INTO spaces (tenant, owner) VALUES (?, ?)")?.insert(key)?),
     }
-    let found = rows(db, "SELECT id FROM spaces WHERE tenant = ? AND owner = ?", key)?.pop();
-    Ok(found.map(|(id,)| id).ok_or_else(|| Error::new(ErrorCode::SessionExpired, "the plugin has been purged"))?)
 }
 
 /// Why a piece of database work stopped.

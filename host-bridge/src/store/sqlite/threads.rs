@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::{Abort, failure, schema};
+use super::{Abort, failure, run, schema};
 use crate::{Error, Result};
 
 const READERS: usize = 2;
@@ -94,23 +94,35 @@ fn spawn(name: &str, serve: impl FnOnce() + Send + 'static) -> Result<()> {
     std::thread::Builder::new().name(name.into()).spawn(serve).map(drop).map_err(failure)
 }
 
-fn serve_writes(mut db: Connection, queue: &Receiver<Box<dyn Write>>) {
+fn serve_writes(db: Connection, queue: &Receiver<Box<dyn Write>>) {
     for first in queue {
         let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(GROUP).collect();
-        let committed = commit(&mut db, &mut group).map_err(failure);
+        let committed = commit(&db, &mut group).map_err(failure);
+        if !db.is_autocommit()
+            && let Err(cause) = run(&db, "ROLLBACK", [])
+        {
+            tracing::warn!("cannot undo a failed write: {cause}");
+        }
         for write in group {
             write.answer(committed.clone());
         }
     }
 }
 
-fn commit(db: &mut Connection, group: &mut [Box<dyn Write>]) -> rusqlite::Result<()> {
-    let mut transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for write in group {
-        let savepoint = transaction.savepoint()?;
-        if write.apply(&savepoint)? { savepoint.commit()? } else { savepoint.finish()? }
+/// With statements that are prepared once, which the library's own transactions are not.
+fn commit(db: &Connection, group: &mut [Box<dyn Write>]) -> rusqlite::Result<()> {
+    run(db, "BEGIN IMMEDIATE", [])?;
+    if let [only] = group {
+        return run(db, if only.apply(db)? { "COMMIT" } else { "ROLLBACK" }, []);
     }
-    transaction.commit()
+    for write in group {
+        run(db, "SAVEPOINT one", [])?;
+        if !write.apply(db)? {
+            run(db, "ROLLBACK TO one", [])?;
+        }
+        run(db, "RELEASE one", [])?;
+    }
+    run(db, "COMMIT", [])
 }
 
 trait Write: Send {
