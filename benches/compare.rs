@@ -105,7 +105,8 @@ impl<'a> Comparison<'a> {
         println!("|---|---|---|---|---|---|---|");
         let show = |value: f64| format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) });
         for entry @ Entry { work, target, sides, .. } in &self.entries {
-            let [ours, floor, child, theirs, lead] = [sides[0].2, sides[1].2, sides[2].2, entry.extism(), entry.lead()].map(show);
+            let [ours, floor, child, theirs, lead] =
+                [sides[0].2, sides[1].2, sides[2].2, entry.extism(), entry.lead()].map(show);
             let verdict = if entry.lead() < *target { ", missed" } else { "" };
             println!("| {work} | {ours} | {theirs} | {lead}x | {target}x{verdict} | {floor} | {child} |");
         }

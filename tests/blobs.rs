@@ -16,10 +16,9 @@ async fn open(host: &Host, folder: &std::path::Path, door: Door) -> Client {
 }
 
 pub fn blob_files(lab: &Lab) -> usize {
-    std::fs::read_dir(lab.home().join("blobs"))
-        .unwrap()
-        .filter(|entry| entry.as_ref().unwrap().path().is_file())
-        .count()
+    let files = std::fs::read_dir(lab.home().join(if lab.shared.is_some() { "uploads" } else { "blobs" })).unwrap();
+    files.filter(|entry| entry.as_ref().unwrap().path().is_file()).count()
+        + lab.shared.as_ref().map_or(0, |it| it.objects())
 }
 
 #[tokio::test]
@@ -126,7 +125,7 @@ async fn an_upload_is_discarded_when_its_session_is_dropped_or_it_lies_idle() {
 
 #[tokio::test]
 async fn a_database_of_format_1_is_migrated_with_its_values() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let folder = lab.door_plugin("a", STORAGE);
     open(&lab.host().await, &folder, Door::Json).await.ok("storage.set", json!({ "key": "k", "value": 1 })).await;
     let back_to_1 =

@@ -192,7 +192,7 @@ async fn a_failed_upgrade_leaves_the_old_version_working() {
 
 #[tokio::test]
 async fn uninstalling_keeps_data_for_an_explicit_upgrade_and_purging_does_not() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let host = lab.host().await;
     filled(&lab, &host, "a").await;
     let again = package(&lab, "a", STORES);
@@ -326,7 +326,7 @@ async fn granting_fetch_respects_an_earlier_choice_of_hosts() {
 
 #[tokio::test]
 async fn a_secret_is_unset_by_another_header_and_erased_by_uninstalling() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let host = lab.host().await;
     let version = |header| {
         let permissions = "[permissions]\noptional = ['net.fetch']\nhosts = ['a.example']";
@@ -345,7 +345,7 @@ async fn a_secret_is_unset_by_another_header_and_erased_by_uninstalling() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_write_from_a_host_that_has_not_heard_of_a_purge_leaves_nothing() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let client = filled(&lab, &lab.host().await, "a").await;
     lab.host().await.purge("a").await.unwrap();
     client.refused("storage.set", json!({ "key": "k", "value": 1 }), ErrorCode::SessionExpired).await;

@@ -100,7 +100,7 @@ fn consent_is_asked_for_unless_a_flag_gives_it() {
 
 #[test]
 fn the_shell_takes_its_files_from_flags() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let folder = lab.door_plugin("a", "[permissions]\noptional = ['files.dialog', 'ui.open_external']");
     let ask = |method: &str, params: Value, flags: &[&str]| {
         let input = json!({ "method": method, "params": params }).to_string();

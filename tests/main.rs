@@ -1,9 +1,11 @@
 //! End-to-end tests, through the `witcell` crate and the `witcell` binary.
 
 mod agent;
+mod backup;
 mod blobs;
 mod bridge_cli;
 mod cli;
+mod cluster;
 mod codec;
 mod compile;
 mod conformance;

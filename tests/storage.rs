@@ -54,7 +54,7 @@ async fn values_are_set_read_replaced_and_deleted() {
 
 #[tokio::test]
 async fn an_acknowledged_write_is_committed_and_outlives_its_host() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let session = probe(&lab.host().await).await;
     set(&session, "k", json!([1])).await.unwrap();
     let db = rusqlite::Connection::open(lab.home().join("witcell.db")).unwrap();
@@ -157,7 +157,7 @@ async fn data_over_a_lowered_quota_can_be_read_and_shrunk() {
 
 #[tokio::test]
 async fn a_newer_database_is_refused_and_left_alone() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let file = lab.home().join("witcell.db");
     rusqlite::Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
     let before = std::fs::read(&file).unwrap();

@@ -70,6 +70,10 @@ enum Command {
     Manage(manage::Command),
     /// Print the log of plugins' calls to the workspace API
     Audit(audit::Args),
+    /// Write all tenants' installations and data to a file, as a backup or to move them
+    Export(commands::backup::Args),
+    /// Fill an empty store from an export
+    Import(commands::backup::Args),
     /// List the workspace API's operations, or choose its backend
     #[command(subcommand)]
     Workspace(workspace::Command),
@@ -110,6 +114,8 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Keygen(args) => pack::keygen(args)?,
             Command::Install(args) => install::run(args, &state).await?,
             Command::Audit(args) => audit::run(args, &state).await?,
+            Command::Export(args) => commands::backup::export(args, &state).await?,
+            Command::Import(args) => commands::backup::import(args, &state).await?,
             Command::Workspace(command) => workspace::run(command, &state).await?,
             Command::Manage(command) => manage::run(command, &state).await?,
         }

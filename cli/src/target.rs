@@ -16,6 +16,12 @@ pub struct State {
     /// The folder for installations, stored data and compiled code [default: the platform's data folder]
     #[arg(long, global = true, env = "WITCELL_HOME", value_name = "DIR")]
     home: Option<PathBuf>,
+    /// A PostgreSQL database for installations and data, which several nodes may share [default: SQLite in the home folder]
+    #[arg(long, global = true, env = "WITCELL_STORE", hide_env_values = true, value_name = "URL")]
+    store: Option<String>,
+    /// s3://BUCKET/PREFIX or a shared folder, for the bytes of blobs and packages [default: the home folder]
+    #[arg(long, global = true, env = "WITCELL_BLOBS", hide_env_values = true, value_name = "URL")]
+    blobs: Option<String>,
     /// The tenant to act in
     #[arg(long, global = true, default_value = "default", value_name = "ID")]
     pub tenant: String,
@@ -78,7 +84,8 @@ impl State {
     }
 
     pub fn builder(&self) -> anyhow::Result<HostBuilder> {
-        self.builder_at(&self.home()?)
+        let builder = self.store.iter().fold(self.builder_at(&self.home()?)?, HostBuilder::store);
+        Ok(self.blobs.iter().fold(builder, HostBuilder::blobs))
     }
 
     /// A host whose data goes with the folder.

@@ -9,11 +9,10 @@ use std::time::Duration;
 use serde_json::Value;
 use witcell_runtime::{RuntimeBuilder, Threads};
 
-use crate::blobs::BlobFiles;
 use crate::capability::net::Network;
 use crate::capability::services::Service;
 use crate::host::{Settings, Shared};
-use crate::store::sqlite::Sqlite;
+use crate::store::Place;
 use crate::{
     Bounds, Caller, Compiler, EndedCall, Executor, Host, JsonText, Limits, Params, Quotas, Result, Results,
     WorkspaceError, WorkspaceOperation, blocking, permission, wit,
@@ -26,6 +25,7 @@ pub struct HostBuilder {
     runtime: RuntimeBuilder,
     settings: Settings,
     network: Network,
+    place: Place,
 }
 
 impl HostBuilder {
@@ -43,7 +43,7 @@ impl HostBuilder {
             hint: None,
             on_call: None,
         };
-        Self { home, runtime, settings, network: Network::default() }
+        Self { home, runtime, settings, network: Network::default(), place: Place::default() }
     }
 
     /// Sets the limits of workers whose manifest asks for none. The ceilings cap them.
@@ -92,6 +92,27 @@ impl HostBuilder {
     /// Keeps compiled code in this private folder, and not in the home folder. Whoever can write to it can run native code.
     pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
         self.runtime.cache = Some(folder.into());
+        self
+    }
+
+    /// Keeps installations and data in the PostgreSQL database at this URL, which several hosts may share, and not in
+    /// the home folder. It needs the feature `postgres`.
+    pub fn store(mut self, url: impl Into<String>) -> Self {
+        self.place.store = Some(url.into());
+        self
+    }
+
+    /// Keeps the bytes of blobs, and with a [store](Self::store) those of packages, at `s3://BUCKET/PREFIX` or in a
+    /// shared folder. It needs the feature `postgres`.
+    pub fn blobs(mut self, url: impl Into<String>) -> Self {
+        self.place.blobs = Some(url.into());
+        self
+    }
+
+    /// Answers other hosts' [questions](Host::ask_nodes), given the tenant. It must not block, and an answer of
+    /// more than 7,000 bytes may be dropped.
+    pub fn answer_nodes(mut self, answer: impl Fn(&str, &str) -> Option<String> + Send + Sync + 'static) -> Self {
+        self.place.answerer = Some(Arc::new(answer));
         self
     }
 
@@ -265,19 +286,20 @@ impl HostBuilder {
 
     /// Opens the home folder, creating it if need be.
     pub async fn build(self) -> Result<Host> {
-        let Self { home, mut runtime, settings, network } = self;
+        let Self { home, mut runtime, settings, network, place } = self;
         settings.catalogue.check(|id| settings.permissions.contains(id))?;
         wit::define(&mut runtime.imports, &settings.quotas);
+        let (store, blobs) = place.open(&home, &network.roots).await?;
         let shared = blocking(move || -> Result<_> {
             Ok(Arc::new(Shared {
                 runtime: runtime.build()?,
-                store: Box::new(Sqlite::open(&home.join("witcell.db"))?),
-                blobs: BlobFiles::new(home.join("blobs")),
                 chores: Threads::start("witcell-chores", NonZeroUsize::MIN)?,
                 live: Default::default(),
                 backlogs: Default::default(),
                 journals: Default::default(),
-                skills: home.join("skills"),
+                skills: home.join(if store.cluster().is_some() { "skill-copies" } else { "skills" }),
+                store,
+                blobs,
                 workspace_turns: Default::default(),
                 network,
                 settings,
@@ -285,6 +307,8 @@ impl HostBuilder {
         });
         let shared = shared.await?;
         shared.sweep_uploads().await?;
+        shared.empty_blob_trash(None).await?;
+        shared.keep_sweeping();
         Ok(Host::new(shared))
     }
 }

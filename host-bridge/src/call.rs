@@ -123,6 +123,7 @@ impl<'a> Call<'a> {
 /// Checks that the session may call `worker` under `policy`, and returns the limits.
 pub(crate) fn admit(ctx: &Ctx, worker: &Worker, policy: Option<&str>) -> Result<Limits> {
     ctx.check_open()?;
+    ctx.plugin.check_confirmed()?;
     if let Some(service) =
         worker.requires.iter().find(|service| !ctx.plugin.access.read().providers.contains_key(*service))
     {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use witcell_runtime::{Backlog, Runtime, Threads};
 
 use crate::activity::Journals;
-use crate::blobs::BlobFiles;
+use crate::blobs::Vault;
 use crate::capability::net::Network;
 use crate::capability::services::Service;
 use crate::install::Live;
@@ -46,7 +46,7 @@ impl Drop for Anchor {
 pub(crate) struct Shared {
     pub runtime: Runtime,
     pub store: Box<dyn Store>,
-    pub blobs: BlobFiles,
+    pub blobs: Arc<dyn Vault>,
     pub network: Network,
     pub settings: Settings,
     pub live: Live,
@@ -54,7 +54,7 @@ pub(crate) struct Shared {
     pub chores: Threads,
     pub backlogs: Mutex<HashMap<Arc<str>, Backlog>>,
     pub journals: Journals,
-    /// The folder of the local workspaces' skills.
+    /// The folder of the local workspaces' skills, or of this node's copies.
     pub skills: PathBuf,
     pub workspace_turns: Mutex<HashMap<Arc<str>, Arc<tokio::sync::Mutex<()>>>>,
 }
@@ -110,6 +110,21 @@ impl Host {
     /// with no grants. Its data is kept under its path. Add grants, then await it.
     pub fn load(&self, path: impl Into<PathBuf>) -> Load {
         Load::new(self.clone(), path.into())
+    }
+
+    /// Puts a question to the other hosts on the same [store](HostBuilder::store), and returns what their
+    /// [answerers](HostBuilder::answer_nodes) say within two seconds. With SQLite there are none.
+    pub async fn ask_nodes(&self, question: &str) -> Result<Vec<String>> {
+        match self.tenant.shared.store.cluster() {
+            Some(cluster) => cluster.ask(&self.tenant.id, question).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Fails while this host refuses the calls of installed plugins, because it cannot confirm their grants.
+    pub async fn check_ready(&self) -> Result<()> {
+        self.tenant.shared.start_watching().await?;
+        self.tenant.shared.live.watch.check_confirmed()
     }
 
     /// Runs a [recording](crate::Recording::to_bytes) again, on the component in it or on that of `changed`.

@@ -22,6 +22,7 @@
 mod access;
 mod activity;
 mod agent;
+mod backup;
 mod blobs;
 mod builder;
 mod call;
@@ -100,14 +101,25 @@ fn random_id() -> String {
     hex(&random_bytes::<16>())
 }
 
-/// Creates a file, and the folders above it, that only this account can read.
-fn private_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
-    let (mut folder, mut file) = (std::fs::DirBuilder::new(), std::fs::File::options());
+/// An error's message, with those of its sources.
+#[cfg(feature = "postgres")]
+fn causes(error: &dyn std::error::Error) -> String {
+    Vec::from_iter(std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)).join(": ")
+}
+
+/// Creates a folder, and those above it, that only this account can read.
+fn private_folder(path: &std::path::Path) -> std::io::Result<()> {
+    let mut folder = std::fs::DirBuilder::new();
     #[cfg(unix)]
-    {
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-    }
-    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
+}
+
+/// The same for a new file.
+fn private_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
+    let mut file = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    path.parent().map_or(Ok(()), private_folder)?;
     file.write(true).create_new(true).open(path)
 }

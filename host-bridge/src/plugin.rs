@@ -199,6 +199,12 @@ impl PluginState {
         &self.tenant.shared
     }
 
+    /// Fails while its grants may have changed without this node's hearing of it.
+    #[inline]
+    pub fn check_confirmed(&self) -> Result<()> {
+        if self.identity.is_some() { self.host().live.watch.check_confirmed() } else { Ok(()) }
+    }
+
     /// Fails with `code` unless the plugin has `grant`.
     pub fn check_grant(&self, grant: &str, code: ErrorCode) -> Result<()> {
         if self.access.read().grants.contains(grant) { Ok(()) } else { Err(self.denial(grant, code)) }

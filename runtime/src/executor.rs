@@ -35,11 +35,16 @@ impl Threads {
 
     /// Starts `work` on the threads. It goes on if the handle is dropped.
     pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
-        self.0.as_ref().expect("present until dropped").spawn(work)
+        self.handle().spawn(work)
+    }
+
+    /// The handle of their runtime.
+    pub fn handle(&self) -> &tokio::runtime::Handle {
+        self.0.as_ref().expect("present until dropped").handle()
     }
 
     /// Runs `work` on the threads. Dropping the returned future drops `work`.
-    pub(crate) async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
+    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
         let task = self.spawn(work);
         let _abort = AbortOnDrop(task.abort_handle());
         joined(task.await)

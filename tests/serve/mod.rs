@@ -13,27 +13,27 @@ use tokio::net::TcpStream;
 
 use crate::support::{Lab, eventually, run, wat};
 
-const OWNER: &str = "token-of-the-owner";
-const OPERATOR: &str = "token-of-the-operator";
+pub const OWNER: &str = "token-of-the-owner";
+pub const OPERATOR: &str = "token-of-the-operator";
 const VIEWER: &str = "token-of-the-viewer";
-const STRANGER: &str = "token-of-another-tenant";
+pub const STRANGER: &str = "token-of-another-tenant";
 const OPERATIONS: &str = "/v1/plugins/test.plugin/operations";
 
-struct Served {
-    lab: Lab,
-    process: Child,
+pub struct Served {
+    pub lab: Lab,
+    pub process: Child,
     /// Its host and port.
-    address: String,
+    pub address: String,
 }
 
-struct Answer {
-    status: u16,
+pub struct Answer {
+    pub status: u16,
     head: String,
-    body: String,
+    pub body: String,
 }
 
 impl Answer {
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         self.body.parse().unwrap_or_else(|_| panic!("{}{}", self.head, self.body))
     }
 
@@ -41,11 +41,11 @@ impl Answer {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
-    fn refusal(&self) -> (u16, String) {
+    pub fn refusal(&self) -> (u16, String) {
         (self.status, self.json()["error"]["code"].as_str().unwrap().into())
     }
 
-    async fn read(mut stream: TcpStream) -> Self {
+    pub async fn read(mut stream: TcpStream) -> Self {
         let mut bytes = Vec::new();
         // A server that refuses a request unread may reset the connection after its answer.
         let _ = stream.read_to_end(&mut bytes).await;
@@ -57,12 +57,16 @@ impl Answer {
 
 impl Served {
     /// With the hostile guest installed as `test.plugin`, which has a page.
-    fn new(flags: &[&str]) -> Self {
+    pub fn new(flags: &[&str]) -> Self {
         let lab = Lab::new();
         let rest = "[permissions]\noptional = ['storage.blob']\n[[contributions.workspaces]]\nid = 'w'\nentry = 'payload/a.html'";
         let folder = lab.plugin(&wat("hostile"), rest);
         std::fs::write(folder.join("payload/a.html"), "\u{feff}<p>Hello").unwrap();
         run(lab.witcell().arg("install").arg(folder).args(["--grant", "all"])).ok();
+        Self::start(lab, flags)
+    }
+
+    pub fn start(lab: Lab, flags: &[&str]) -> Self {
         let entries = [(OPERATOR, "default", "operator"), (VIEWER, "default", "viewer"), (STRANGER, "other", "owner")]
             .map(|(token, tenant, role)| {
                 format!("[[tokens]]\r\ntoken = '{token}'\r\ntenant = '{tenant}'\r\nrole = '{role}'\r\n")
@@ -87,16 +91,16 @@ impl Served {
         stream
     }
 
-    async fn raw(&self, line: &str, headers: &str) -> Answer {
+    pub async fn raw(&self, line: &str, headers: &str) -> Answer {
         Answer::read(self.send(line, headers, b"").await).await
     }
 
-    async fn ask(&self, token: &str, line: &str, body: impl AsRef<[u8]>) -> Answer {
+    pub async fn ask(&self, token: &str, line: &str, body: impl AsRef<[u8]>) -> Answer {
         Answer::read(self.send(line, &bearer(token), body.as_ref()).await).await
     }
 
     /// Starts a call that never ends by itself.
-    async fn spin(&self, id: &str) -> TcpStream {
+    pub async fn spin(&self, id: &str) -> TcpStream {
         let stream = self.send(&format!("POST {OPERATIONS}/spin?request_id={id}"), &bearer(OPERATOR), b"").await;
         self.until_state(id, "running").await;
         stream

@@ -5,27 +5,46 @@ pub mod desk;
 pub mod guests;
 pub mod random;
 pub mod server;
+pub mod stores;
 
 use std::fmt::Debug;
 use std::fs;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
 use tempfile::TempDir;
 use witcell::{Bounds, Error, ErrorCode, Host, HostBuilder, Outcome, Plugin, Session};
 
+use self::stores::Stores;
+
 /// A throwaway folder with a home in it.
 pub struct Lab {
     folder: TempDir,
     plugins: AtomicUsize,
+    pub shared: Option<Arc<Stores>>,
 }
 
 impl Lab {
-    /// With a cache of compiled code that all tests share.
+    /// Under `tests/cluster/with-services` its data is in PostgreSQL and S3.
     pub fn new() -> Self {
+        Self { shared: std::env::var_os("WITCELL_TEST_STORE").map(|_| Arc::new(Stores::new())), ..Self::local() }
+    }
+
+    /// Another node of the same stores.
+    pub fn peer(&self) -> Self {
+        Self { shared: Some(self.stores().clone()), ..Self::local() }
+    }
+
+    pub fn stores(&self) -> &Arc<Stores> {
+        self.shared.as_ref().expect("this runs under tests/cluster/with-services")
+    }
+
+    /// Always on SQLite and files, with a cache of compiled code that all tests share.
+    pub fn local() -> Self {
         let lab = Self::cold();
         let cache = guests::scratch("code").join("cache");
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&cache).unwrap();
@@ -35,7 +54,7 @@ impl Lab {
     }
 
     pub fn cold() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), plugins: AtomicUsize::new(0) }
+        Self { folder: tempfile::tempdir().unwrap(), plugins: AtomicUsize::new(0), shared: None }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -62,7 +81,8 @@ impl Lab {
         // Many hosts run at once, and each reserves address space for its pool.
         bounds.instances = 64;
         change(&mut bounds);
-        Host::builder(self.home()).bounds(bounds)
+        let builder = Host::builder(self.home()).bounds(bounds);
+        self.shared.iter().fold(builder, |builder, shared| builder.store(&shared.store).blobs(&shared.blobs))
     }
 
     pub async fn host(&self) -> Host {
@@ -107,6 +127,7 @@ impl Lab {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.folder).env("WITCELL_HOME", self.home());
+        command.envs(self.shared.iter().flat_map(|it| [("WITCELL_STORE", &it.store), ("WITCELL_BLOBS", &it.blobs)]));
         command.env("CARGO_TARGET_DIR", guests::scratch("guest-target"));
         command
     }

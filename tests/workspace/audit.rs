@@ -63,7 +63,7 @@ async fn a_write_is_in_the_log_before_it_runs_and_after_it_is_cancelled() {
 
 #[tokio::test]
 async fn a_write_that_cannot_be_logged_is_not_run() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::new(&lab).await;
     let db = rusqlite::Connection::open(lab.home().join("witcell.db")).unwrap();
     db.execute_batch("CREATE TRIGGER full BEFORE INSERT ON activity BEGIN SELECT raise(FAIL, 'full'); END").unwrap();

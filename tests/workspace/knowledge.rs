@@ -97,7 +97,7 @@ async fn a_question_finds_the_sections_under_its_subject() {
 
 #[tokio::test]
 async fn bases_and_tenants_are_apart_and_deleting_leaves_nothing() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::new(&lab).await;
     let (base, other) = (office.base(json!({})).await, office.base(json!({})).await);
     assert_eq!(office.find(&base, "tea").await, [""; 0]);

@@ -85,7 +85,7 @@ async fn time_outs_and_cancellation_reach_the_request() {
 
 #[tokio::test]
 async fn each_tenant_has_its_own_backend() {
-    let (lab, server) = (Lab::new(), Server::start().await);
+    let (lab, server) = (Lab::local(), Server::start().await);
     let office = Office::new(&lab).await;
     office.create("pipeline", json!({ "name": "local" })).await;
     connect(&office, server.url("")).await;

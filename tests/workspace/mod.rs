@@ -33,13 +33,13 @@ async fn all_ids(host: &Host) -> Vec<String> {
 }
 
 /// A frame client of a plugin that has every operation.
-struct Office {
-    host: Host,
-    client: Client,
+pub struct Office {
+    pub host: Host,
+    pub client: Client,
 }
 
 impl Office {
-    async fn new(lab: &Lab) -> Self {
+    pub async fn new(lab: &Lab) -> Self {
         Self::in_host(lab, lab.host().await).await
     }
 
@@ -61,7 +61,7 @@ impl Office {
         Self { host, client }
     }
 
-    async fn ok(&self, id: &str, arguments: Value) -> Value {
+    pub async fn ok(&self, id: &str, arguments: Value) -> Value {
         let mut envelope = ask(&self.client, id, arguments).await;
         assert_eq!(envelope["ok"], true, "{id}: {envelope}");
         envelope["result"].take()
@@ -74,7 +74,7 @@ impl Office {
     }
 
     /// Returns the new record's id.
-    async fn create(&self, kind: &str, data: Value) -> Value {
+    pub async fn create(&self, kind: &str, data: Value) -> Value {
         let argument = if kind == "knowledge.base" { "kb" } else { kind.split('.').next().unwrap() };
         self.ok(&format!("{kind}.create"), json!({ format!("{argument}_data"): data })).await["uuid"].take()
     }

@@ -179,7 +179,7 @@ async fn records_are_bounded() {
 
 #[tokio::test]
 async fn a_database_of_format_2_is_migrated_with_its_installations() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     lab.host()
         .await
         .install(&Package::read(lab.plugin(&wat("counter"), "")).unwrap(), Consent::default())

@@ -48,7 +48,7 @@ async fn results_are_redacted() {
 
 #[tokio::test]
 async fn a_providers_keys_stay_only_while_its_endpoint_does() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::new(&lab).await;
     let (own, other) = ("https://me:pw@own.example/v1", "https://other.example/v1");
     for (change, keys, base_url) in [
@@ -72,7 +72,7 @@ async fn a_providers_keys_stay_only_while_its_endpoint_does() {
 
 #[tokio::test]
 async fn free_form_settings_keep_the_same_rule() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::new(&lab).await;
     let settings = json!({ "token": "t", "imap": "mail.own.example", "greeting": "hi" });
     for (name, value, kept) in [
@@ -100,7 +100,7 @@ async fn free_form_settings_keep_the_same_rule() {
 
 #[tokio::test]
 async fn a_mask_stands_only_for_what_is_stored_in_its_place() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::new(&lab).await;
     let (header, other) = (|name, value| json!({ "name": name, "value": value }), json!({ "name": "a", "value": "b" }));
     let prompt = "Use https://shop.example/?code=SAVE10 now";
@@ -137,7 +137,7 @@ async fn a_mask_stands_only_for_what_is_stored_in_its_place() {
 
 #[tokio::test]
 async fn a_model_cannot_redirect_its_providers_key_nor_take_its_own_elsewhere() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::new(&lab).await;
     let provider = json!({ "name": "a", "requester": "r", "base_url": "https://own.example" });
     let (own, other) = (office.create("provider", provider.clone()).await, office.create("provider", provider).await);

@@ -18,7 +18,7 @@ fn write(path: &str, content: &str) -> Value {
 
 #[tokio::test]
 async fn a_skill_is_a_folder_of_files() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let (office, skill) = (Office::new(&lab).await, json!({ "skill_name": "茶" }));
     let data = json!({ "name": "茶", "description": "a\"\n---\nname: b", "instructions": "---\nBoil.\n" });
     let created = office.ok("skill.create", json!({ "data": data })).await;
@@ -81,7 +81,7 @@ async fn a_skill_is_a_folder_of_files() {
 
 #[tokio::test]
 async fn a_folder_is_a_skill_however_it_was_saved() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::new(&lab).await;
     office.ok("skill.list", Value::Null).await;
     let (folder, name) = (shelf(&lab).join("My cafe\u{301} 1.0"), "My café 1.0");
@@ -108,7 +108,7 @@ async fn a_folder_is_a_skill_however_it_was_saved() {
 
 #[tokio::test]
 async fn no_path_leaves_its_skill() {
-    let lab = Lab::new();
+    let lab = Lab::local();
     let office = Office::with_quotas(&lab, |quotas| quotas.skills_total = 20_000).await;
     office.ok("skill.create", json!({ "data": { "name": "茶" } })).await;
     let outside = lab.write("outside/secret", "kept");

@@ -1,6 +1,7 @@
 //! The commands.
 
 pub mod audit;
+pub mod backup;
 pub mod bench;
 pub mod bridge;
 pub mod build;

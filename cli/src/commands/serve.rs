@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::flags::{Confining, read_secret};
-use crate::serve::{self, Metrics, Origins, Server, Tokens};
+use crate::serve::{self, Calls, Metrics, Origins, Server, Tokens};
 use crate::target::{self, State};
 use crate::terminal;
 
@@ -40,6 +40,9 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let metrics = Arc::<Metrics>::default();
     let counter = metrics.clone();
     let builder = args.confining.configure(state.builder()?).executor(target::dedicated());
+    let calls = Arc::<Calls>::default();
+    let ledger = calls.clone();
+    let builder = builder.answer_nodes(move |tenant, question| ledger.answer(tenant, question));
     let host = builder.on_call(move |call| counter.count_call(call)).build().await?;
     let (mut tokens, listener) = (Tokens::default(), serve::listen(SocketAddr::new(args.bind, args.port)).await?);
     if let Some(path) = &args.tokens {
@@ -55,7 +58,9 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
             state.tenant, state.role
         ));
     }
-    let (server, address) = (Arc::new(Server::new(tokens, args.origins, metrics)), listener.local_addr()?);
+    let mut server = Server::new(tokens, args.origins, metrics);
+    (server.calls, server.host) = (calls, Some(host.clone()));
+    let (server, address) = (Arc::new(server), listener.local_addr()?);
     let announce = || terminal::result(format_args!("http://{address}"));
     serve::serve(listener, (server, serve::api()), (args.max_connections, args.drain), announce).await?;
     host.flush().await;

@@ -35,13 +35,49 @@ impl Calls {
         work(self.0.lock().entry(tenant.into()).or_default())
     }
 
-    fn state(&self, tenant: &str, id: &str, ask: fn(&Session, &str) -> CallState) -> Json<Value> {
-        let state = self.ledger(tenant, |ledger| match ledger.live.get(id) {
-            Some(session) => ask(session, id),
+    fn state(&self, tenant: &str, Question { id, cancels }: &Question) -> CallState {
+        let ledgers = self.0.lock();
+        let Some(ledger) = ledgers.get(tenant) else { return CallState::Unknown };
+        match ledger.live.get(id) {
+            Some(session) if *cancels => session.cancel(id),
+            Some(session) => session.status(id),
             None => ledger.ended.iter().rfind(|(other, _)| other == id).map_or(CallState::Unknown, |(_, state)| *state),
-        });
-        Json(json!({ "state": state }))
+        }
     }
+
+    /// For another node.
+    pub fn answer(&self, tenant: &str, question: &str) -> Option<String> {
+        let state = self.state(tenant, &serde_json::from_str(question).ok()?);
+        (state != CallState::Unknown).then(|| json!(state).to_string())
+    }
+
+    /// Nothing is written down for a call. A node that is not running it asks the others.
+    async fn find(&self, member: &Member, question: Question) -> Reply<Json<Value>> {
+        let is_live = |state: &Value| *state == json!(CallState::Queued) || *state == json!(CallState::Running);
+        let own = self.state(&member.tenant, &question);
+        let mut states = Vec::from_iter((own != CallState::Unknown).then(|| json!(own)));
+        if !states.iter().any(is_live) && question.id.len() <= MAX_ID {
+            match member.host.ask_nodes(&json!(question).to_string()).await {
+                Ok(answers) => states.extend(answers.iter().filter_map(|answer| answer.parse::<Value>().ok())),
+                Err(cause) if states.is_empty() => return Err(cause.into()),
+                Err(_) => {}
+            }
+        }
+        // An id may have been used again, on another node.
+        let is_wanted = |state: &&Value| is_live(state) || question.cancels && **state == json!(CallState::Cancelled);
+        let state = states.iter().find(is_wanted).or(states.first());
+        Ok(Json(json!({ "state": state.unwrap_or(&json!(CallState::Unknown)) })))
+    }
+}
+
+/// No call has a longer one.
+const MAX_ID: usize = 1024;
+
+#[derive(Serialize, Deserialize)]
+struct Question {
+    #[serde(rename = "call")]
+    id: String,
+    cancels: bool,
 }
 
 #[derive(Deserialize)]
@@ -115,10 +151,10 @@ pub async fn call(
     Ok((status, Json(Answer { request_id, report: Report::of(&outcome) })).into_response())
 }
 
-pub async fn status(State(server): Shared, member: Member, Path(id): Path<String>) -> Json<Value> {
-    server.calls.state(&member.tenant, &id, Session::status)
+pub async fn status(State(server): Shared, member: Member, Path(id): Path<String>) -> Reply<Json<Value>> {
+    server.calls.find(&member, Question { id, cancels: false }).await
 }
 
-pub async fn cancel(State(server): Shared, member: Member, Path(id): Path<String>) -> Json<Value> {
-    server.calls.state(&member.tenant, &id, Session::cancel)
+pub async fn cancel(State(server): Shared, member: Member, Path(id): Path<String>) -> Reply<Json<Value>> {
+    server.calls.find(&member, Question { id, cancels: true }).await
 }

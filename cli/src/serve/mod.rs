@@ -15,6 +15,7 @@ mod tokens;
 use std::sync::Arc;
 
 use axum::Router;
+pub use calls::Calls;
 pub use connections::{Place, listen, serve};
 pub use metrics::Metrics;
 pub use origins::{Base, Origins};
@@ -34,7 +35,9 @@ pub struct Server {
     /// Under `witcell dev`, the one plugin, in place of the installed ones.
     pub only: Option<watch::Receiver<Option<Plugin>>>,
     pub frames: frames::Frames,
-    calls: calls::Calls,
+    pub calls: Arc<Calls>,
+    /// Whose readiness is the server's health.
+    pub host: Option<Host>,
     draining: CancellationToken,
 }
 
@@ -43,7 +46,7 @@ pub type Shared = axum::extract::State<Arc<Server>>;
 impl Server {
     pub fn new(tokens: Tokens, origins: Origins, metrics: Arc<Metrics>) -> Self {
         let (frames, calls, draining) = Default::default();
-        Self { tokens, origins, metrics, only: None, frames, calls, draining }
+        Self { tokens, origins, metrics, only: None, host: None, frames, calls, draining }
     }
 
     /// Resolves when the server has been asked to stop.

@@ -41,6 +41,7 @@ pub fn status_of(error: &Error) -> StatusCode {
         ErrorCode::Cancelled | ErrorCode::SessionExpired => StatusCode::CONFLICT,
         ErrorCode::PayloadTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         ErrorCode::Busy | ErrorCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+        ErrorCode::RequestFailed if error.is_retryable() => StatusCode::SERVICE_UNAVAILABLE,
         ErrorCode::RequestFailed => StatusCode::INTERNAL_SERVER_ERROR,
         ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         // The plugin failed, and not the server, so no proxy should try another.

@@ -124,7 +124,17 @@ pub fn api() -> Router<Arc<Server>> {
         document["paths"][path][method.to_lowercase()] = route.operation.take();
         router = route.add(router);
     }
-    router
-        .route("/openapi.json", get(async move || Json(document.clone())))
-        .route("/healthz", get(async || Json(json!({ "ok": true }))))
+    router.route("/openapi.json", get(async move || Json(document.clone()))).route("/healthz", get(health))
+}
+
+/// Without the cause, since anyone may ask.
+async fn health(axum::extract::State(server): super::Shared) -> impl axum::response::IntoResponse {
+    let is_ready = match &server.host {
+        Some(host) => host.check_ready().await.is_ok(),
+        None => true,
+    };
+    (
+        if is_ready { http::StatusCode::OK } else { http::StatusCode::SERVICE_UNAVAILABLE },
+        Json(json!({ "ok": is_ready })),
+    )
 }

@@ -1,112 +1,108 @@
-//! The bytes of blobs: one file each, named by the blob's id.
+//! The bytes of blobs, each named by the blob's id.
 //!
-//! A record always exists before its file does, and stays in the trash until the
-//! file is gone. So no crash leaves a file that the store does not know of.
+//! A record always exists before its bytes do, and stays in the trash until they
+//! are gone. So no crash leaves bytes that the store does not know of.
 
+mod files;
+#[cfg(feature = "postgres")]
+mod objects;
 mod upload;
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use tokio::sync::OnceCell;
+pub(crate) use files::BlobFiles;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+#[cfg(feature = "postgres")]
+pub(crate) use objects::Objects;
 pub(crate) use upload::Upload;
 
 use crate::host::Shared;
-use crate::{Error, ErrorCode, Result, blocking, invalid_request, private_file, random_id};
+use crate::{Error, ErrorCode, Result, blocking, invalid_request};
 
-pub(crate) struct BlobFiles {
-    folder: PathBuf,
-    /// This host's token, and the file that it keeps locked. The system drops the lock
-    /// when the process dies, which tells others that its uploads are abandoned.
-    lease: OnceCell<(String, File)>,
-}
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+const HOLD: &str = "trash held until";
+const LONGEST_HOLD: Duration = Duration::from_secs(6 * 3600);
 
-impl BlobFiles {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, lease: OnceCell::new() }
-    }
+type Content = Pin<Box<dyn tokio::io::AsyncRead + Send>>;
 
-    /// `id` always comes from a record, never from a plugin.
-    fn path(&self, id: &str) -> PathBuf {
-        self.folder.join(id)
-    }
-
-    async fn lease(&self) -> Result<String> {
-        let leases = self.folder.join("leases");
-        let take = move || {
-            let token = random_id();
-            // Locked before it has its name, or a sweep could take it for a dead one's.
-            let unnamed = leases.join(format!(".{token}"));
-            let file = private_file(&unnamed)?;
-            file.lock()?;
-            fs::rename(unnamed, leases.join(&token))?;
-            Ok((token, file))
-        };
-        Ok(self.lease.get_or_try_init(|| blocking(take)).await.map_err(failure)?.0.clone())
-    }
-
-    pub async fn open(&self, id: &str) -> Result<tokio::fs::File> {
-        tokio::fs::File::open(self.path(id)).await.map_err(read_failure)
-    }
-
-    pub async fn read(&self, id: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
-        let path = self.path(id);
-        let read = move || {
-            let (mut file, mut bytes) = (File::open(path)?, Vec::with_capacity(length as usize));
-            file.seek(SeekFrom::Start(offset))?;
-            file.take(length).read_to_end(&mut bytes).map(|_| bytes)
-        };
-        blocking(read).await.map_err(read_failure)
-    }
+/// Where bytes are kept. An id always comes from a record, never from a plugin.
+#[async_trait::async_trait]
+pub(crate) trait Vault: Send + Sync {
+    /// The local file that an upload is written to.
+    fn draft(&self, id: &str) -> PathBuf;
+    /// Makes a draft the blob's bytes, durably.
+    async fn keep(&self, id: &str) -> Result<()>;
+    async fn open(&self, id: &str) -> Result<Content>;
+    /// The range is within the blob.
+    async fn read(&self, id: &str, offset: u64, length: u64) -> Result<Vec<u8>>;
+    /// It is no failure if there is nothing to delete.
+    async fn delete(&self, id: &str) -> Result<()>;
+    /// Deletes drafts that no record will lead to. It blocks.
+    fn tidy(&self) {}
 }
 
 impl Shared {
     /// Discards the uploads of processes that have died.
     pub async fn sweep_uploads(&self) -> Result<()> {
-        let (leases, in_use) = (self.blobs.folder.join("leases"), self.store.upload_leases().await?);
-        let dead = blocking(move || {
-            let files = fs::read_dir(&leases).into_iter().flatten().flatten();
-            let mut tokens: BTreeSet<_> = files.filter_map(|file| file.file_name().into_string().ok()).collect();
-            tokens.extend(in_use.iter().cloned());
-            tokens.retain(|token| match File::open(leases.join(token)) {
-                Ok(file) => {
-                    !token.starts_with('.') && file.try_lock().is_ok() && fs::remove_file(leases.join(token)).is_ok()
-                }
-                Err(cause) => cause.kind() == io::ErrorKind::NotFound,
-            });
-            tokens.retain(|token| in_use.contains(token));
-            tokens
-        });
-        for token in dead.await {
-            self.store.upload_discard(token).await?;
-        }
-        self.empty_blob_trash().await
+        let vault = self.blobs.clone();
+        blocking(move || vault.tidy()).await;
+        self.store.discard_abandoned().await
     }
 
-    pub async fn empty_blob_trash(&self) -> Result<()> {
+    pub fn keep_sweeping(self: &Arc<Self>) {
+        self.chores.spawn(keep_sweeping(Arc::downgrade(self)));
+    }
+
+    /// Deletes the bytes of all that is in the trash, or of one id if it is.
+    pub async fn empty_blob_trash(&self, only: Option<&str>) -> Result<()> {
         let mut ids = self.store.trash().await?;
-        if ids.is_empty() {
+        ids.retain(|id| only.is_none_or(|only| only == id));
+        // Read after the trash, so that it covers whatever was deleted after an export began.
+        if ids.is_empty() || self.store.setting("", HOLD).await?.and_then(|it| it.parse().ok()) > Some(Timestamp::now())
+        {
             return Ok(());
         }
-        let folder = self.blobs.folder.clone();
-        // One that cannot be deleted now stays in the trash for the next time.
-        let is_gone = move |id: &String| {
-            fs::remove_file(folder.join(id)).err().is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound)
-        };
-        let gone = blocking(move || {
-            ids.retain(is_gone);
-            ids
-        });
-        self.store.trash_forget(gone.await).await
+        for batch in ids.chunks(32) {
+            let deleted = join_all(batch.iter().map(async |id| self.blobs.delete(id).await.map(|()| id.clone()))).await;
+            // What cannot be deleted now stays in the trash for the next time.
+            match Vec::from_iter(deleted.into_iter().flatten()) {
+                gone if gone.is_empty() => break,
+                gone => self.store.trash_forget(gone).await?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps all nodes from emptying the trash. The hold of a process that dies runs out by itself.
+    pub async fn hold_trash(&self, holds: bool) -> Result<()> {
+        self.store.set_setting("", HOLD, holds.then(|| (Timestamp::now() + LONGEST_HOLD).to_string())).await
     }
 }
 
-fn failure(cause: io::Error) -> Error {
+async fn keep_sweeping(host: Weak<Shared>) {
+    loop {
+        tokio::time::sleep(SWEEP_INTERVAL).await;
+        let Some(shared) = host.upgrade() else { return };
+        if let Err(cause) = shared.sweep_uploads().await.and(shared.empty_blob_trash(None).await) {
+            tracing::warn!("cannot look for abandoned uploads: {cause}");
+        }
+    }
+}
+
+fn failure(cause: std::io::Error) -> Error {
     Error::new(ErrorCode::RequestFailed, format!("the blob's file failed: {cause}"))
 }
 
-fn read_failure(cause: io::Error) -> Error {
-    if cause.kind() == io::ErrorKind::NotFound { invalid_request("the blob has been deleted") } else { failure(cause) }
+fn deleted() -> Error {
+    invalid_request("the blob has been deleted")
+}
+
+pub(crate) fn elsewhere() -> Error {
+    invalid_request(
+        "this store keeps its blobs in another place; give every node the same one (`--blobs`), or move with export and import",
+    )
 }

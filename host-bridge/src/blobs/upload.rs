@@ -29,11 +29,10 @@ impl Upload {
         }
         let filename = filename.as_deref().map(crate::shell::base_name).transpose()?;
         let (host, space) = (plugin.host().clone(), plugin.space.clone());
-        let lease = host.blobs.lease().await?;
         let upload =
             Self { host, space, blob: BlobRecord { id: random_id(), size: 0, media_type, filename }, open: true };
         let Self { host, space, blob, .. } = &upload;
-        host.store.upload_begin(space, blob.clone(), lease, host.settings.quotas.blob_count).await?;
+        host.store.upload_begin(space, blob.clone(), host.settings.quotas.blob_count).await?;
         upload.on_disk(|path| private_file(path).map(drop)).await
     }
 
@@ -70,7 +69,10 @@ impl Upload {
     pub async fn commit(uploads: Vec<Self>) -> Result<Vec<BlobRecord>> {
         let mut synced = Vec::new();
         for upload in uploads {
-            synced.push(upload.on_disk(sync).await?);
+            // The task owns the upload meanwhile, so a discard never overtakes its work.
+            let host = upload.host.clone();
+            let kept = host.chores.spawn(async move { upload.host.blobs.keep(&upload.blob.id).await.map(|()| upload) });
+            synced.push(kept.await.map_err(|cause| failure(cause.into()))??);
         }
         if let Some(first) = synced.first() {
             first.host.store.upload_commit(synced.iter().map(|upload| upload.blob.id.clone()).collect()).await?;
@@ -79,7 +81,7 @@ impl Upload {
     }
 
     pub async fn abort(mut self) -> Result<()> {
-        discard(&self.host, self.blob.id.clone()).await?;
+        discard(&self.host, &self.space, &self.blob.id).await?;
         self.close();
         Ok(())
     }
@@ -91,27 +93,30 @@ impl Upload {
 
     /// The thread owns the upload meanwhile, so a discard never overtakes its work.
     async fn on_disk(self, work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) -> Result<Self> {
-        blocking(move || work(&self.host.blobs.path(&self.blob.id)).map(|()| self)).await.map_err(failure)
+        blocking(move || work(&self.host.blobs.draft(&self.blob.id)).map(|()| self)).await.map_err(failure)
     }
 }
 
-fn sync(path: &Path) -> io::Result<()> {
-    File::options().append(true).open(path)?.sync_all()?;
-    // Its name must be durable too.
-    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
-}
-
-async fn discard(host: &Shared, id: String) -> Result<()> {
-    host.store.upload_discard(id).await?;
-    host.empty_blob_trash().await
+async fn discard(host: &Shared, space: &Space, id: &str) -> Result<()> {
+    host.store.upload_discard(space, id.into()).await?;
+    host.empty_blob_trash(Some(id)).await
 }
 
 impl Drop for Upload {
     fn drop(&mut self) {
         if self.open {
-            let (host, id) = (self.host.clone(), self.blob.id.clone());
+            let (host, space, id) = (self.host.clone(), self.space.clone(), self.blob.id.clone());
             self.host.chores.spawn(async move {
-                if let Err(cause) = discard(&host, id).await {
+                let weak = Arc::downgrade(&host);
+                let mut discarded = discard(&host, &space, &id).await;
+                drop(host);
+                // It counts against the quota, so it must not outlast an outage of the store.
+                while discarded.as_ref().is_err_and(Error::is_retryable) {
+                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                    let Some(host) = weak.upgrade() else { return };
+                    discarded = discard(&host, &space, &id).await;
+                }
+                if let Err(cause) = discarded {
                     tracing::warn!("an abandoned upload stays until this host ends: {cause}");
                 }
             });

@@ -130,8 +130,10 @@ impl Blobs {
 
     pub async fn delete(&self, name: &str) -> Result<()> {
         let host = self.0.plugin.host();
-        host.store.blob_delete(&self.0.plugin.space, self.0.blob_id(name)?.into()).await?;
-        host.empty_blob_trash().await
+        let id = self.0.blob_id(name)?;
+        host.store.blob_delete(&self.0.plugin.space, id.into()).await?;
+        self.0.last_read.lock().take();
+        host.empty_blob_trash(Some(id)).await
     }
 
     /// A blob never changes, and a deleted one has no bytes, so only the first of a run of reads asks the store.

@@ -41,7 +41,7 @@ impl Files {
     pub async fn export_blob(&self, blob: &str, suggested_filename: Option<String>) -> Result<bool> {
         let blob = self.0.own_blob(blob).await?;
         let name = base_name(&suggested_filename.or(blob.filename).unwrap_or_else(|| blob.id.clone()))?;
-        let content = Box::pin(self.0.plugin.host().blobs.open(&blob.id).await?);
+        let content = self.0.plugin.host().blobs.open(&blob.id).await?;
         self.0.shell.save_file(File { name, media_type: blob.media_type, content }).await
     }
 }

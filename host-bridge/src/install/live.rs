@@ -1,21 +1,16 @@
 //! The installations that are running in this process, kept in step with the store.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
 
 use super::record::{Record, State};
-use crate::host::{Shared, Tenant};
+use super::watch::Watch;
+use crate::host::Tenant;
 use crate::plugin::{Compiled, PluginState};
-use crate::store::Revision;
 use crate::{Error, ErrorCode, Package, Result, blocking};
-
-/// How often to look for changes that other processes have made.
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(crate) struct Live {
@@ -23,7 +18,7 @@ pub(crate) struct Live {
     plugins: Mutex<HashMap<Arc<str>, HashMap<String, Entry>>>,
     /// Makes refreshes take turns, so that an older reading never lands on a newer one.
     turn: tokio::sync::Mutex<()>,
-    watching: OnceCell<()>,
+    pub watch: Watch,
 }
 
 #[derive(Clone)]
@@ -34,6 +29,12 @@ struct Entry {
 }
 
 impl Live {
+    /// Tenants and ids.
+    pub(super) fn all(&self) -> Vec<(Arc<str>, String)> {
+        let plugins = self.plugins.lock();
+        plugins.iter().flat_map(|(tenant, own)| own.keys().map(|id| (tenant.clone(), id.clone()))).collect()
+    }
+
     pub fn clear(&self) {
         let plugins = std::mem::take(&mut *self.plugins.lock());
         drop(plugins);
@@ -58,14 +59,7 @@ impl Tenant {
     /// Makes it live, unless it has changed while it was being compiled.
     async fn start(&self, id: &str) -> Result<()> {
         let shared = &self.shared;
-        let watch = async || {
-            shared
-                .store
-                .latest_revision()
-                .await
-                .map(|seen| drop(shared.chores.spawn(watch(Arc::downgrade(shared), seen))))
-        };
-        shared.live.watching.get_or_try_init(watch).await?;
+        shared.start_watching().await?;
         let (revision, record) = self.installed(id).await?;
         if record.state == State::Disabled {
             return Err(Error::new(ErrorCode::PermissionDenied, format!("{id} is disabled")));
@@ -74,7 +68,15 @@ impl Tenant {
             let lost = Error::new(ErrorCode::RequestFailed, format!("the stored package of {id} is missing"));
             return if self.record(id).await?.0 == revision { Err(lost) } else { Ok(()) };
         };
-        let compiled = Compiled::of(shared, &blocking(move || Package::from_archive(&bytes)).await?).await?;
+        // Whoever can write to a bucket must not thereby get to run code under a plugin's grants.
+        let expected = shared.store.cluster().map(|_| record.digest.clone());
+        let read = blocking(move || {
+            Package::from_archive(&bytes)
+                .map(|package| expected.is_none_or(|it| it == package.digest()).then_some(package))
+        });
+        let changed =
+            || crate::invalid_package(format!("the stored package of {id} is not the one that was installed"));
+        let compiled = Compiled::of(shared, &read.await?.ok_or_else(changed)?).await?;
         let owner = record.identity.owner();
         let plugin = PluginState::new(self.clone(), compiled, Default::default(), &owner, Some(record.identity))?;
         let _turn = shared.live.turn.lock().await;
@@ -118,22 +120,4 @@ impl Tenant {
         plugins.lock().entry(self.id.clone()).or_default().insert(id.into(), Entry { plugin, providers });
         Ok(())
     }
-}
-
-async fn watch(host: Weak<Shared>, mut seen: Revision) {
-    loop {
-        tokio::time::sleep(WATCH_INTERVAL).await;
-        let Some(shared) = host.upgrade() else { return };
-        if let Err(cause) = catch_up(shared, &mut seen).await {
-            tracing::warn!("cannot look for changed grants: {cause}");
-        }
-    }
-}
-
-async fn catch_up(shared: Arc<Shared>, seen: &mut Revision) -> Result<()> {
-    for (revision, tenant, id) in shared.store.changes_after(*seen).await? {
-        Tenant { shared: shared.clone(), id: tenant.into() }.refresh_around(&id).await?;
-        *seen = revision;
-    }
-    Ok(())
 }

@@ -7,6 +7,7 @@ mod check;
 mod live;
 mod providers;
 mod record;
+mod watch;
 
 use std::collections::BTreeMap;
 
@@ -178,7 +179,7 @@ impl Host {
             let (revision, record) = self.tenant.record(id).await?;
             let owner = record.ok_or_else(|| not_installed(id))?.identity.owner();
             if self.tenant.commit(Change { id: id.into(), revision, owner, ..Change::default() }).await? {
-                return self.tenant.shared.empty_blob_trash().await;
+                return self.tenant.shared.empty_blob_trash(None).await;
             }
         }
     }

@@ -144,6 +144,7 @@ impl Ctx {
 
     pub fn require(&self, permission: &str) -> Result<()> {
         self.check_open()?;
+        self.plugin.check_confirmed()?;
         self.plugin.check_grant(permission, ErrorCode::PermissionDenied)
     }
 

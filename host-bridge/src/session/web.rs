@@ -44,7 +44,7 @@ impl Session {
         let plugin = &self.ctx.plugin;
         if let Some(id) = self.ctx.site.as_ref().and_then(|site| site.blob_id(path)) {
             let blob = self.ctx.own_blob(id).await?;
-            let content = Box::pin(plugin.host().blobs.open(&blob.id).await?);
+            let content = plugin.host().blobs.open(&blob.id).await?;
             return Ok((
                 File { name: blob.filename.unwrap_or(blob.id), media_type: blob.media_type, content },
                 blob.size,

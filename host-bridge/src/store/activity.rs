@@ -1,7 +1,15 @@
 //! The rows of a tenant's activity: workers' calls, and calls of the workspace API.
 
+use serde::Deserialize;
+
+/// The fields of an [`Activity`], in their order.
+pub(super) const COLUMNS: &str =
+    "id, time, owner, plugin, session, run, source, class, operation, risk, outcome, details, duration_us";
+pub(super) const STATUS: &str =
+    "CASE outcome WHEN 'ok' THEN 'completed' WHEN 'started' THEN 'running' ELSE 'failed' END";
+
 /// One call.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize)]
 pub(crate) struct Activity {
     /// Rises with each row. The store gives it.
     pub id: i64,
@@ -60,7 +68,24 @@ pub(crate) enum GroupBy {
     Run,
 }
 
+impl GroupBy {
+    /// The columns of a [`Group`], and the end of their query.
+    pub(super) fn query(self) -> (String, String) {
+        let key = match self {
+            Self::Plugin => "plugin",
+            Self::Session => "session",
+            Self::Run => "run",
+        };
+        let failures = format!("count(*) FILTER (WHERE {STATUS} = 'failed')");
+        (
+            format!("{key}, min(plugin), max(id), min(time), max(time), count(*), {failures}"),
+            format!("AND {key} IS NOT NULL GROUP BY 1 ORDER BY 3 DESC"),
+        )
+    }
+}
+
 /// The rows that share a plugin, a session or a run.
+#[derive(Deserialize)]
 pub(crate) struct Group {
     pub key: String,
     pub plugin: String,

@@ -4,12 +4,22 @@
 //! database shared by several nodes can enforce it. No SQL type crosses this line.
 
 pub(crate) mod activity;
-pub(crate) mod sqlite;
+pub(crate) mod cluster;
+mod place;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod sqlite;
+pub(crate) mod tables;
 
 use std::sync::Arc;
 
+pub(crate) use place::Place;
+use tokio::sync::mpsc::{Receiver, Sender};
+
 use self::activity::{Activity, Filter, Group, GroupBy, Page};
-use crate::{Error, ErrorCode, Result};
+use self::cluster::Cluster;
+use self::tables::{Cells, Load, Table};
+use crate::{Error, ErrorCode, Result, invalid_request};
 
 /// Whose data it is. Every query is confined to one.
 #[derive(Clone)]
@@ -80,6 +90,10 @@ pub(crate) struct Hit {
 
 #[async_trait::async_trait]
 pub(crate) trait Store: Send + Sync {
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        None
+    }
+
     /// Bytes in KV, and in blobs with open uploads.
     async fn usage(&self, space: &Space) -> Result<(u64, u64)>;
 
@@ -88,15 +102,16 @@ pub(crate) trait Store: Send + Sync {
     /// Applies all the writes durably if all of `expect` holds, and returns whether it did.
     async fn kv_write(&self, space: &Space, expect: Vec<KvEntry>, writes: Vec<KvEntry>, quota: u64) -> Result<bool>;
 
-    /// Opens an upload under a lease, which shows whether its process is still alive.
-    async fn upload_begin(&self, space: &Space, blob: BlobRecord, lease: String, max_count: u64) -> Result<()>;
+    /// Opens an upload under this host's lease, which shows whether its process is still alive.
+    async fn upload_begin(&self, space: &Space, blob: BlobRecord, max_count: u64) -> Result<()>;
     /// Reserves room for the upload to be `size` bytes.
     async fn upload_grow(&self, space: &Space, id: String, size: u64, quota: u64) -> Result<()>;
     /// Turns uploads into blobs, all or none.
     async fn upload_commit(&self, ids: Vec<String>) -> Result<()>;
-    /// Moves the upload with this id, or those with this lease, to the trash.
-    async fn upload_discard(&self, id_or_lease: String) -> Result<()>;
-    async fn upload_leases(&self) -> Result<Vec<String>>;
+    /// Moves an upload to the trash.
+    async fn upload_discard(&self, space: &Space, id: String) -> Result<()>;
+    /// The same for those of processes that have died.
+    async fn discard_abandoned(&self) -> Result<()>;
 
     /// The blob with this id, or all blobs, oldest first.
     async fn blobs(&self, space: &Space, id: Option<String>) -> Result<Vec<BlobRecord>>;
@@ -105,6 +120,14 @@ pub(crate) trait Store: Send + Sync {
     /// The ids whose bytes are still to be deleted.
     async fn trash(&self) -> Result<Vec<String>>;
     async fn trash_forget(&self, ids: Vec<String>) -> Result<()>;
+
+    /// What shows that a vault outside the home folder is this store's, if it has one.
+    async fn vault_mark(&self) -> Result<Option<String>> {
+        self.setting("", "vault").await
+    }
+    /// It has no effect on a store that has a mark, or blobs elsewhere.
+    #[cfg(feature = "postgres")]
+    async fn mark_vault(&self, mark: String) -> Result<()>;
 
     async fn installation(&self, tenant: &str, id: &str) -> Result<(Revision, Option<String>)>;
     /// Ids and records, in the order of the ids.
@@ -137,6 +160,32 @@ pub(crate) trait Store: Send + Sync {
     /// Adds to the number of calls that the tenant's workers have ever had.
     async fn count_calls(&self, tenant: &str, more: u64) -> Result<()>;
     async fn calls(&self, tenant: &str) -> Result<i64>;
+
+    async fn is_empty(&self) -> Result<bool>;
+    /// Sends the rows of all tables, in their order, as of one moment.
+    async fn dump(&self, rows: Sender<(&'static Table, Cells)>) -> Result<()>;
+    /// Fills an empty store, with all or nothing.
+    async fn fill(&self, steps: Receiver<Load>) -> Result<()>;
+}
+
+pub(crate) fn newer_format(version: usize, known: usize) -> Error {
+    let message = format!("it has format {version}, and this Witcell reads up to format {known}; use a newer Witcell");
+    Error::new(ErrorCode::RequestFailed, message)
+}
+
+fn purged() -> Error {
+    Error::new(ErrorCode::SessionExpired, "the plugin has been purged")
+}
+
+fn not_open() -> Error {
+    invalid_request("the upload is no longer open")
+}
+
+fn check_count(blobs: i64, most: u64) -> Result<()> {
+    if blobs as u64 >= most {
+        return Err(Error::new(ErrorCode::StorageQuotaExceeded, format!("a plugin has at most {most} blobs")));
+    }
+    Ok(())
 }
 
 /// A write that frees room always passes, so data over a lowered quota can shrink.

@@ -52,7 +52,11 @@ impl WorkspaceError {
 
 impl From<Error> for WorkspaceError {
     fn from(error: Error) -> Self {
-        Self::application(error.message()).with_details(json!({ "cause": error.code() }))
+        let mut details = json!({ "cause": error.code() });
+        if error.is_retryable() {
+            details["retryable"] = true.into();
+        }
+        Self::application(error.message()).with_details(details)
     }
 }
 

@@ -73,7 +73,7 @@ impl Gate {
             (_, Err(expired)) => expired.message().into(),
             (None, _) => plugin.host().settings.catalogue.unknown(id),
             (Some(entry), _) => match plugin.check_grant(id, ErrorCode::PermissionDenied) {
-                Ok(()) => return Ok(entry),
+                Ok(()) => return Ok(plugin.check_confirmed().map(|()| entry)?),
                 Err(denial) => denial.message().into(),
             },
         };

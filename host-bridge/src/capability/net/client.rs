@@ -47,19 +47,23 @@ impl Network {
     }
 }
 
-fn build(
-    extra: Vec<CertificateDer<'static>>,
-    policy: Policy,
-) -> Result<reqwest::Client, Box<dyn std::error::Error + Send + Sync>> {
+/// Trusts the system's authorities, and these.
+pub(crate) fn tls(extra: Vec<CertificateDer<'static>>) -> Result<rustls::ClientConfig, rustls::Error> {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     extra.into_iter().try_for_each(|root| roots.add(root))?;
     #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider adds minutes to a build")]
     let provider = rustls::crypto::ring::default_provider();
-    let mut tls = rustls::ClientConfig::builder_with_provider(Arc::new(provider))
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
+    let builder =
+        rustls::ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}
+
+fn build(
+    extra: Vec<CertificateDer<'static>>,
+    policy: Policy,
+) -> Result<reqwest::Client, Box<dyn std::error::Error + Send + Sync>> {
+    let mut tls = tls(extra)?;
     // Neither a connection nor a TLS session is reused, so none outlives its call or links two tenants.
     tls.resumption = rustls::client::Resumption::disabled();
     let builder = reqwest::Client::builder()

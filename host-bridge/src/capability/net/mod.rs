@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 pub(crate) use client::Network;
+#[cfg(feature = "postgres")]
+pub(crate) use client::tls;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
 use serde_json::json;

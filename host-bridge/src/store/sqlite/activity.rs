@@ -3,9 +3,7 @@
 use rusqlite::{Connection, Row, ToSql, params};
 
 use super::{Abort, rows};
-use crate::store::activity::{Activity, Filter, Group, GroupBy, Page};
-
-const STATUS: &str = "CASE outcome WHEN 'ok' THEN 'completed' WHEN 'started' THEN 'running' ELSE 'failed' END";
+use crate::store::activity::{Activity, COLUMNS, Filter, Group, GroupBy, Page, STATUS};
 
 /// Returns the last row's id.
 pub(super) fn add(db: &Connection, tenant: &str, new: &[Activity], keep: u64) -> Result<i64, Abort> {
@@ -100,11 +98,9 @@ pub(super) fn select(
     filter: &Filter,
     page: Page,
 ) -> Result<(Vec<Activity>, i64), Abort> {
-    let columns =
-        "id, time, owner, plugin, session, run, source, class, operation, risk, outcome, details, duration_us";
     let order = if page.oldest_first { "ASC" } else { "DESC" };
     let rest = format!("ORDER BY id {order} LIMIT {} OFFSET {}", page.limit.min(i64::MAX as usize), page.offset);
-    let found = query(db, (tenant, filter), (columns, &rest), |row| {
+    let found = query(db, (tenant, filter), (COLUMNS, &rest), |row| {
         let (id, time, owner, plugin, session, run, source, class, operation, risk, outcome, details, duration_us) =
             row.try_into()?;
         Ok(Activity {
@@ -128,13 +124,8 @@ pub(super) fn select(
 
 /// The one with the newest row first.
 pub(super) fn groups(db: &Connection, tenant: &str, filter: &Filter, by: GroupBy) -> Result<Vec<Group>, Abort> {
-    let key = match by {
-        GroupBy::Plugin => "plugin",
-        GroupBy::Session => "session",
-        GroupBy::Run => "run",
-    };
-    let columns = format!("{key}, min(plugin), max(id), min(time), max(time), count(*), sum({STATUS} = 'failed')");
-    query(db, (tenant, filter), (&columns, &format!("AND {key} NOT NULL GROUP BY 1 ORDER BY 3 DESC")), |row| {
+    let (columns, rest) = by.query();
+    query(db, (tenant, filter), (&columns, &rest), |row| {
         let (key, plugin, last_id, first_time, last_time, calls, failures) = row.try_into()?;
         Ok(Group { key, plugin, last_id, first_time, last_time, calls, failures })
     })

@@ -3,8 +3,8 @@
 use rusqlite::{Connection, params};
 
 use super::{Abort, rows, space_id};
-use crate::store::{BlobRecord, Space, check_total};
-use crate::{Error, ErrorCode, invalid_request};
+use crate::ErrorCode;
+use crate::store::{BlobRecord, Space, check_count, check_total, not_open};
 
 /// The number of blobs and uploads, and their bytes.
 fn totals(db: &Connection, space: i64) -> rusqlite::Result<(i64, i64)> {
@@ -27,11 +27,7 @@ pub(super) fn begin(
     max_count: u64,
 ) -> Result<(), Abort> {
     let space = space_id(db, space)?;
-    if totals(db, space)?.0 as u64 >= max_count {
-        return Err(
-            Error::new(ErrorCode::StorageQuotaExceeded, format!("a plugin has at most {max_count} blobs")).into()
-        );
-    }
+    check_count(totals(db, space)?.0, max_count)?;
     db.prepare_cached("INSERT INTO blobs (id, space, size, media_type, filename, lease) VALUES (?, ?, 0, ?, ?, ?)")?
         .execute(params![blob.id, space, blob.media_type, blob.filename, lease])?;
     Ok(())
@@ -53,7 +49,7 @@ pub(super) fn commit(db: &Connection, ids: &[String]) -> Result<(), Abort> {
 }
 
 fn still_open(rows_changed: usize) -> Result<(), Abort> {
-    if rows_changed == 1 { Ok(()) } else { Err(invalid_request("the upload is no longer open").into()) }
+    if rows_changed == 1 { Ok(()) } else { Err(not_open().into()) }
 }
 
 pub(super) fn discard(db: &Connection, id_or_lease: &str) -> Result<(), Abort> {

@@ -4,26 +4,37 @@ mod activity;
 mod blobs;
 mod installations;
 mod kv;
+mod leases;
 mod schema;
+mod tables;
 mod threads;
 mod workspace;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Params, Row};
+use tokio::sync::mpsc::{Receiver, Sender};
 
+use self::leases::Leases;
 use self::threads::Threads;
 use super::activity::{Activity, Filter, Group, GroupBy, Page};
-use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store, StoredRecord};
-use crate::{Error, ErrorCode, Result, private_file};
+use super::tables::{Cells, Load, Table};
+use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store, StoredRecord, purged};
+use crate::{Error, ErrorCode, Result, blocking, private_file};
 
-pub(crate) struct Sqlite(Threads);
+pub(crate) struct Sqlite {
+    threads: Threads,
+    file: PathBuf,
+    leases: Leases,
+}
 
 impl Sqlite {
-    pub fn open(file: &Path) -> Result<Self> {
+    pub fn open(home: &Path) -> Result<Self> {
+        let file = home.join("witcell.db");
         // It holds secrets, so it is not left to SQLite to create. If this fails, so will opening it.
-        let _ = private_file(file);
-        Threads::start(file).map(Self).map_err(|abort| Error::from(abort).about(file.display()))
+        let _ = private_file(&file);
+        let threads = Threads::start(&file).map_err(|abort| Error::from(abort).about(file.display()))?;
+        Ok(Self { threads, file, leases: Leases::new(home.join("blobs/leases")) })
     }
 
     /// For a write that may replace a secret. What it deletes is overwritten, and if it returns
@@ -32,14 +43,15 @@ impl Sqlite {
         &self,
         work: impl FnOnce(&Connection) -> Result<bool, Abort> + Send + 'static,
     ) -> Result<bool> {
-        let written = self.0.write(move |db| {
+        let written = self.threads.write(move |db| {
             db.pragma_update(None, "secure_delete", true)?;
             let written = work(db);
             db.pragma_update(None, "secure_delete", false)?;
             written
         });
         let written = written.await?;
-        if written && let Err(cause) = self.0.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)).await
+        if written
+            && let Err(cause) = self.threads.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)).await
         {
             tracing::warn!("cannot empty the database's log: {cause}");
         }
@@ -51,67 +63,78 @@ impl Sqlite {
 impl Store for Sqlite {
     async fn usage(&self, space: &Space) -> Result<(u64, u64)> {
         let space = space.clone();
-        self.0.read(move |db| blobs::usage(db, &space)).await
+        self.threads.read(move |db| blobs::usage(db, &space)).await
     }
 
     async fn kv_get(&self, space: &Space, key: String) -> Result<Option<String>> {
         let space = space.clone();
-        self.0.read(move |db| kv::get(db, &space, &key)).await
+        self.threads.read(move |db| kv::get(db, &space, &key)).await
     }
 
     async fn kv_keys(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<String>> {
         let space = space.clone();
-        self.0.read(move |db| kv::keys(db, &space, &prefix, &after, limit)).await
+        self.threads.read(move |db| kv::keys(db, &space, &prefix, &after, limit)).await
     }
 
     async fn kv_write(&self, space: &Space, expect: Vec<KvEntry>, writes: Vec<KvEntry>, quota: u64) -> Result<bool> {
         let space = space.clone();
-        self.0.write(move |db| kv::write(db, &space, &expect, &writes, quota)).await
+        self.threads.write(move |db| kv::write(db, &space, &expect, &writes, quota)).await
     }
 
-    async fn upload_begin(&self, space: &Space, blob: BlobRecord, lease: String, max_count: u64) -> Result<()> {
-        let space = space.clone();
-        self.0.write(move |db| blobs::begin(db, &space, &blob, &lease, max_count)).await
+    async fn upload_begin(&self, space: &Space, blob: BlobRecord, max_count: u64) -> Result<()> {
+        let (space, lease) = (space.clone(), self.leases.own().await?);
+        self.threads.write(move |db| blobs::begin(db, &space, &blob, &lease, max_count)).await
     }
 
     async fn upload_grow(&self, space: &Space, id: String, size: u64, quota: u64) -> Result<()> {
         let space = space.clone();
-        self.0.write(move |db| blobs::grow(db, &space, &id, size, quota)).await
+        self.threads.write(move |db| blobs::grow(db, &space, &id, size, quota)).await
     }
 
     async fn upload_commit(&self, ids: Vec<String>) -> Result<()> {
-        self.0.write(move |db| blobs::commit(db, &ids)).await
+        self.threads.write(move |db| blobs::commit(db, &ids)).await
     }
 
-    async fn upload_discard(&self, id_or_lease: String) -> Result<()> {
-        self.0.write(move |db| blobs::discard(db, &id_or_lease)).await
+    async fn upload_discard(&self, _: &Space, id: String) -> Result<()> {
+        self.threads.write(move |db| blobs::discard(db, &id)).await
     }
 
-    async fn upload_leases(&self) -> Result<Vec<String>> {
-        self.0.read(|db| column(db, "SELECT DISTINCT lease FROM blobs WHERE lease NOT NULL")).await
+    async fn discard_abandoned(&self) -> Result<()> {
+        let in_use =
+            self.threads.read(|db| column(db, "SELECT DISTINCT lease FROM blobs WHERE lease NOT NULL")).await?;
+        for lease in self.leases.dead(in_use).await {
+            self.threads.write(move |db| blobs::discard(db, &lease)).await?;
+        }
+        Ok(())
     }
 
     async fn blobs(&self, space: &Space, id: Option<String>) -> Result<Vec<BlobRecord>> {
         let space = space.clone();
-        self.0.read(move |db| blobs::select(db, &space, id.as_deref())).await
+        self.threads.read(move |db| blobs::select(db, &space, id.as_deref())).await
     }
 
     async fn blob_delete(&self, space: &Space, id: String) -> Result<()> {
         let space = space.clone();
-        self.0.write(move |db| blobs::delete(db, &space, &id)).await
+        self.threads.write(move |db| blobs::delete(db, &space, &id)).await
     }
 
     async fn trash(&self) -> Result<Vec<String>> {
-        self.0.read(|db| column(db, "SELECT id FROM trash")).await
+        self.threads.read(|db| column(db, "SELECT id FROM trash")).await
     }
 
     async fn trash_forget(&self, ids: Vec<String>) -> Result<()> {
-        self.0.write(move |db| blobs::forget(db, &ids)).await
+        self.threads.write(move |db| blobs::forget(db, &ids)).await
+    }
+
+    #[cfg(feature = "postgres")]
+    async fn mark_vault(&self, mark: String) -> Result<()> {
+        let insert = "INSERT OR IGNORE INTO settings SELECT '', 'vault', ? WHERE NOT EXISTS (SELECT 1 FROM blobs)";
+        self.threads.write(move |db| Ok(run(db, insert, [mark])?)).await
     }
 
     async fn installation(&self, tenant: &str, id: &str) -> Result<(Revision, Option<String>)> {
         let (tenant, id) = (tenant.to_owned(), id.to_owned());
-        self.0.read(move |db| installations::get(db, &tenant, &id)).await
+        self.threads.read(move |db| installations::get(db, &tenant, &id)).await
     }
 
     async fn installations(&self, tenant: &str) -> Result<Vec<(String, String)>> {
@@ -119,7 +142,7 @@ impl Store for Sqlite {
             "SELECT id, record FROM installations WHERE tenant = ? AND record NOT NULL ORDER BY id",
             tenant.to_owned(),
         );
-        self.0.read(move |db| rows(db, select, [tenant])).await
+        self.threads.read(move |db| rows(db, select, [tenant])).await
     }
 
     async fn change_installation(&self, tenant: &str, change: Change) -> Result<bool> {
@@ -129,21 +152,21 @@ impl Store for Sqlite {
 
     async fn package(&self, digest: &str) -> Result<Option<Vec<u8>>> {
         let (select, digest) = ("SELECT bytes FROM packages WHERE digest = ?", digest.to_owned());
-        Ok(self.0.read(move |db| rows(db, select, [digest])).await?.pop().map(|(bytes,)| bytes))
+        Ok(self.threads.read(move |db| rows(db, select, [digest])).await?.pop().map(|(bytes,)| bytes))
     }
 
     async fn latest_revision(&self) -> Result<Revision> {
-        self.0.read(installations::latest_revision).await
+        self.threads.read(installations::latest_revision).await
     }
 
     async fn changes_after(&self, revision: Revision) -> Result<Vec<(Revision, String, String)>> {
         let select = "SELECT revision, tenant, id FROM installations WHERE revision > ? ORDER BY revision";
-        self.0.read(move |db| rows(db, select, [revision])).await
+        self.threads.read(move |db| rows(db, select, [revision])).await
     }
 
     async fn setting(&self, tenant: &str, name: &'static str) -> Result<Option<String>> {
         let (select, tenant) = ("SELECT value FROM settings WHERE tenant = ? AND name = ?", tenant.to_owned());
-        Ok(self.0.read(move |db| rows(db, select, [&*tenant, name])).await?.pop().map(|(value,)| value))
+        Ok(self.threads.read(move |db| rows(db, select, [&*tenant, name])).await?.pop().map(|(value,)| value))
     }
 
     async fn set_setting(&self, tenant: &str, name: &'static str, value: Option<String>) -> Result<()> {
@@ -154,47 +177,61 @@ impl Store for Sqlite {
 
     async fn records(&self, tenant: &str) -> Result<(Revision, Vec<StoredRecord>)> {
         let tenant = tenant.to_owned();
-        self.0.read(move |db| workspace::records(db, &tenant)).await
+        self.threads.read(move |db| workspace::records(db, &tenant)).await
     }
 
     async fn edit_records(&self, tenant: &str, edit: Edit) -> Result<bool> {
         let tenant = tenant.to_owned();
-        self.0.write(move |db| workspace::edit(db, &tenant, &edit)).await
+        self.threads.write(move |db| workspace::edit(db, &tenant, &edit)).await
     }
 
     async fn search(&self, tenant: &str, base: String, terms: Vec<String>, limit: usize) -> Result<Vec<Hit>> {
         let tenant = tenant.to_owned();
-        self.0.search(move |db| workspace::search(db, &tenant, &base, &terms, limit)).await
+        self.threads.search(move |db| workspace::search(db, &tenant, &base, &terms, limit)).await
     }
 
     async fn log(&self, tenant: &str, rows: Vec<Activity>, keep: u64) -> Result<i64> {
         let tenant = tenant.to_owned();
-        self.0.write(move |db| activity::add(db, &tenant, &rows, keep)).await
+        self.threads.write(move |db| activity::add(db, &tenant, &rows, keep)).await
     }
 
     async fn log_outcome(&self, tenant: &str, row: Activity) -> Result<()> {
         let tenant = tenant.to_owned();
-        self.0.write(move |db| activity::settle(db, &tenant, &row)).await
+        self.threads.write(move |db| activity::settle(db, &tenant, &row)).await
     }
 
     async fn activity(&self, tenant: &str, filter: Filter, page: Page) -> Result<(Vec<Activity>, i64)> {
         let tenant = tenant.to_owned();
-        self.0.read(move |db| activity::select(db, &tenant, &filter, page)).await
+        self.threads.read(move |db| activity::select(db, &tenant, &filter, page)).await
     }
 
     async fn activity_groups(&self, tenant: &str, filter: Filter, by: GroupBy) -> Result<Vec<Group>> {
         let tenant = tenant.to_owned();
-        self.0.read(move |db| activity::groups(db, &tenant, &filter, by)).await
+        self.threads.read(move |db| activity::groups(db, &tenant, &filter, by)).await
     }
 
     async fn count_calls(&self, tenant: &str, more: u64) -> Result<()> {
         let tenant = tenant.to_owned();
-        self.0.write(move |db| activity::count_calls(db, &tenant, more)).await
+        self.threads.write(move |db| activity::count_calls(db, &tenant, more)).await
     }
 
     async fn calls(&self, tenant: &str) -> Result<i64> {
         let tenant = tenant.to_owned();
-        self.0.read(move |db| activity::calls(db, &tenant)).await
+        self.threads.read(move |db| activity::calls(db, &tenant)).await
+    }
+
+    async fn is_empty(&self) -> Result<bool> {
+        self.threads.read(tables::is_empty).await
+    }
+
+    async fn dump(&self, rows: Sender<(&'static Table, Cells)>) -> Result<()> {
+        let file = self.file.clone();
+        Ok(blocking(move || tables::dump(&file, &rows)).await?)
+    }
+
+    async fn fill(&self, steps: Receiver<Load>) -> Result<()> {
+        let file = self.file.clone();
+        Ok(blocking(move || tables::fill(&file, steps)).await?)
     }
 }
 
@@ -219,7 +256,7 @@ fn space_id(db: &Connection, space: &Space) -> Result<i64, Abort> {
     let key = [&space.tenant, &space.owner];
     match rows(db, "SELECT id FROM spaces WHERE tenant = ? AND owner = ?", key)?.pop() {
         Some((id,)) => Ok(id),
-        None if space.is_installed => Err(Error::new(ErrorCode::SessionExpired, "the plugin has been purged").into()),
+        None if space.is_installed => Err(purged().into()),
         None => Ok(db.prepare_cached("INSERT INTO spaces (tenant, owner) VALUES (?, ?)")?.insert(key)?),
     }
 }

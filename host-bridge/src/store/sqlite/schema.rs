@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::Abort;
-use crate::{Error, ErrorCode};
+use crate::store::newer_format;
 
 /// Step `n` takes the format from version `n` to `n + 1`, which `user_version` records.
 /// Released steps never change.
@@ -68,7 +68,8 @@ const MIGRATIONS: &[&str] = &[
         base     TEXT NOT NULL,
         file     TEXT NOT NULL,
         position INTEGER NOT NULL,
-        text     TEXT NOT NULL
+        text     TEXT NOT NULL,
+        terms    TEXT NOT NULL
     ) STRICT;
     CREATE INDEX passages_by_file ON passages (tenant, file);
 
@@ -125,12 +126,7 @@ pub(super) fn migrate(db: &mut Connection) -> Result<(), Abort> {
 
 fn pending(db: &Connection) -> Result<&'static [&'static str], Abort> {
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    MIGRATIONS.get(version as usize..).ok_or_else(|| {
-        let known = MIGRATIONS.len();
-        let message =
-            format!("it has format {version}, and this Witcell reads up to format {known}; use a newer Witcell");
-        Error::new(ErrorCode::RequestFailed, message).into()
-    })
+    MIGRATIONS.get(version as usize..).ok_or_else(|| newer_format(version as usize, MIGRATIONS.len()).into())
 }
 
 /// SQLite skips its busy handler when two connections switch a new file at once.

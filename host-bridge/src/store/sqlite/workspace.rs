@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
-use super::{Abort, rows};
+use super::{Abort, rows, run};
 use crate::hex;
 use crate::store::{Edit, Hit, Revision, StoredRecord};
 
@@ -52,19 +52,23 @@ pub(super) fn edit(db: &Connection, tenant: &str, edit: &Edit) -> Result<bool, A
         }
     }
     if let Some(document) = &edit.document {
-        db.execute_batch(&format!(
-            "CREATE VIRTUAL TABLE IF NOT EXISTS {index} USING fts5
-             (terms, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2')"
-        ))?;
         for (position, (text, terms)) in document.passages.iter().enumerate() {
-            let id = db
-                .prepare_cached("INSERT INTO passages (tenant, base, file, position, text) VALUES (?, ?, ?, ?, ?)")?
-                .insert(params![tenant, document.base, document.file, position as i64, text])?;
-            db.prepare_cached(&format!("INSERT INTO {index} (rowid, terms) VALUES (?, ?)"))?
-                .execute(params![id, terms])?;
+            let insert = "INSERT INTO passages (tenant, base, file, position, text, terms) VALUES (?, ?, ?, ?, ?, ?)";
+            let row = params![tenant, document.base, document.file, position as i64, text, terms];
+            add_to_index(db, tenant, db.prepare_cached(insert)?.insert(row)?, terms)?;
         }
     }
     Ok(true)
+}
+
+pub(super) fn add_to_index(db: &Connection, tenant: &str, passage: i64, terms: &str) -> rusqlite::Result<()> {
+    let index = index(tenant);
+    let create = format!(
+        "CREATE VIRTUAL TABLE IF NOT EXISTS {index} USING fts5
+         (terms, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2')"
+    );
+    run(db, &create, [])?;
+    run(db, &format!("INSERT INTO {index} (rowid, terms) VALUES (?, ?)"), params![passage, terms])
 }
 
 pub(super) fn search(

@@ -1,6 +1,7 @@
 //! The workspace's skills: each a folder with a `SKILL.md`, which people may edit too.
 
 mod main_file;
+mod mirror;
 mod shelf;
 
 use serde_json::{Value, json};
@@ -22,11 +23,10 @@ fn is_name(name: &str) -> bool {
 
 async fn on_shelf<T: Send + 'static>(
     request: &Request<'_>,
-    work: impl FnOnce(&Shelf) -> Outcome<T> + Send + 'static,
+    work: impl Fn(&Shelf) -> Outcome<T> + Send + 'static,
 ) -> Outcome<T> {
-    let tenant = request.tenant().clone();
-    let shelf = move || Shelf::open(&tenant.shared.skills, &tenant.id, tenant.shared.settings.quotas.skills_total);
-    request.blocking(move || work(&shelf()?)).await
+    let (tenant, writes) = (request.tenant().clone(), request.operation.risk != crate::Risk::Read);
+    request.blocking(move || tenant.shared.on_shelf(&tenant.id, writes, work)).await
 }
 
 pub(super) async fn list(request: &Request<'_>) -> Outcome<Vec<Value>> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, DirEntry};
 use sha2::{Digest, Sha256};
 
+use crate::store::cluster::Files;
 use crate::workspace::local::book::over_quota;
 use crate::workspace::{Outcome, WorkspaceError};
 use crate::{hex, package, private_file};
@@ -18,6 +19,7 @@ const ENTRY: u64 = 4096;
 /// No skill's name begins with a dot.
 const LOCK: &str = ".lock";
 const PARTIAL: &str = ".partial";
+const STAMP: &str = ".stamp";
 
 pub(super) struct Shelf {
     root: Dir,
@@ -107,14 +109,54 @@ pub(super) fn revision(skill: &Dir) -> io::Result<String> {
     Ok(format!("sha256:{}", hex(&hash.finalize())))
 }
 
+/// The hash tells tenants apart, and the rest is for people.
+pub(super) fn folder_name(tenant: &str) -> String {
+    let readable = format!("{tenant:.32}").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!("{readable}-{}", hex(&Sha256::digest(tenant)[..16]))
+}
+
 impl Shelf {
-    pub fn open(skills: &Path, tenant: &str, quota: u64) -> io::Result<Self> {
-        // The hash tells tenants apart, and the rest is for people.
-        let readable = format!("{tenant:.32}").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let folder = skills.join(format!("{readable}-{}", hex(&Sha256::digest(tenant)[..16])));
+    pub fn open(folder: &Path, quota: u64) -> io::Result<Self> {
         let lock = private_file(&folder.join(LOCK)).or_else(|_| File::open(folder.join(LOCK)))?;
         lock.lock()?;
         Ok(Self { root: Dir::open_ambient_dir(folder, cap_std::ambient_authority())?, quota, _lock: lock })
+    }
+
+    pub fn files(&self) -> io::Result<Files> {
+        let mut found = Vec::new();
+        walk(&self.root, "", &mut found)?;
+        found.retain(|(path, file)| file.is_file() && ![LOCK, PARTIAL, STAMP].contains(&path.as_str()));
+        found.into_iter().map(|(path, _)| self.root.read(&path).map(|bytes| (path, bytes))).collect()
+    }
+
+    /// Makes it hold these files and no others, with no stamp.
+    pub fn replace(&self, files: &Files) -> io::Result<()> {
+        self.set_stamp(None)?;
+        for entry in self.root.entries()? {
+            match entry? {
+                entry if entry.file_type()?.is_dir() => self.root.remove_dir_all(entry.file_name())?,
+                entry if entry.file_name() != LOCK => entry.remove_file()?,
+                _ => {}
+            }
+        }
+        files.iter().try_for_each(|(path, bytes)| {
+            Path::new(".").join(path).parent().map_or(Ok(()), |folder| self.root.create_dir_all(folder))?;
+            let mut file = self.root.create(path)?;
+            file.write_all(bytes).and_then(|()| file.sync_all())
+        })
+    }
+
+    /// Which state of a shared store's shelf this is a copy of.
+    pub fn stamp(&self) -> Option<String> {
+        self.root.read_to_string(STAMP).ok()?.strip_suffix('\n').map(String::from)
+    }
+
+    pub fn set_stamp(&self, stamp: Option<&str>) -> io::Result<()> {
+        match stamp {
+            Some(stamp) => self.root.write(STAMP, format!("{stamp}\n")),
+            None if self.root.exists(STAMP) => self.root.remove_file(STAMP),
+            None => Ok(()),
+        }
     }
 
     pub fn names(&self) -> io::Result<Vec<String>> {
@@ -155,6 +197,7 @@ impl Shelf {
                 None => more += ENTRY,
             }
         }
+        found.retain(|(path, _)| path != STAMP);
         let used: u64 = found.iter().map(|(_, entry)| ENTRY + if entry.is_file() { entry.len() } else { 0 }).sum();
         if more > 0 && used + more > self.quota {
             return Err(over_quota("the bytes of the skills", self.quota));

@@ -1,0 +1,135 @@
+//! Reading a backup. It blocks. Bytes go first, and then all the rows in one transaction.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+use tokio::sync::mpsc::Sender;
+use zip::ZipArchive;
+
+use super::{CONTENTS, Contents, Counts, FORMAT, failure, package_entry, table_entry};
+use crate::host::Shared;
+use crate::store::cluster::Files;
+use crate::store::newer_format;
+use crate::store::tables::{BLOBS, Cells, Load, PACKAGES, TABLES, Table, broken_off, not_empty};
+use crate::{Error, Result, invalid_request, package, private_file};
+
+const BATCH: usize = 500;
+
+struct Import {
+    zip: ZipArchive<BufReader<File>>,
+    counts: Counts,
+}
+
+pub(super) fn read(host: &Arc<Shared>, path: &Path) -> Result<Counts> {
+    let file = File::open(path).map_err(|cause| invalid_request(format!("it cannot be read: {cause}")))?;
+    let mut import = Import { zip: ZipArchive::new(BufReader::new(file)).map_err(damaged)?, counts: Counts::new() };
+    let Contents { format, counts } = serde_json::from_slice(&import.file(CONTENTS)?).map_err(damaged)?;
+    if format > FORMAT {
+        return Err(newer_format(format, FORMAT));
+    }
+    import.counts = counts;
+    let runtime = Handle::current();
+    if !runtime.block_on(host.store.is_empty())? {
+        return Err(not_empty());
+    }
+    // So that a damaged archive leaves nothing behind.
+    for position in 0..import.zip.len() {
+        io::copy(&mut import.zip.by_index(position).map_err(damaged)?, &mut io::sink()).map_err(damaged)?;
+    }
+    import.skills(host)?;
+    for cells in import.all_rows(&BLOBS)? {
+        import.blob(host, &cells)?;
+    }
+    let ((sender, steps), writer) = (tokio::sync::mpsc::channel(2), host.clone());
+    let filled = host.chores.spawn(async move { writer.store.fill(steps).await });
+    let sent = import.tables(sender);
+    let filled = runtime.block_on(filled).map_err(failure)?;
+    // Whichever side has failed, the other only says that it was left alone.
+    let cause =
+        [sent, filled].into_iter().filter_map(Result::err).min_by_key(|it| it.message() == broken_off().message());
+    cause.map_or(Ok(import.counts), Err)
+}
+
+impl Import {
+    fn file(&mut self, name: &str) -> Result<Vec<u8>> {
+        let (mut entry, mut bytes) =
+            (self.zip.by_name(name).map_err(|_| damaged(format!("it lacks {name}")))?, Vec::new());
+        entry.read_to_end(&mut bytes).map(|_| bytes).map_err(damaged)
+    }
+
+    fn rows(&mut self, table: &Table, mut take: impl FnMut(Cells) -> Result<()>) -> Result<()> {
+        let Some(expected) = self.counts.get(table.name) else { return Ok(()) };
+        let (name, mut count) = (table_entry(table.name), 0);
+        for line in BufReader::new(self.zip.by_name(&name).map_err(|_| damaged(format!("it lacks {name}")))?).lines() {
+            count += 1;
+            let cells: Option<Cells> = serde_json::from_str(&line.map_err(damaged)?).ok();
+            let cells = cells.filter(|cells| cells.len() == table.columns.split(", ").count());
+            take(cells.ok_or_else(|| damaged(format!("line {count} of {name} is not a row")))?)?;
+        }
+        if count == *expected { Ok(()) } else { Err(damaged(format!("{name} has {count} rows, not {expected}"))) }
+    }
+
+    fn all_rows(&mut self, table: &Table) -> Result<Vec<Cells>> {
+        let mut rows = Vec::new();
+        self.rows(table, |cells| {
+            rows.push(cells);
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    fn skills(&mut self, host: &Shared) -> Result<()> {
+        let mut shelves = BTreeMap::<String, Files>::new();
+        let names: Vec<_> =
+            self.zip.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>().map_err(damaged)?;
+        for name in names.iter().filter(|name| !name.ends_with('/')) {
+            if let Some((shelf, path)) = name.strip_prefix("skills/").and_then(|rest| rest.split_once('/')) {
+                if !package::is_plain_path(shelf) || path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+                    return Err(damaged(format!("{name:.200} leaves its folder")));
+                }
+                shelves.entry(shelf.into()).or_default().insert(path.into(), self.file(name)?);
+            }
+        }
+        shelves.iter().try_for_each(|(name, files)| host.fill_shelf(name, files))
+    }
+
+    fn blob(&mut self, host: &Shared, cells: &Cells) -> Result<()> {
+        let id = cells[0].as_str().filter(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let id = id.ok_or_else(|| damaged("a blob's id is not one"))?;
+        let mut entry =
+            self.zip.by_name(&format!("blobs/{id}")).map_err(|_| damaged(format!("it lacks the blob {id}")))?;
+        if cells[2] != entry.size() {
+            return Err(damaged(format!("the blob {id} has {} bytes, not {}", entry.size(), cells[2])));
+        }
+        let draft = host.blobs.draft(id);
+        // An earlier attempt may have left it.
+        let _ = std::fs::remove_file(&draft);
+        private_file(&draft).and_then(|mut file| io::copy(&mut entry, &mut file)).map_err(failure)?;
+        Handle::current().block_on(host.blobs.keep(id))
+    }
+
+    fn tables(&mut self, steps: Sender<Load>) -> Result<()> {
+        let send = |step| steps.blocking_send(step).map_err(|_| broken_off());
+        for cells in self.all_rows(&PACKAGES)? {
+            let digest = cells[0].as_str().unwrap_or_default();
+            send(Load::Package { bytes: self.file(&package_entry(digest))?, digest: digest.into() })?;
+        }
+        for table in TABLES.iter().filter(|table| table.name != PACKAGES.name) {
+            let mut batch = Vec::new();
+            self.rows(table, |cells| {
+                batch.push(cells);
+                if batch.len() < BATCH { Ok(()) } else { send(Load::Rows(table, std::mem::take(&mut batch))) }
+            })?;
+            send(Load::Rows(table, batch))?;
+        }
+        send(Load::End)
+    }
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    invalid_request(format!("it is not a whole export of Witcell's: {cause}"))
+}

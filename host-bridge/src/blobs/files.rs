@@ -1,0 +1,53 @@
+//! Blobs as files in the home folder. An upload is written where it is to stay.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use super::{Content, Vault, deleted, failure};
+use crate::{Error, Result, blocking};
+
+pub(crate) struct BlobFiles(pub PathBuf);
+
+#[async_trait::async_trait]
+impl Vault for BlobFiles {
+    fn draft(&self, id: &str) -> PathBuf {
+        self.0.join(id)
+    }
+
+    async fn keep(&self, id: &str) -> Result<()> {
+        let (path, folder) = (self.draft(id), self.0.clone());
+        let sync = move || {
+            File::options().append(true).open(path)?.sync_all()?;
+            // Its name must be durable too.
+            if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+        };
+        blocking(sync).await.map_err(failure)
+    }
+
+    async fn open(&self, id: &str) -> Result<Content> {
+        Ok(Box::pin(tokio::fs::File::open(self.draft(id)).await.map_err(read_failure)?))
+    }
+
+    async fn read(&self, id: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let path = self.draft(id);
+        let read = move || {
+            let (mut file, mut bytes) = (File::open(path)?, vec![0; length as usize]);
+            file.seek(SeekFrom::Start(offset))?;
+            file.read_exact(&mut bytes).map(|()| bytes)
+        };
+        blocking(read).await.map_err(read_failure)
+    }
+
+    async fn delete(&self, id: &str) -> Result<()> {
+        let path = self.draft(id);
+        match blocking(|| fs::remove_file(path)).await {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(failure(cause)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn read_failure(cause: io::Error) -> Error {
+    if cause.kind() == io::ErrorKind::NotFound { deleted() } else { failure(cause) }
+}

@@ -1,0 +1,203 @@
+//! Pooled connections, and transactions that may be dropped at any moment.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use deadpool_postgres::{Manager, ManagerConfig, Object, PoolError};
+use futures_util::{Stream, TryStreamExt};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::timeout;
+use witcell_runtime::Threads;
+
+use super::address::{Address, Connector};
+use super::cells::{Param, cells};
+use crate::store::tables::Cells;
+use crate::{Error, ErrorCode, Result, causes};
+
+const CONNECTIONS: usize = 16;
+/// For a connection.
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+/// For a statement. The server gives up sooner, if it is there.
+const STATEMENT: Duration = Duration::from_secs(12);
+
+pub(super) struct Pool {
+    pool: deadpool_postgres::Pool,
+    threads: Arc<Threads>,
+    turns: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+}
+
+impl Pool {
+    pub fn new(address: &Address, threads: Arc<Threads>) -> Self {
+        let connector = Connector(address.clone(), threads.clone());
+        let manager = Manager::from_connect(address.config.clone(), connector, ManagerConfig::default());
+        let pool = deadpool_postgres::Pool::builder(manager).max_size(CONNECTIONS).build();
+        Self { pool: pool.expect("it has no time-outs"), threads, turns: Mutex::default() }
+    }
+
+    /// Returns a function that closes the connections which are not in use.
+    pub fn forgetter(&self) -> impl Fn() + Send + use<> {
+        let pool = self.pool.clone();
+        move || drop(pool.retain(|_, _| false))
+    }
+
+    pub async fn get(&self) -> Result<Db> {
+        let connection =
+            timeout(PATIENCE, self.pool.get()).await.map_err(|_| away("no connection came free in time"))?;
+        let connection = connection.map_err(|cause| match cause {
+            PoolError::Backend(cause) => failure(cause),
+            other => away(other),
+        })?;
+        let threads = self.threads.clone();
+        Ok(Db {
+            connection: Some(connection),
+            threads,
+            turn: None,
+            is_open: false,
+            is_busy: false,
+            patience: STATEMENT,
+        })
+    }
+
+    /// One statement by itself.
+    pub async fn rows<T: DeserializeOwned>(&self, statement: &str, params: Value) -> Result<Vec<T>> {
+        self.get().await?.rows(statement, params).await
+    }
+
+    pub async fn one<T: DeserializeOwned>(&self, statement: &str, params: Value) -> Result<Option<T>> {
+        self.get().await?.one(statement, params).await
+    }
+
+    pub async fn column(&self, statement: &str, params: Value) -> Result<Vec<String>> {
+        Ok(self.rows(statement, params).await?.into_iter().map(|(text,)| text).collect())
+    }
+
+    pub async fn run(&self, statement: &str, params: Value) -> Result<()> {
+        self.get().await?.run(statement, params).await.map(drop)
+    }
+
+    /// This node's transactions on one `subject` take turns before they take a connection. So one plugin cannot
+    /// fill the pool, and a write whose call was cancelled never lands on a later one.
+    pub async fn begin(&self, subject: impl Into<String>) -> Result<Db> {
+        let turn = {
+            let mut turns = self.turns.lock();
+            if turns.len() == turns.capacity() {
+                turns.retain(|_, turn| turn.strong_count() > 0);
+            }
+            let known = turns.entry(subject.into()).or_default();
+            let turn = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&turn);
+            turn
+        };
+        let turn = timeout(STATEMENT, turn.lock_owned()).await.map_err(|_| away("earlier writes are still waiting"))?;
+        let mut db = self.get().await?;
+        (db.turn, db.is_open) = (Some(turn), true);
+        db.script("BEGIN").await.map(|()| db)
+    }
+}
+
+/// A connection. Dropping it undoes a transaction that was not committed.
+pub(super) struct Db {
+    connection: Option<Object>,
+    threads: Arc<Threads>,
+    turn: Option<OwnedMutexGuard<()>>,
+    is_open: bool,
+    is_busy: bool,
+    patience: Duration,
+}
+
+impl Db {
+    /// Lifts the limits on this transaction's time.
+    pub async fn unhurried(mut self) -> Result<Self> {
+        self.script("SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'").await?;
+        self.patience = Duration::from_secs(24 * 3600);
+        Ok(self)
+    }
+
+    async fn wait<'a, T, F>(&'a mut self, work: impl FnOnce(&'a Object) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T, tokio_postgres::Error>>,
+    {
+        self.is_busy = true;
+        let done = timeout(self.patience, work(self.connection.as_ref().expect("present until dropped"))).await;
+        self.is_busy = done.is_err();
+        done.map_err(|_| away("it gave no answer in time"))?.map_err(failure)
+    }
+
+    pub async fn script(&mut self, statements: &str) -> Result<()> {
+        self.wait(|db| db.batch_execute(statements)).await
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        self.script("COMMIT").await.map(|()| self.is_open = false)
+    }
+
+    /// `params` is an array. Returns the number of rows that were changed.
+    pub async fn run(&mut self, statement: &str, params: Value) -> Result<u64> {
+        let params = bind(&params);
+        self.wait(|db| async move { db.execute_raw(&db.prepare_cached(statement).await?, params).await }).await
+    }
+
+    /// The rows as tuples, or as structs with their fields in the order of the columns.
+    pub async fn rows<T: DeserializeOwned>(&mut self, statement: &str, params: Value) -> Result<Vec<T>> {
+        let params = bind(&params);
+        let rows: Vec<_> =
+            self.wait(|db| async move {
+                db.query_raw(&db.prepare_cached(statement).await?, params).await?.try_collect().await
+            })
+            .await?;
+        let read = |row| serde_json::from_value(cells(row).map_err(failure)?.into()).map_err(|_| damaged());
+        rows.iter().map(read).collect()
+    }
+
+    /// The one column of the one row, if there is a row.
+    pub async fn one<T: DeserializeOwned>(&mut self, statement: &str, params: Value) -> Result<Option<T>> {
+        Ok(self.rows(statement, params).await?.pop().map(|(value,)| value))
+    }
+
+    pub async fn stream(&mut self, select: &str) -> Result<impl Stream<Item = Result<Cells>> + use<>> {
+        let rows = self.wait(|db| db.query_raw(select, Vec::<i64>::new())).await?;
+        Ok(rows.and_then(|row| std::future::ready(cells(&row))).map_err(failure))
+    }
+}
+
+fn bind(params: &Value) -> Vec<Param<'_>> {
+    params.as_array().expect("parameters are an array").iter().map(Param).collect()
+}
+
+impl Drop for Db {
+    fn drop(&mut self) {
+        if let Some(connection) = self.connection.take_if(|_| self.is_open || self.is_busy) {
+            let (turn, statement) = (self.turn.take(), if self.is_open { "ROLLBACK" } else { "" });
+            // It is answered after whatever is still running, and only then is the connection free.
+            self.threads.spawn(async move {
+                if !matches!(timeout(STATEMENT, connection.batch_execute(statement)).await, Ok(Ok(()))) {
+                    drop(Object::take(connection));
+                }
+                drop(turn);
+            });
+        }
+    }
+}
+
+pub(super) fn away(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorCode::RequestFailed, format!("the database is not available: {cause}")).retryable()
+}
+
+pub(super) fn damaged() -> Error {
+    Error::new(ErrorCode::RequestFailed, "a row of the database is damaged")
+}
+
+pub(super) fn failure(cause: tokio_postgres::Error) -> Error {
+    /// The classes of SQLSTATE for a lost connection, a standby, a deadlock, a lack of resources and a shutdown.
+    const PASSING: [&str; 6] = ["08", "25", "40", "53", "57", "58"];
+    // Without the server's details, which quote rows.
+    match cause.as_db_error() {
+        Some(error) if PASSING.iter().any(|class| error.code().code().starts_with(class)) => away(error.message()),
+        Some(error) => Error::new(ErrorCode::RequestFailed, format!("the database failed: {}", error.message())),
+        None => away(causes(&cause)),
+    }
+}

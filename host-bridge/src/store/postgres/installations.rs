@@ -1,0 +1,76 @@
+//! Changes of installations. Their packages are objects, each under an id that is never used again.
+
+use serde_json::json;
+
+use super::node::CHANGES;
+use super::{Postgres, spaces};
+use crate::store::{Change, Revision};
+use crate::{Result, random_id};
+
+impl Postgres {
+    pub(super) async fn change(&self, tenant: &str, change: Change) -> Result<bool> {
+        let object = match &change.package {
+            Some(bytes) if self.object_of(change.digest.as_deref()).await?.is_none() => {
+                let id = random_id();
+                // In the trash from the start, so that no crash leaves an object that nobody knows of.
+                self.pool.run("INSERT INTO trash VALUES ($1, $2)", json!([id, self.node.lease])).await?;
+                Some((self.objects.put(&id, bytes.clone()).await, id))
+            }
+            _ => None,
+        };
+        let Some((stored, id)) = object else { return self.apply(tenant, &change, None).await };
+        let applied = async {
+            stored?;
+            self.apply(tenant, &change, Some(&id)).await
+        }
+        .await;
+        let release = "INSERT INTO trash SELECT $1 WHERE NOT EXISTS (SELECT FROM packages WHERE id = $1)
+                       ON CONFLICT (id) DO UPDATE SET lease = NULL";
+        // After a failure it is not known whether the object is in use, so it waits for this node's end.
+        if applied.is_ok()
+            && let Err(cause) = self.pool.run(release, json!([id])).await
+        {
+            tracing::warn!("an unused package may stay until this node ends: {cause}");
+        }
+        applied
+    }
+
+    pub(super) async fn object_of(&self, digest: Option<&str>) -> Result<Option<String>> {
+        self.pool.one("SELECT id FROM packages WHERE digest = $1", json!([digest])).await
+    }
+
+    async fn apply(&self, tenant: &str, change: &Change, object: Option<&str>) -> Result<bool> {
+        let mut db = self.pool.begin("installations").await?;
+        // One at a time, so that revisions become visible in their order and a reader skips none.
+        db.script("SELECT pg_advisory_xact_lock(hashtext('witcell.installations'), 0)").await?;
+        let select = "SELECT revision, digest FROM installations WHERE tenant = $1 AND id = $2";
+        let (revision, replaced): (Revision, Option<String>) =
+            db.rows(select, json!([tenant, change.id])).await?.pop().unwrap_or_default();
+        if revision != change.revision {
+            return Ok(false);
+        }
+        if change.package.is_some()
+            && db.run("SELECT FROM packages WHERE digest = $1", json!([change.digest])).await? == 0
+        {
+            let adopt = "WITH kept AS (DELETE FROM trash WHERE id = $2 AND lease IS NOT NULL RETURNING id)
+                         INSERT INTO packages SELECT $1, id FROM kept";
+            // The object that it was to use has been given up meanwhile, so the caller must try again.
+            if db.run(adopt, json!([change.digest, object])).await? == 0 {
+                return Ok(false);
+            }
+        }
+        let put = "INSERT INTO installations SELECT $1, $2, coalesce(max(revision), 0) + 1, $3, $4 FROM installations
+                   ON CONFLICT (tenant, id) DO UPDATE SET revision = excluded.revision, record = $3, digest = $4";
+        db.run(put, json!([tenant, change.id, change.record, change.digest])).await?;
+        let prune =
+            "DELETE FROM packages WHERE digest = $1 AND NOT EXISTS (SELECT FROM installations WHERE digest = $1)";
+        db.run(prune, json!([replaced])).await?;
+        let space = match change.record {
+            Some(_) => spaces::CREATE,
+            None => "DELETE FROM spaces WHERE tenant = $1 AND owner = $2",
+        };
+        db.run(space, json!([tenant, change.owner])).await?;
+        db.script(&format!("NOTIFY {CHANGES}")).await?;
+        db.commit().await.map(|()| true)
+    }
+}

@@ -1,0 +1,37 @@
+//! The database's format. It all lives in the schema `witcell`.
+
+use serde_json::json;
+
+use super::db::Pool;
+use crate::store::newer_format;
+use crate::{Result, invalid_request};
+
+/// Step `n` takes the format from version `n` to `n + 1`, which the table `format` records.
+/// Released steps never change.
+const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
+
+/// Nodes that start together take turns, and each step is all or nothing.
+pub(super) async fn migrate(pool: &Pool) -> Result<()> {
+    let mut db = pool.begin("format").await?.unhurried().await?;
+    // Alone in its statement, so that the next ones see what the node before this one has done.
+    db.script("SELECT pg_advisory_xact_lock(hashtext('witcell.format'), 0)").await?;
+    let encoding: Option<String> = db.one("SELECT current_setting('server_encoding')", json!([])).await?;
+    if encoding.as_deref() != Some("UTF8") {
+        return Err(invalid_request("the database's encoding must be UTF8"));
+    }
+    let in_schema = "SELECT 1 FROM pg_namespace WHERE nspname = 'witcell'";
+    if db.run(in_schema, json!([])).await? == 0 {
+        db.script("CREATE SCHEMA witcell").await?;
+    }
+    let has_format = "SELECT 1 FROM pg_tables WHERE schemaname = 'witcell' AND tablename = 'format'";
+    if db.run(has_format, json!([])).await? == 0 {
+        db.script("CREATE TABLE format (version bigint NOT NULL); INSERT INTO format VALUES (0)").await?;
+    }
+    let version: usize = db.one("SELECT version FROM format", json!([])).await?.unwrap_or_default();
+    let pending =
+        MIGRATIONS.get(version..).ok_or_else(|| newer_format(version, MIGRATIONS.len()).about("the database"))?;
+    for step in pending {
+        db.script(&format!("{step}; UPDATE format SET version = version + 1")).await?;
+    }
+    db.commit().await
+}
