@@ -1,16 +1,17 @@
 //! Lists the files that `witcell new` copies, so that a new SDK module cannot be forgotten.
+//! `bundled/` has links to those outside this crate, which `cargo package` follows.
 
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let root = Path::new("..").canonicalize()?;
-    let mut paths = vec!["LICENSE-APACHE".to_owned(), "LICENSE-MIT".into(), "guest-sdk/Cargo.toml".into()];
+    let root = Path::new(".").canonicalize()?;
+    let mut paths = vec!["LICENSE-APACHE".to_owned(), "LICENSE-MIT".into(), "bundled/Cargo.toml.in".into()];
     let mut folders =
-        ["cli/templates", "guest-sdk/js", "guest-sdk/python", "guest-sdk/src", "wit"].map(String::from).to_vec();
+        ["templates", "bundled/js", "bundled/python", "bundled/rust", "bundled/wit"].map(String::from).to_vec();
     while let Some(folder) = folders.pop() {
-        println!("cargo::rerun-if-changed=../{folder}");
+        println!("cargo::rerun-if-changed={folder}");
         for entry in fs::read_dir(root.join(&folder))? {
             let entry = entry?;
             let path = format!("{folder}/{}", entry.file_name().display());

@@ -5,6 +5,7 @@ mod hostile;
 #[path = "../rig.rs"]
 mod rig;
 mod size;
+mod soak;
 mod storage;
 
 use std::path::PathBuf;
@@ -93,6 +94,7 @@ fn main() {
     // These two first, while the process has touched little memory.
     part("installations", &|bench| runtime.block_on(size::installations(bench)));
     part("bytes", &|bench| runtime.block_on(size::bytes(bench)));
+    part("soak", &|bench| tokio::runtime::Runtime::new().unwrap().block_on(soak::soak(bench)));
     part("cores", &|bench| runtime.block_on(cores(bench)));
     part("values", &|bench| runtime.block_on(storage::values(bench)));
     part("blobs", &|bench| runtime.block_on(storage::blobs(bench)));

@@ -8,7 +8,7 @@ use crate::rig::guests::WITCELL;
 use crate::{Bench, best_of, empty, rig, row, timed};
 
 /// A line of `/proc/self/status`.
-fn kib(name: &str) -> f64 {
+pub fn kib(name: &str) -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     status.split_once(name).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
 }

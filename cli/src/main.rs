@@ -10,6 +10,7 @@ mod mcp;
 mod report;
 mod serve;
 mod shell;
+mod state;
 mod target;
 mod terminal;
 mod trial;
@@ -27,7 +28,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    state: target::State,
+    state: state::State,
 }
 
 #[derive(Subcommand)]

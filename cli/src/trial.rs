@@ -7,7 +7,8 @@ use tempfile::TempDir;
 use witcell::{Call, Host, HostBuilder, Plugin, Receipt, Session};
 
 use crate::flags::{Confining, Giving, read_input};
-use crate::target::{State, Target};
+use crate::state::State;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub struct Trial {

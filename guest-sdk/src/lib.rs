@@ -33,7 +33,7 @@ pub use workspace::workspace;
 
 #[allow(unsafe_code, missing_docs, clippy::all)]
 mod bindings {
-    wit_bindgen::generate!({ path: "../wit", world: "imports" });
+    wit_bindgen::generate!({ path: "wit", world: "imports" });
 }
 use bindings::witcell::host;
 
@@ -41,7 +41,7 @@ use bindings::witcell::host;
 #[allow(unsafe_code, missing_docs, clippy::all)]
 pub mod __handler {
     wit_bindgen::generate!({
-        path: "../wit",
+        path: "wit",
         world: "event-handler",
         pub_export_macro: true,
         export_macro_name: "export_handler",

@@ -295,7 +295,7 @@ impl HostBuilder {
                 runtime: runtime.build()?,
                 chores: Threads::start("witcell-chores", NonZeroUsize::MIN)?,
                 live: Default::default(),
-                backlogs: Default::default(),
+                tenancies: Default::default(),
                 journals: Default::default(),
                 skills: home.join(if store.cluster().is_some() { "skill-copies" } else { "skills" }),
                 store,

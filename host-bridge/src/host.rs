@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use witcell_runtime::{Backlog, Runtime, Threads};
+use witcell_runtime::{Runtime, Tenancy, Threads};
 
 use crate::activity::Journals;
 use crate::blobs::Vault;
@@ -52,7 +52,7 @@ pub(crate) struct Shared {
     pub live: Live,
     /// For housekeeping, which must go on whatever becomes of the caller's runtime.
     pub chores: Threads,
-    pub backlogs: Mutex<HashMap<Arc<str>, Backlog>>,
+    pub tenancies: Mutex<HashMap<Arc<str>, Tenancy>>,
     pub journals: Journals,
     /// The folder of the local workspaces' skills, or of this node's copies.
     pub skills: PathBuf,
@@ -136,8 +136,8 @@ impl Host {
 }
 
 impl Tenant {
-    pub fn backlog(&self) -> Backlog {
-        self.shared.backlogs.lock().entry(self.id.clone()).or_default().clone()
+    pub fn tenancy(&self) -> Tenancy {
+        self.shared.tenancies.lock().entry(self.id.clone()).or_default().clone()
     }
 
     /// For work on the tenant's workspace that is done one piece at a time.

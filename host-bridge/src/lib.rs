@@ -38,6 +38,7 @@ mod manifest;
 mod package;
 mod permission;
 mod plugin;
+mod plumbing;
 mod quotas;
 mod session;
 mod shell;
@@ -78,48 +79,14 @@ pub use workspace::{Availability, LangBot, Risk, Role, Run, WorkspaceError, Work
 
 use witcell_runtime::blocking;
 
+#[cfg(feature = "postgres")]
+use self::plumbing::{causes, private_folder};
+use self::plumbing::{hex, private_file, random_bytes, random_id};
+
 fn invalid_request(message: impl Into<String>) -> Error {
     Error::new(ErrorCode::InvalidRequest, message)
 }
 
 fn invalid_package(message: impl Into<String>) -> Error {
     Error::new(ErrorCode::PackageInvalid, message)
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn random_bytes<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).expect("the system has a random source");
-    bytes
-}
-
-/// An id that cannot be guessed.
-fn random_id() -> String {
-    hex(&random_bytes::<16>())
-}
-
-/// An error's message, with those of its sources.
-#[cfg(feature = "postgres")]
-fn causes(error: &dyn std::error::Error) -> String {
-    Vec::from_iter(std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)).join(": ")
-}
-
-/// Creates a folder, and those above it, that only this account can read.
-fn private_folder(path: &std::path::Path) -> std::io::Result<()> {
-    let mut folder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(path)
-}
-
-/// The same for a new file.
-fn private_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
-    let mut file = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-    path.parent().map_or(Ok(()), private_folder)?;
-    file.write(true).create_new(true).open(path)
 }

@@ -36,6 +36,8 @@ pub struct Quotas {
     pub workspace_timeout: Duration,
     /// Rows that the audit log and the journal keep of each class of call.
     pub audit_rows: u64,
+    /// Bytes of answers and events that a client may leave unread.
+    pub unread_frames: usize,
     /// Bytes of all records in a tenant's local workspace.
     pub workspace_records: u64,
     /// Bytes of all files in its knowledge bases.
@@ -57,6 +59,7 @@ impl Default for Quotas {
             fetch_redirects: 5,
             fetch_timeout: Duration::from_secs(25),
             frame_rate: 1000,
+            unread_frames: 512 << 20,
             snapshot: 64 << 10,
             publish_rate: 20,
             trigger_rate: 6,

@@ -77,7 +77,7 @@ impl Worker {
         let runner = witcell_runtime::Worker::new(
             &component,
             (spec.mode(), spec.recycle()),
-            tenant.backlog(),
+            tenant.tenancy(),
             listener,
             observer,
         );

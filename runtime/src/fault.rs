@@ -62,6 +62,9 @@ impl Fault {
             details.insert("limit".into(), limits.memory.into());
             let message = format!("the worker needs {needed} bytes of memory, and the limit is {}", limits.memory);
             Error::new(ErrorCode::MemoryExceeded, message)
+        } else if let Some(Refusal::Tenant) = sandbox.memory.refused {
+            let message = format!("the tenant's instances may hold {} bytes together", sandbox.bounds.tenant_memory);
+            Error::new(ErrorCode::MemoryExceeded, message).retryable()
         } else if sandbox.memory.refused.is_some() {
             Error::new(ErrorCode::MemoryExceeded, "one of the worker's memories or tables is at its own maximum size")
         } else {

@@ -13,7 +13,7 @@ use crate::invoke::Invoke;
 use crate::sandbox::{Hook, Meter, SLICE, Sandbox};
 use crate::trace::{Sampler, SamplingHook, Traces};
 use crate::watch::Watch;
-use crate::worker::{Claim, Slots};
+use crate::worker::{Claim, Share, Slots, Tenancy};
 use crate::{Error, ErrorCode, Limits, Operation, Receipt, Result};
 
 pub(crate) struct Instance {
@@ -32,8 +32,8 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub fn new(component: &Linked, slots: Slots, claim: Claim, watch: &Watch) -> Box<Self> {
-        let mut store = Store::new(component.pre.engine(), Sandbox::new(&component.runtime, claim, watch));
+    pub fn new(component: &Linked, (slots, share): (Slots, Share), claim: Claim, watch: &Watch) -> Box<Self> {
+        let mut store = Store::new(component.pre.engine(), Sandbox::new(&component.runtime, share, claim, watch));
         store.limiter(|sandbox| &mut sandbox.memory);
         match component.runtime.sampling {
             None => store.call_hook_async(Hook),
@@ -50,7 +50,7 @@ impl Instance {
     /// Runs one call, after the start functions if they have not run yet.
     pub async fn serve<I: Invoke>(
         &mut self,
-        component: &Linked,
+        (component, tenancy): (&Linked, &Tenancy),
         operation: &Operation,
         mut invoke: I,
         limits: &Limits,
@@ -80,7 +80,7 @@ impl Instance {
                 self.begin(limits.fuel, component.runtime.bounds.output);
                 invoke.run(self, operation).await
             });
-            watch.guard(work).await
+            watch.guard(work, || tenancy.running()).await
         };
         let mut ended = ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())));
 

@@ -44,4 +44,4 @@ pub use scope::{CallState, Scope, Ticket};
 pub use trace::{ENGINE, Recording, Replay, Sample};
 pub use value::{Format, JsonText};
 pub use wasmtime;
-pub use worker::{Backlog, Lifecycle, Mode, Parent, Recycle, StopReason, Worker};
+pub use worker::{Lifecycle, Mode, Parent, Recycle, StopReason, Tenancy, Worker};

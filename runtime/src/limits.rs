@@ -37,6 +37,12 @@ pub struct Bounds {
     pub instances: u32,
     /// Instances of one worker.
     pub worker_instances: u32,
+    /// The slots that one tenant's instances may take.
+    pub tenant_instances: u32,
+    /// Bytes in all the instances of one tenant.
+    pub tenant_memory: u64,
+    /// Running calls of one tenant.
+    pub tenant_calls: u32,
     /// Fuel for starting an instance, apart from the call's own.
     pub start_fuel: u64,
     /// Bytes of a call's input, and of a host call's arguments.
@@ -60,6 +66,9 @@ impl Default for Bounds {
         Self {
             instances: 1024,
             worker_instances: 64,
+            tenant_instances: 512,
+            tenant_memory: 8 << 30,
+            tenant_calls: 256,
             start_fuel: Limits::default().fuel,
             input: 64 * MIB,
             output: 64 * MIB,

@@ -59,17 +59,17 @@ impl Watch {
     }
 
     /// Runs `work` until it ends or the call must stop. Work that never waits
-    /// costs no timer and no allocation.
-    pub async fn guard<F: Future>(&self, mut work: Pin<&mut F>) -> Result<F::Output> {
+    /// costs no timer and no allocation. For any other, what `hold` gives is kept meanwhile.
+    pub async fn guard<F: Future, H>(&self, mut work: Pin<&mut F>, hold: impl FnOnce() -> H) -> Result<F::Output> {
         match poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await {
             Poll::Ready(output) => Ok(output),
-            Poll::Pending => Box::pin(self.guard_waiting(work)).await,
+            Poll::Pending => Box::pin(self.guard_waiting(work, hold())).await,
         }
     }
 
     /// The engine yields by waking itself, which tokio serves ahead of its timers and
     /// I/O. So `work` gets a waker of ours, and we turn that into tokio's own yield.
-    async fn guard_waiting<F: Future>(&self, mut work: Pin<&mut F>) -> Result<F::Output> {
+    async fn guard_waiting<F: Future, H>(&self, mut work: Pin<&mut F>, _held: H) -> Result<F::Output> {
         let relay = Arc::new(Relay(Notify::new()));
         let waker = Waker::from(relay.clone());
         let mut stop = pin!(self.must_stop().fuse());

@@ -12,7 +12,8 @@ use witcell::{AuditQuery, Bridge, Format, Host, HostBuilder, Outgoing, Package, 
 use super::script::Script;
 use super::{Case, Suite, check};
 use crate::flags::granting;
-use crate::target::{self, State};
+use crate::state::State;
+use crate::target::{self};
 use crate::terminal;
 
 pub struct Runner<'a> {

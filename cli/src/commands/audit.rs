@@ -2,7 +2,7 @@
 
 use witcell::{AuditEntry, AuditQuery, Risk};
 
-use crate::target::State;
+use crate::state::State;
 use crate::terminal;
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::target::State;
+use crate::state::State;
 use crate::terminal;
 
 #[derive(clap::Args)]

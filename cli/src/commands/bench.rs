@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::target::State;
+use crate::state::State;
 use crate::trial::{Rig, Trial};
 use crate::{guest, terminal};
 

@@ -6,7 +6,8 @@ use tokio::io::{AsyncWriteExt, BufWriter};
 use witcell::{Format, Outgoing};
 
 use crate::flags::Hosting;
-use crate::target::{State, Target};
+use crate::state::State;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub struct Args {

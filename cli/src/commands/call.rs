@@ -8,7 +8,8 @@ use witcell::{Call, Error, ErrorCode, Outcome, Run};
 
 use crate::flags::{Hosting, read_input};
 use crate::report::Report;
-use crate::target::{State, Target};
+use crate::state::State;
+use crate::target::Target;
 use crate::{guest, terminal};
 
 /// Room for the largest input and output, and for as much again in answers.

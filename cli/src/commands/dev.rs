@@ -10,7 +10,7 @@ use anyhow::ensure;
 use crate::dev::{self, Console, Workbench};
 use crate::flags::{Confining, Giving};
 use crate::serve::{self, Server, Tokens};
-use crate::target::{self, State};
+use crate::state::{self, State};
 use crate::terminal;
 
 const CONNECTIONS: u32 = 256;
@@ -39,7 +39,7 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let listener = serve::listen(SocketAddr::from((Ipv4Addr::LOCALHOST, args.port))).await?;
     let (console, wishes) = Console::new();
     let observer = console.clone();
-    let builder = args.confining.configure(state.builder()?).executor(target::dedicated());
+    let builder = args.confining.configure(state.builder()?).executor(state::dedicated());
     let builder = builder.grant_hint(|grant, _| match grant {
         "address" => "allow it with `--allow-address ADDRESS`".into(),
         _ => format!("switch it on under Permissions, or start with `--grant {grant}`"),

@@ -6,7 +6,8 @@ use indicatif::HumanBytes;
 use witcell::Plugin;
 
 use crate::report::describe;
-use crate::target::{State, Target};
+use crate::state::State;
+use crate::target::Target;
 use crate::terminal;
 
 #[derive(clap::Args)]

@@ -7,7 +7,8 @@ use witcell::{Ask, Consent, ErrorCode, Package, Risk};
 
 use super::manage;
 use crate::flags::Giving;
-use crate::target::{Source, State};
+use crate::state::State;
+use crate::target::Source;
 use crate::terminal;
 
 #[derive(clap::Args)]

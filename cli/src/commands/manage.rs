@@ -6,7 +6,7 @@ use anyhow::ensure;
 use witcell::Installation;
 
 use crate::flags::Giving;
-use crate::target::State;
+use crate::state::State;
 use crate::terminal;
 
 #[derive(clap::Subcommand)]

@@ -9,7 +9,8 @@ use rmcp::service::ServerInitializeError;
 
 use crate::flags::{Giving, Hosting};
 use crate::mcp::{Served, Server, Stdio};
-use crate::target::{State, Target};
+use crate::state::State;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub struct Args {

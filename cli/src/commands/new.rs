@@ -24,7 +24,7 @@ enum Language {
     Js,
 }
 
-/// The templates, the SDKs and the WIT, by their paths in the repository.
+/// The templates, the SDKs and the WIT, by their paths in this crate.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
 impl Language {
@@ -32,17 +32,21 @@ impl Language {
     fn parts(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Rust => &[
-                ("cli/templates/rust/", ""),
-                ("guest-sdk/Cargo.toml", "worker/witcell/guest-sdk/Cargo.toml"),
-                ("guest-sdk/src/", "worker/witcell/guest-sdk/src/"),
-                ("wit/", "worker/witcell/wit/"),
+                ("templates/rust/", ""),
+                ("bundled/Cargo.toml.in", "worker/witcell/guest-sdk/Cargo.toml"),
+                ("bundled/rust/", "worker/witcell/guest-sdk/src/"),
+                ("bundled/wit/", "worker/witcell/guest-sdk/wit/"),
             ],
-            Self::Python => {
-                &[("cli/templates/python/", ""), ("guest-sdk/python/", "worker/"), ("wit/", "worker/wit/deps/witcell/")]
-            }
-            Self::Js => {
-                &[("cli/templates/js/", ""), ("guest-sdk/js/", "worker/witcell/"), ("wit/", "worker/wit/deps/witcell/")]
-            }
+            Self::Python => &[
+                ("templates/python/", ""),
+                ("bundled/python/", "worker/"),
+                ("bundled/wit/", "worker/wit/deps/witcell/"),
+            ],
+            Self::Js => &[
+                ("templates/js/", ""),
+                ("bundled/js/", "worker/witcell/"),
+                ("bundled/wit/", "worker/wit/deps/witcell/"),
+            ],
         }
     }
 }
@@ -54,9 +58,7 @@ pub fn run(Args { name: folder, lang }: Args) -> anyhow::Result<()> {
     let absolute = std::path::absolute(&folder)?;
     let name = absolute.file_name().context("name the folder to create")?.to_string_lossy();
     let (slug, quoted) = (slug(&name), serde_json::to_string(&name)?);
-    for (from, to) in
-        [("cli/templates/common/", ""), ("LICENSE-", "worker/witcell/LICENSE-")].iter().chain(lang.parts())
-    {
+    for (from, to) in [("templates/common/", ""), ("LICENSE-", "worker/witcell/LICENSE-")].iter().chain(lang.parts()) {
         for (rest, text) in FILES.iter().filter_map(|(path, text)| Some((path.strip_prefix(from)?, text))) {
             // `.in` keeps cargo and git from acting on a template.
             let path = folder.join(format!("{to}{}", rest.trim_end_matches(".in")));

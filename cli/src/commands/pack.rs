@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use witcell::SigningKey;
 
-use crate::target::{Source, State};
+use crate::state::State;
+use crate::target::Source;
 use crate::{guest, terminal};
 
 #[derive(clap::Args)]

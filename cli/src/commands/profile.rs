@@ -8,7 +8,7 @@ use inferno::flamegraph;
 use serde_json::json;
 use witcell::{HostBuilder, Sample};
 
-use crate::target::State;
+use crate::state::State;
 use crate::trial::Trial;
 use crate::{guest, terminal};
 

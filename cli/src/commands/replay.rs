@@ -8,7 +8,8 @@ use serde::Serialize;
 use witcell::{ErrorCode, HostBuilder, Limits, Replay};
 
 use crate::report::Report;
-use crate::target::{self, State, Target};
+use crate::state::State;
+use crate::target::{self, Target};
 use crate::terminal;
 
 #[derive(clap::Args)]

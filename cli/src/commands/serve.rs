@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::flags::{Confining, read_secret};
 use crate::serve::{self, Calls, Metrics, Origins, Server, Tokens};
-use crate::target::{self, State};
+use crate::state::{self, State};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub struct Args {
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let metrics = Arc::<Metrics>::default();
     let counter = metrics.clone();
-    let builder = args.confining.configure(state.builder()?).executor(target::dedicated());
+    let builder = args.confining.configure(state.builder()?).executor(state::dedicated());
     let calls = Arc::<Calls>::default();
     let ledger = calls.clone();
     let builder = builder.answer_nodes(move |tenant, question| ledger.answer(tenant, question));

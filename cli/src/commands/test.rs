@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use crate::cases::{Case, Ran, Runner, Suite};
-use crate::target::State;
+use crate::state::State;
 use crate::{guest, terminal};
 
 #[derive(clap::Args)]

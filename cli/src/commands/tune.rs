@@ -9,7 +9,7 @@ use toml_edit::{DocumentMut, Item, Value};
 use witcell::{Ask, ErrorCode, Limits, Receipt};
 
 use crate::cases::{Case, Ran, Runner, Suite};
-use crate::target::State;
+use crate::state::State;
 use crate::{guest, terminal};
 
 /// The usual ceilings. The cases are measured under them, so that a limit which is too low can be raised.

@@ -3,7 +3,7 @@
 use witcell::{Availability, LangBot};
 
 use crate::flags::read_secret;
-use crate::target::State;
+use crate::state::State;
 use crate::terminal;
 
 #[derive(clap::Subcommand)]

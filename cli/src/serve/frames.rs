@@ -17,8 +17,8 @@ use witcell::Session;
 use super::reply::{Refusal, Reply};
 use super::{Base, Server, Shared};
 
-const SDK: &str = include_str!("../../../guest-sdk/web/dist/sdk.js");
-const HOST_MODULE: &str = include_str!("../../../guest-sdk/web/dist/host.js");
+const SDK: &str = include_str!("../../bundled/web/sdk.js");
+const HOST_MODULE: &str = include_str!("../../bundled/web/host.js");
 /// The policy of whatever is no page.
 pub const INERT: &str = "sandbox; default-src 'none'";
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::reply::Reply;
 use super::{Member, Server, Shared, calls, frames, installations, sessions};
-use crate::target::Role::{self, Admin, Developer, Operator, Viewer};
+use crate::state::Role::{self, Admin, Developer, Operator, Viewer};
 
 /// The document without its paths.
 const COMPONENTS: &str = include_str!("components.json");

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use witcell::Host;
 
 use super::reply::{Refusal, Reply};
-use crate::target::Role;
+use crate::state::Role;
 
 /// A browser cannot set the headers of a WebSocket, so it offers the token as a subprotocol.
 const AS_PROTOCOL: &str = "witcell.token.";

@@ -110,14 +110,12 @@ impl Drop for Upload {
                 let weak = Arc::downgrade(&host);
                 let mut discarded = discard(&host, &space, &id).await;
                 drop(host);
-                // It counts against the quota, so it must not outlast an outage of the store.
-                while discarded.as_ref().is_err_and(Error::is_retryable) {
+                // It counts against the quota, so it must not outlast an outage of the store, or a full disk.
+                while let Err(cause) = discarded {
+                    tracing::debug!("an abandoned upload stays for now: {cause}");
                     tokio::time::sleep(std::time::Duration::from_secs(1)).await;
                     let Some(host) = weak.upgrade() else { return };
                     discarded = discard(&host, &space, &id).await;
-                }
-                if let Err(cause) = discarded {
-                    tracing::warn!("an abandoned upload stays until this host ends: {cause}");
                 }
             });
         }

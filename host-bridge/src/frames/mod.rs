@@ -88,7 +88,7 @@ impl SessionBuilder {
     }
 
     fn serve(mut self, format: Format, trusted: bool) -> Result<(Bridge, Outgoing)> {
-        let (sink, frames) = Sink::new(format);
+        let (sink, frames) = Sink::new(format, self.plugin.state.host().settings.quotas.unread_frames);
         let control =
             trusted.then(|| Arc::new(Control::new(sink.clone(), self.setup.shell.take(), self.setup.site.is_some())));
         if let Some(control) = &control {

@@ -9,8 +9,6 @@ use tokio::sync::mpsc;
 
 use crate::{Format, Session, wire};
 
-/// A client that leaves this many bytes unread has its connection ended.
-const MAX_UNREAD: usize = 512 << 20;
 /// What a queued frame takes besides its bytes.
 const OVERHEAD: usize = 64;
 
@@ -21,19 +19,21 @@ pub(crate) struct Sink {
     format: Format,
     frames: mpsc::UnboundedSender<Frame>,
     unread: AtomicUsize,
+    most_unread: usize,
     overflowed: AtomicBool,
     /// Until `bridge.ready`: the events that its answer would not make up for.
     held: Mutex<Option<Vec<Vec<u8>>>>,
 }
 
 impl Sink {
-    pub(super) fn new(format: Format) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
+    pub(super) fn new(format: Format, most_unread: usize) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
         let (frames, receiver) = mpsc::unbounded_channel();
         (
             Arc::new(Self {
                 format,
                 frames,
                 unread: 0.into(),
+                most_unread,
                 overflowed: false.into(),
                 held: Mutex::new(Some(Vec::new())),
             }),
@@ -44,7 +44,7 @@ impl Sink {
     pub(super) fn send(&self, frame: Vec<u8>) {
         match self.unread.fetch_add(frame.len() + OVERHEAD, Relaxed) {
             // Nobody may be left to read it.
-            ..MAX_UNREAD => drop(self.frames.send(Some(frame))),
+            unread if unread < self.most_unread => drop(self.frames.send(Some(frame))),
             _ => self.overflow(),
         }
     }

@@ -8,7 +8,7 @@ use crate::{Agent, Placement, Plugin, Result, Shell, invalid_request};
 /// A session about to be opened. By default it is bare, light, focused and in English.
 #[must_use]
 pub struct SessionBuilder {
-    plugin: Plugin,
+    pub(crate) plugin: Plugin,
     workspace: Option<String>,
     placement: Option<Placement>,
     pub(crate) setup: Setup,

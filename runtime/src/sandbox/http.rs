@@ -24,6 +24,9 @@ use crate::{ErrorCode, LogLevel, Result, Scope};
 const MAX_EXCHANGES: usize = 8;
 const MAX_FIELDS: usize = 32 << 10;
 const MAX_METHOD: usize = 64;
+const MAX_AUTHORITY: usize = 512;
+/// WASI objects of an instance that uses HTTP. A request holds up to 100 KiB outside the memory cap.
+const MAX_OBJECTS: usize = 1000;
 
 type Response = Pin<Box<dyn Future<Output = Result<http::Response<Bytes>>> + Send>>;
 
@@ -52,8 +55,16 @@ struct Hooks {
 
 pub(crate) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
-    // The stock version keeps a method of any length, outside the memory cap.
-    linker.allow_shadowing(true).instance("wasi:http/types@0.2.12")?.func_wrap(
+    // The stock versions keep text of any length, outside the memory cap.
+    let mut types = linker.allow_shadowing(true).instance("wasi:http/types@0.2.12")?;
+    types.func_wrap(
+        "[method]outgoing-request.set-authority",
+        |mut store, (request, authority): (Resource<OutgoingRequest>, Option<String>)| match authority {
+            Some(text) if text.len() > MAX_AUTHORITY => Ok((Err(()),)),
+            _ => Ok((store.data_mut().http().set_authority(request, authority)?,)),
+        },
+    )?;
+    types.func_wrap(
         "[method]outgoing-request.set-method",
         |mut store, (request, method): (Resource<OutgoingRequest>, Method)| match method {
             Method::Other(name) if name.len() > MAX_METHOD => Ok((Err(()),)),
@@ -69,6 +80,7 @@ impl WasiHttpView for Sandbox {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         let mut http = self.http.take().unwrap_or_else(|| {
             let sender = self.http_sender.expect("linked only with a sender");
+            self.enter_wasi().table.set_max_capacity(MAX_OBJECTS);
             let mut ctx = WasiHttpCtx::new();
             ctx.set_field_size_limit(MAX_FIELDS);
             let exchanges = Arc::new(Semaphore::new(MAX_EXCHANGES));

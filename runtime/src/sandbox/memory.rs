@@ -3,25 +3,33 @@
 use wasmtime::ResourceLimiter;
 
 use crate::engine::MAX_TABLE_ELEMENTS;
+use crate::worker::Share;
 
-#[derive(Default)]
 pub(crate) struct Memory {
     pub limit: u64,
     pub used: u64,
     /// Why growth was last refused during this call. A guest out of memory traps
     /// like any other, so this is the only sign of the cause.
     pub refused: Option<Refusal>,
+    share: Share,
+    tenant_limit: u64,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Refusal {
     /// The instance would have held this many bytes, which is over its cap.
     Cap(u64),
+    /// All the tenant's instances would have held too much.
+    Tenant,
     /// The memory's or table's own maximum, or the system.
     Other,
 }
 
 impl Memory {
+    pub fn new(share: Share, tenant_limit: u64) -> Self {
+        Self { limit: 0, used: 0, refused: None, share, tenant_limit }
+    }
+
     fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit: usize) -> bool {
         let added = (desired.saturating_sub(current) as u64).saturating_mul(unit as u64);
         let used = self.used.saturating_add(added);
@@ -29,6 +37,8 @@ impl Memory {
             self.refused = Some(Refusal::Cap(used));
         } else if maximum.is_some_and(|maximum| desired > maximum) {
             self.refused = Some(Refusal::Other);
+        } else if !self.share.grow(added, self.tenant_limit) {
+            self.refused = Some(Refusal::Tenant);
         } else {
             self.used = used;
             return true;

@@ -22,7 +22,7 @@ pub(crate) use wasi::link_wasi;
 
 use crate::trace::{Sampler, Tape};
 use crate::watch::Watch;
-use crate::worker::{Claim, Parent};
+use crate::worker::{Claim, Parent, Share};
 use crate::{Bounds, Receipt};
 
 pub(crate) struct Sandbox {
@@ -46,9 +46,9 @@ pub(crate) struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn new(runtime: &crate::runtime::Shared, claim: Claim, watch: &Watch) -> Self {
+    pub fn new(runtime: &crate::runtime::Shared, share: Share, claim: Claim, watch: &Watch) -> Self {
         Self {
-            memory: Memory::default(),
+            memory: Memory::new(share, runtime.bounds.tenant_memory),
             meter: Meter::new(watch.started),
             watch: None,
             panic: None,

@@ -20,6 +20,8 @@ use crate::trace::Question;
 
 /// The price of each entry in a `poll` list.
 const POLLABLE_FUEL: usize = 100;
+/// Going through the list cannot be interrupted.
+const MAX_POLL: usize = 10_000;
 
 impl Sandbox {
     pub(super) fn is_replay(&self) -> bool {
@@ -67,6 +69,10 @@ impl Sandbox {
     }
 
     async fn poll(&mut self, list: Vec<Resource<DynPollable>>) -> wasmtime::Result<Vec<u32>> {
+        if list.len() > MAX_POLL {
+            let message = format!("the worker polls {} things at once; the limit is {MAX_POLL}", list.len());
+            return Err(crate::Error::new(crate::ErrorCode::PayloadTooLarge, message).into());
+        }
         let count = (list.len(),);
         self.meter.charge(list.len() * POLLABLE_FUEL);
         let Some(ready) = self.recorded::<Vec<u32>>("wasi.poll", &count)? else {

@@ -14,7 +14,7 @@ use crate::invoke::{Encoded, Invoke};
 use crate::sandbox::Sandbox;
 use crate::value::decode;
 use crate::{
-    Backlog, Error, ErrorCode, Format, Limits, Mode, Operation, Outcome, Result, Runtime, Scope, Worker, blocking,
+    Error, ErrorCode, Format, Limits, Mode, Operation, Outcome, Result, Runtime, Scope, Tenancy, Worker, blocking,
 };
 
 /// How a recording went when it was run again.
@@ -31,7 +31,7 @@ pub struct Replay {
 
 impl Take {
     /// Whether something outside the guest has stopped it.
-    pub fn was_interrupted(&self) -> bool {
+    pub(super) fn was_interrupted(&self) -> bool {
         self.code().is_some_and(|code| matches!(code, ErrorCode::Timeout | ErrorCode::Cancelled))
     }
 
@@ -128,7 +128,7 @@ impl Runtime {
             Some(changed) => changed,
             None => self.load(component).await?,
         };
-        let worker = Worker::new(&component, (Mode::Resident, Default::default()), Backlog::default(), |_| {}, |_| {});
+        let worker = Worker::new(&component, (Mode::Resident, Default::default()), Tenancy::default(), |_| {}, |_| {});
         let (scope, count) = (Scope::new(self, ()), calls.len());
         for (position, take) in calls.iter().enumerate() {
             let (outcome, divergence) = play(&worker, &scope, take, take.limits(is_exact, ceilings)?).await;

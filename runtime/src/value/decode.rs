@@ -231,7 +231,7 @@ impl<'de> Place<'_, 'de> {
             }
         }
         let absent = (in_order..fields.len()).filter(|position| !is_given(*position, in_order, &others));
-        match absent.map(|position| &fields[position]).find(|field| !matches!(field.ty, Type::Option(_))) {
+        match absent.map(|position| &fields[position]).find(|field| !matches!(field.ty, Type::Option(..))) {
             Some(field) => Err(node.child(Step::Key(&field.name), &field.ty).mismatch("nothing")),
             None => Ok(()),
         }
@@ -265,7 +265,7 @@ impl<'de> DeserializeSeed<'de> for Place<'_, 'de> {
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         match self.0.ty {
             Type::Json => self.text(String::from(JsonText::deserialize(deserializer)?).into()),
-            Type::Option(inner) if !matches!(**inner, Type::Option(_)) => deserializer.deserialize_option(self),
+            Type::Option(inner, _) if !matches!(**inner, Type::Option(..)) => deserializer.deserialize_option(self),
             Type::Int(_) | Type::F32 if deserializer.is_human_readable() => {
                 self.exact_number(<&RawValue>::deserialize(deserializer)?.get())
             }
@@ -349,7 +349,7 @@ impl<'de> Visitor<'de> for Place<'_, 'de> {
 
     fn visit_unit<E: de::Error>(self) -> Result<(), E> {
         match (self.0.ty, self.0.step) {
-            (Type::Option(_), _) => Ok(()),
+            (Type::Option(..), _) => Ok(()),
             (Type::Record(params), None) => {
                 self.record(params, de::value::MapDeserializer::new(std::iter::empty::<((), ())>()))
             }
@@ -398,7 +398,7 @@ impl<'de> Visitor<'de> for Place<'_, 'de> {
         match node.ty {
             Type::Record(fields) => return self.record(fields, entries),
             Type::Variant(cases) | Type::Result(cases) => self.case(cases, &mut entries)?,
-            Type::Option(_) if entries.next_key::<String>()?.as_deref() == Some("some") => {
+            Type::Option(..) if entries.next_key::<String>()?.as_deref() == Some("some") => {
                 let (ty, bytes) = self.choose(1).expect("an option has a payload");
                 entries.next_value_seed(Place(node.child(Step::Key("some"), ty), bytes))?;
             }

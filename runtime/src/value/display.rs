@@ -17,7 +17,7 @@ impl fmt::Display for Type {
             Self::Bytes => f.write_str("list<u8>"),
             Self::Json => f.write_str("json"),
             Self::List(item) => write!(f, "list<{item}>"),
-            Self::Option(inner) => write!(f, "option<{inner}>"),
+            Self::Option(inner, _) => write!(f, "option<{inner}>"),
             Self::Tuple(types) => write!(f, "tuple<{}>", joined(types, ", ", |item| item.ty.to_string())),
             Self::Record(fields) => {
                 write!(f, "{{{}}}", joined(fields, ", ", |field| format!("{}: {}", field.name, field.ty)))
@@ -56,7 +56,7 @@ impl Type {
             Self::Record(fields) => format!("an object with {}", listing(fields.names())),
             Self::Enum(cases) => format!("one of {}", listing(cases.names())),
             Self::Variant(cases) | Self::Result(cases) => format!("one of the cases {}", listing(cases.names())),
-            Self::Option(_) => r#"null or {"some": ...}"#.into(),
+            Self::Option(..) => r#"null or {"some": ...}"#.into(),
             Self::Flags(flags) => format!("an array of flags from {}", listing(flags.names())),
         }
     }

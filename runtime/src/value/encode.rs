@@ -217,14 +217,14 @@ impl Serialize for Typed<'_> {
                 // Collected, since CBOR wants their number first.
                 out.collect_seq(Vec::from_iter(set.map(|(_, name)| name)))
             }
-            Type::Enum(_) | Type::Variant(_) | Type::Result(_) | Type::Option(_) => {
+            Type::Enum(_) | Type::Variant(_) | Type::Result(_) | Type::Option(..) => {
                 let (case, payload) = self.ty.tagged().and_then(|it| it.read(bytes)).ok_or_else(|| wrong(NO_CASE))?;
                 match (self.ty, payload.map(|(ty, bytes)| self.with(ty, bytes))) {
                     (Type::Enum(cases) | Type::Variant(cases), None) => out.serialize_str(&cases[case].name),
                     (Type::Variant(cases) | Type::Result(cases), payload) => {
                         out.collect_map([(&cases[case].name, payload)])
                     }
-                    (_, Some(inner @ Self { ty: Type::Option(_), .. })) => out.collect_map([("some", inner)]),
+                    (_, Some(inner @ Self { ty: Type::Option(..), .. })) => out.collect_map([("some", inner)]),
                     (_, inner) => inner.serialize(out),
                 }
             }

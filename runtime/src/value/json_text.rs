@@ -58,7 +58,7 @@ impl Serialize for JsonText {
         if serializer.is_human_readable() {
             self.0.serialize(serializer)
         } else {
-            serde_transcode::transcode(&mut serde_json::Deserializer::from_str(self.as_str()), serializer)
+            super::transcode::transcode(self.as_str(), serializer)
         }
     }
 }

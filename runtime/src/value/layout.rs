@@ -63,7 +63,7 @@ impl<'a> Tagged<'a> {
 
     pub fn payload(&self, case: usize) -> Option<&'a Type> {
         match self.ty {
-            Type::Option(inner) => (case == 1).then_some(inner),
+            Type::Option(inner, _) => (case == 1).then_some(inner),
             Type::Enum(cases) | Type::Variant(cases) | Type::Result(cases) => cases[case].ty.as_ref(),
             _ => unreachable!("no other type is tagged"),
         }
@@ -110,19 +110,19 @@ impl Type {
             Self::Tuple(fields) | Self::Record(fields) => fields.layout,
             Self::Enum(cases) | Self::Variant(cases) | Self::Result(cases) => cases.layout,
             Self::Flags(flags) => flags.layout,
-            Self::Option(inner) => inner.optional(),
+            Self::Option(_, layout) => *layout,
         }
     }
 
-    fn optional(&self) -> Layout {
+    pub(super) fn optional(self) -> Self {
         let mut layout = Layout::scalar(1);
         layout.append(self.layout());
-        layout.padded()
+        Self::Option(Box::new(self), layout.padded())
     }
 
     pub fn tagged(&self) -> Option<Tagged<'_>> {
         let (count, payload_at) = match self {
-            Self::Option(inner) => (2, inner.layout().align),
+            Self::Option(inner, _) => (2, inner.layout().align),
             Self::Enum(cases) | Self::Variant(cases) | Self::Result(cases) => (cases.len(), cases[0].offset),
             _ => return None,
         };

@@ -7,6 +7,7 @@ mod image;
 mod json_text;
 mod layout;
 mod schema;
+mod transcode;
 mod ty;
 
 pub(crate) use decode::decode;

@@ -22,15 +22,15 @@ impl Type {
             Self::String => json!({ "type": "string" }),
             Self::Bytes => json!({ "type": "string", "contentEncoding": "base64" }),
             Self::Json => json!({}),
-            Self::List(item) => json!({ "type": "array", "items": item.schema() }),
+            Self::List(item) => with(json!({ "type": "array" }), "items", item.schema()),
             Self::Tuple(types) => {
                 let items: Value = types.iter().map(|item| item.ty.schema()).collect();
-                json!({ "type": "array", "prefixItems": items, "minItems": types.len(), "maxItems": types.len() })
+                with(json!({ "type": "array", "minItems": types.len(), "maxItems": types.len() }), "prefixItems", items)
             }
             Self::Record(fields) => object(
                 fields
                     .iter()
-                    .map(|field| (field.name.as_str(), field.ty.schema(), !matches!(field.ty, Self::Option(_)))),
+                    .map(|field| (field.name.as_str(), field.ty.schema(), !matches!(field.ty, Self::Option(..)))),
             ),
             Self::Enum(cases) => names(cases),
             Self::Variant(cases) => {
@@ -38,20 +38,20 @@ impl Type {
                     Some(ty) => object([(case.name.as_str(), ty.schema(), true)]),
                     None => json!({ "const": case.name }),
                 });
-                json!({ "oneOf": cases.collect::<Value>() })
+                with(json!({}), "oneOf", cases.collect())
             }
             Self::Result(cases) => {
                 let cases = cases
                     .iter()
                     .map(|case| object([(case.name.as_str(), Self::schema_or_null(case.ty.as_ref()), true)]));
-                json!({ "oneOf": cases.collect::<Value>() })
+                with(json!({}), "oneOf", cases.collect())
             }
-            Self::Option(inner) => {
+            Self::Option(inner, _) => {
                 let some = match **inner {
-                    Self::Option(_) => object([("some", inner.schema(), true)]),
+                    Self::Option(..) => object([("some", inner.schema(), true)]),
                     _ => inner.schema(),
                 };
-                json!({ "anyOf": [some, { "type": "null" }] })
+                with(json!({}), "anyOf", vec![some, json!({ "type": "null" })].into())
             }
             Self::Flags(flags) => json!({ "type": "array", "items": names(flags) }),
         }
@@ -73,5 +73,15 @@ fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value, bool)>) -> Value
         properties.insert(name.into(), schema);
         required.extend(is_required.then_some(name));
     }
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+    with(
+        json!({ "type": "object", "required": required, "additionalProperties": false }),
+        "properties",
+        properties.into(),
+    )
+}
+
+/// `json!` would copy the part, once more at every level above it.
+fn with(mut schema: Value, key: &str, part: Value) -> Value {
+    schema[key] = part;
+    schema
 }

@@ -25,7 +25,8 @@ pub(crate) enum Type {
     Variant(Members<Option<Type>>),
     /// Always the two cases `ok` and `err`.
     Result(Members<Option<Type>>),
-    Option(Box<Type>),
+    /// With its layout, which would otherwise cost a step for each option within.
+    Option(Box<Type>, Layout),
     Flags(Members<()>),
 }
 
@@ -167,7 +168,7 @@ impl Reflector {
                 Type::Variant(self.cases(variant.cases().map(|case| (case.name, case.ty)))?)
             }
             EngineType::Result(result) => Type::Result(self.cases([("ok", result.ok()), ("err", result.err())])?),
-            EngineType::Option(option) => Type::Option(Box::new(self.reflect(&option.ty())?)),
+            EngineType::Option(option) => self.reflect(&option.ty())?.optional(),
             EngineType::Flags(flags) => {
                 let flags = self.members(flags.names().map(|name| (name, ())), |_, ()| Ok(()))?;
                 Type::Flags(Members { layout: Layout::bits(flags.len()), ..flags })

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::backoff::Backoff;
 use super::queue::Place;
 use super::turns::Waiter;
-use super::{Claim, Crew, Lifecycle, Mode, Slots, State, StopReason};
+use super::{Claim, Crew, Lifecycle, Mode, Share, Slots, State, StopReason};
 use crate::instance::Instance;
 use crate::invoke::Invoke;
 use crate::watch::Watch;
@@ -23,8 +23,10 @@ pub(crate) struct Lease {
 
 enum Seat {
     None,
+    /// The tenant may have a new instance, and the pool has no room yet.
+    Wanted(Box<Share>),
     /// Room for a new instance.
-    Empty(Slots),
+    Empty(Box<(Slots, Share)>),
     /// An instance that the call has not touched, unless it is marked unsound.
     Taken(Box<Instance>),
 }
@@ -46,12 +48,12 @@ impl Lease {
             }
         };
         let progress = match progress {
-            Ok(lease) if !matches!(lease.seat, Seat::None) => return Ok(lease),
+            Ok(lease) if !matches!(lease.seat, Seat::Wanted(_)) => return Ok(lease),
             unfinished => unfinished,
         };
         let _place = Place::take(crew, input)?;
         let queued = Instant::now();
-        let waited = watch.guard(Box::pin(Self::wait(crew, progress, limits, watch)).as_mut()).await;
+        let waited = watch.guard(Box::pin(Self::wait(crew, progress, limits, watch)).as_mut(), || ()).await;
         receipt.queue_us = queued.elapsed().as_micros() as u64;
         waited?
     }
@@ -71,10 +73,13 @@ impl Lease {
                 Self::with_turn(crew, crew.state.lock(), limits)?
             }
         };
-        if let Seat::None = lease.seat {
-            let _blocked = pool.block(crew, watch)?;
-            lease.seat = Seat::Empty(pool.take(crew).await);
-        }
+        lease.seat = match std::mem::replace(&mut lease.seat, Seat::None) {
+            Seat::Wanted(share) => {
+                let _blocked = pool.block(crew, watch)?;
+                Seat::Empty(Box::new((pool.take(crew).await, *share)))
+            }
+            seat => seat,
+        };
         Ok(lease)
     }
 
@@ -93,7 +98,11 @@ impl Lease {
             Some((_, instance)) => crew.retire(instance, StopReason::Evicted),
             None => {}
         }
-        lease.seat = crew.component.runtime.pool.try_take(crew).map_or(Seat::None, Seat::Empty);
+        let share = Share::take(crew)?;
+        lease.seat = match crew.component.runtime.pool.try_take(crew) {
+            Some(slots) => Seat::Empty(Box::new((slots, share))),
+            None => Seat::Wanted(Box::new(share)),
+        };
         Ok(lease)
     }
 
@@ -107,21 +116,22 @@ impl Lease {
         receipt: &mut Receipt,
     ) -> Result<I::Output> {
         let component = &*self.crew.component;
+        self.crew.tenancy.check_running(&component.runtime.bounds)?;
         if let Some(request) = &watch.request
             && request.advance(CallState::Running) == CallState::Cancelled
         {
             return Err(crate::watch::cancelled());
         }
         self.seat = match std::mem::replace(&mut self.seat, Seat::None) {
-            Seat::Empty(slots) => {
+            Seat::Empty(room) => {
                 (self.crew.listener)(Lifecycle::Started);
-                Seat::Taken(Instance::new(component, slots, Claim::of(&self.crew), watch))
+                Seat::Taken(Instance::new(component, *room, Claim::of(&self.crew), watch))
             }
             seat => seat,
         };
         let Seat::Taken(instance) = &mut self.seat else { unreachable!("`acquire` waits for a seat") };
         let operation = &component.operations.callable[operation];
-        let result = instance.serve(component, operation, invoke, limits, watch, receipt).await;
+        let result = instance.serve((component, &self.crew.tenancy), operation, invoke, limits, watch, receipt).await;
         self.release(Some(result.as_ref().map(drop)), watch.started);
         result
     }

@@ -6,6 +6,7 @@ mod lifecycle;
 mod nesting;
 mod pool;
 mod queue;
+mod tenancy;
 mod turns;
 
 use std::num::NonZeroU32;
@@ -18,7 +19,8 @@ pub(crate) use nesting::Claim;
 pub use nesting::Parent;
 use parking_lot::Mutex;
 pub(crate) use pool::{Pool, Slots};
-pub use queue::Backlog;
+pub(crate) use tenancy::Share;
+pub use tenancy::Tenancy;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -61,7 +63,7 @@ pub(crate) struct Crew {
     /// How many calls may run at once.
     capacity: u32,
     waiting: AtomicUsize,
-    backlog: Backlog,
+    tenancy: Tenancy,
     state: Mutex<State>,
     listener: Box<dyn Fn(Lifecycle) + Send + Sync>,
     pub observer: Box<dyn Fn(&Ended<'_>) + Send + Sync>,
@@ -79,7 +81,7 @@ impl Worker {
     pub fn new(
         component: &Component,
         (mode, recycle): (Mode, Recycle),
-        backlog: Backlog,
+        tenancy: Tenancy,
         listener: impl Fn(Lifecycle) + Send + Sync + 'static,
         observer: impl Fn(&Ended<'_>) + Send + Sync + 'static,
     ) -> Self {
@@ -96,7 +98,7 @@ impl Worker {
             line: Semaphore::new(0),
             capacity: turns,
             waiting: AtomicUsize::new(0),
-            backlog,
+            tenancy,
             state: Mutex::new(State { turns: Turns::new(turns), idle: Vec::new(), backoff: Backoff::default() }),
             listener: Box::new(listener),
             observer: Box::new(observer),

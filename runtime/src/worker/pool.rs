@@ -65,7 +65,7 @@ impl Pool {
                 permit.forget();
                 return Some(self.assign(crew));
             }
-            self.evict_longest_idle()?;
+            self.evict_longest_idle(|_| true)?;
         }
     }
 
@@ -80,7 +80,7 @@ impl Pool {
             if let Some(permit) = acquire.as_mut().now_or_never() {
                 break permit;
             }
-            if self.evict_longest_idle().is_none() {
+            if self.evict_longest_idle(|_| true).is_none() {
                 break acquire.await;
             }
         };
@@ -97,10 +97,10 @@ impl Pool {
         Slots { pool: self.clone(), count: crew.component.slots, id }
     }
 
-    fn evict_longest_idle(&self) -> Option<()> {
+    pub(super) fn evict_longest_idle(&self, among: impl Fn(&Crew) -> bool) -> Option<()> {
         // Copied out, because dropping an instance takes this lock.
         let owners: Vec<_> = self.owners.lock().values().filter_map(Weak::upgrade).collect();
-        let idle = owners.iter().filter_map(|crew| Some((crew.idle_since()?, crew)));
+        let idle = owners.iter().filter(|crew| among(crew)).filter_map(|crew| Some((crew.idle_since()?, crew)));
         idle.min_by_key(|(since, _)| *since).map(|(_, crew)| crew.evict_one())
     }
 }

@@ -57,6 +57,11 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
             let responses: Vec<_> = futures.iter().map(|future| (future.subscribe().block(), future.get()).1).collect();
             responses.iter().filter(|response| matches!(response, Some(Ok(Ok(_))))).count().into()
         }
+        "http.requests" => {
+            let requests: Vec<_> = (0..number("count")).map(|_| OutgoingRequest::new(Fields::new())).collect();
+            let authority = "a".repeat(number("size") as usize);
+            requests.iter().filter(|request| request.set_authority(Some(&authority)).is_ok()).count().into()
+        }
         "http.method" => OutgoingRequest::new(Fields::new())
             .set_method(&Method::Other("A".repeat(number("size") as usize)))
             .is_ok()

@@ -1,26 +1,22 @@
-//! A plugin in a tenant, with its workers, grants and data.
+//! A running plugin's workers, grants and data.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, RwLock};
-use serde::Serialize;
 use serde_json::json;
 use tokio::sync::{Semaphore, broadcast};
-use witcell_runtime::Component;
 
+use super::{Compiled, LifecycleEvent};
 use crate::access::Access;
 use crate::activity::Journal;
-use crate::host::{Anchor, Shared, Tenant};
+use crate::host::{Shared, Tenant};
 use crate::i18n::Catalog;
 use crate::install::Identity;
 use crate::session::{Bucket, Sessions};
 use crate::store::Space;
-use crate::{
-    Ask, Error, ErrorCode, Lifecycle, Manifest, Package, Result, Session, SessionBuilder, Skill, Worker, manifest,
-    permission,
-};
+use crate::{Error, ErrorCode, Manifest, Package, Result, Skill, Worker};
 
 /// Lifecycle events kept for a listener that falls behind.
 const EVENT_BACKLOG: usize = 64;
@@ -28,100 +24,6 @@ const EVENT_BACKLOG: usize = 64;
 const FETCHES: usize = 16;
 /// The same for its calls of the workspace API.
 const WORKSPACE_CALLS: usize = 4;
-
-/// A plugin that is ready to run. Clones share its workers.
-///
-/// Revoking, disabling, upgrading or uninstalling expires it with all its sessions.
-/// Ask the host for it again after that.
-#[derive(Clone)]
-pub struct Plugin {
-    pub(crate) state: Arc<PluginState>,
-    pub(crate) anchor: Arc<Anchor>,
-}
-
-/// A change in one of a plugin's workers.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct LifecycleEvent {
-    /// The worker's id.
-    pub worker_id: String,
-    /// What happened.
-    #[serde(flatten)]
-    pub change: Lifecycle,
-}
-
-impl Plugin {
-    /// The manifest. A bare component gets one with a single worker, `main`.
-    pub fn manifest(&self) -> &Manifest {
-        &self.state.manifest
-    }
-
-    /// Everything that can be granted to it.
-    pub fn asks(&self) -> Vec<Ask> {
-        self.state.manifest.asks(&self.state.host().settings.catalogue)
-    }
-
-    /// What it has been granted, in order.
-    pub fn grants(&self) -> Vec<String> {
-        self.state.access.read().grants.iter().cloned().collect()
-    }
-
-    /// What its skill files tell the Agent, if it has any.
-    pub fn skill(&self) -> Option<&Skill> {
-        self.state.skill.as_deref()
-    }
-
-    /// The workers, in the order of their ids.
-    pub fn workers(&self) -> &[Worker] {
-        &self.state.workers
-    }
-
-    /// Opens a bare session: one with no workspace and no shell.
-    pub fn connect(&self) -> Session {
-        self.session().open().expect("only a workspace or a placement can be refused")
-    }
-
-    /// Starts describing a session.
-    pub fn session(&self) -> SessionBuilder {
-        SessionBuilder::new(self.clone())
-    }
-
-    /// Listens to the workers' lifecycle from now on. A slow listener loses the oldest events.
-    pub fn lifecycle(&self) -> broadcast::Receiver<LifecycleEvent> {
-        self.state.events.subscribe()
-    }
-}
-
-/// A package with its workers compiled, in the order of their ids.
-pub(crate) struct Compiled {
-    pub manifest: Arc<Manifest>,
-    pub catalogs: Arc<[Catalog]>,
-    pub skill: Option<Arc<Skill>>,
-    pub components: Vec<Component>,
-    /// Kept only if a workspace has a page.
-    pub pages: Option<Package>,
-}
-
-impl Compiled {
-    pub async fn of(host: &Shared, package: &Package) -> Result<Self> {
-        let (manifest, catalogs, skill) = package.description();
-        for name in manifest.declared_permissions() {
-            permission::check_known(name, &host.settings.permissions).map_err(manifest::invalid)?;
-        }
-        for pattern in &manifest.permissions.workspace_operations {
-            host.settings.catalogue.check_pattern(pattern).map_err(manifest::invalid)?;
-        }
-        let mut components = Vec::new();
-        for worker in manifest.workers.values() {
-            let component = host.runtime.load(package.file(&worker.component).into()).await;
-            components.push(component.map_err(|error| error.about(&worker.component))?);
-        }
-        let has_operations = components.iter().any(|component| !component.operations().is_empty());
-        skill.iter().try_for_each(|skill| skill.check_operations(has_operations))?;
-        let pages = manifest.workspaces.iter().any(|workspace| workspace.entry.is_some()).then(|| package.clone());
-        Ok(Self { manifest, catalogs, skill, components, pages })
-    }
-}
 
 pub(crate) struct PluginState {
     pub tenant: Tenant,
@@ -145,7 +47,7 @@ pub(crate) struct PluginState {
     /// Held while one of its captures is decoded.
     pub decoding: Arc<tokio::sync::Mutex<()>>,
     declared: BTreeSet<String>,
-    events: broadcast::Sender<LifecycleEvent>,
+    pub(super) events: broadcast::Sender<LifecycleEvent>,
 }
 
 impl PluginState {

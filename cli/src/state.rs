@@ -1,0 +1,103 @@
+//! The host that commands run in: its stores, its tenant and who acts.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use tempfile::TempDir;
+use witcell::{Compiler, Executor, Host, HostBuilder};
+
+#[derive(clap::Args)]
+pub struct State {
+    /// The folder for installations, stored data and compiled code [default: the platform's data folder]
+    #[arg(long, global = true, env = "WITCELL_HOME", value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// A PostgreSQL database for installations and data, which several nodes may share [default: SQLite in the home folder]
+    #[arg(long, global = true, env = "WITCELL_STORE", hide_env_values = true, value_name = "URL")]
+    store: Option<String>,
+    /// s3://BUCKET/PREFIX or a shared folder, for the bytes of blobs and packages [default: the home folder]
+    #[arg(long, global = true, env = "WITCELL_BLOBS", hide_env_values = true, value_name = "URL")]
+    blobs: Option<String>,
+    /// The tenant to act in
+    #[arg(long, global = true, default_value = "default", value_name = "ID")]
+    pub tenant: String,
+    /// The role of the member who acts. It decides what may be granted
+    #[arg(long, global = true, default_value = "owner")]
+    pub role: Role,
+}
+
+/// Each may do what those before it may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Viewer,
+    Operator,
+    Developer,
+    Admin,
+    Owner,
+}
+
+impl Role {
+    pub fn acting(self, host: &Host) -> Host {
+        let role = match self {
+            Self::Viewer => witcell::Role::Viewer,
+            Self::Operator => witcell::Role::Operator,
+            Self::Developer => witcell::Role::Developer,
+            Self::Admin => witcell::Role::Admin,
+            Self::Owner => witcell::Role::Owner,
+        };
+        host.for_member(role.permissions())
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// For a server, which must answer while guests run.
+pub fn dedicated() -> Executor {
+    Executor::Dedicated(std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN))
+}
+
+impl State {
+    pub async fn host(&self) -> anyhow::Result<Host> {
+        self.host_with(|builder| builder).await
+    }
+
+    pub async fn host_with(&self, configure: impl FnOnce(HostBuilder) -> HostBuilder) -> anyhow::Result<Host> {
+        self.acting(&configure(self.builder()?).build().await?)
+    }
+
+    pub fn acting(&self, host: &Host) -> anyhow::Result<Host> {
+        Ok(self.role.acting(&host.tenant(&self.tenant)?))
+    }
+
+    fn home(&self) -> anyhow::Result<PathBuf> {
+        let home = self.home.clone().or_else(|| Some(dirs::data_local_dir()?.join("witcell")));
+        home.context("this account has no data folder; pass --home DIR")
+    }
+
+    pub fn builder(&self) -> anyhow::Result<HostBuilder> {
+        let builder = self.store.iter().fold(self.builder_at(&self.home()?)?, HostBuilder::store);
+        Ok(self.blobs.iter().fold(builder, HostBuilder::blobs))
+    }
+
+    /// A host whose data goes with the folder.
+    pub fn throwaway(&self) -> anyhow::Result<(TempDir, HostBuilder)> {
+        let home = tempfile::tempdir()?;
+        self.builder_at(home.path()).map(|builder| (home, builder))
+    }
+
+    /// Compiled code stays in the usual home.
+    pub fn builder_at(&self, home: &Path) -> anyhow::Result<HostBuilder> {
+        let builder = Host::builder(home).cache(self.home()?.join("cache"));
+        Ok(builder.compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
+            _ if grant == "address" => "allow it with `--allow-address ADDRESS`".into(),
+            Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
+            None => format!("allow it with `--grant {grant}`"),
+        }))
+    }
+}

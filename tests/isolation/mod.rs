@@ -1,0 +1,6 @@
+//! What `docs/security.md` promises, where no other suite holds it.
+
+mod durability;
+mod gaps;
+mod properties;
+mod tenants;
