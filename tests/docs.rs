@@ -78,3 +78,13 @@ fn the_sample_manifest_is_valid() {
     lab.write("plugin.toml", page.split("```").nth(1).unwrap().trim_start_matches("toml"));
     assert_eq!(witcell::Manifest::read(lab.path("")).unwrap().id, "com.example.notes");
 }
+
+#[test]
+fn each_promise_names_tests_that_exist() {
+    let page = read("docs/security.md");
+    let cells = page.lines().filter_map(|line| line.strip_prefix("| ")?.split_once(" | "));
+    let names = Vec::from_iter(cells.flat_map(|(_, tests)| tests.split('`').skip(1).step_by(2)));
+    let list = crate::support::run(std::process::Command::new(std::env::current_exe().unwrap()).arg("--list")).stdout;
+    let exists = |name: &str| list.contains(&format!("::{name}:")) || repository().join(name).is_file();
+    assert_eq!(Vec::from_iter(names.iter().filter(|name| !exists(name))), [&""; 0]);
+}

@@ -11,7 +11,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| RIG.runtime.block_on(async {
             let call = session.call(operation);
             if is_cbor { call.cbor(input).await.result } else { call.json(input).await.result }
         };
-        let named = |value: &[u8]| if is_cbor { [b"\xa1\x61v", value].concat() } else { [br#"{"v":"#, value, b"}"].concat() };
+        let named =
+            |value: &[u8]| if is_cbor { [b"\xa1\x61v", value].concat() } else { [br#"{"v":"#, value, b"}"].concat() };
         let bytes = match is_cbor {
             true => [&[0x5a][..], &(data.len() as u32).to_be_bytes(), data].concat(),
             false => serde_json::to_vec(data).unwrap(),

@@ -39,7 +39,7 @@ async fn prepare(lab: &Lab) {
     host.install(&package(&lab.path(""), "upgraded", 0), Consent::default()).await.unwrap();
 }
 
-/// Makes the four kinds of write at once, each until it fails, and tells of every one that is acknowledged.
+/// Makes the four kinds of write at once, each until it fails, and tells of every outcome.
 async fn write(host: &Host, folder: &Path, first: u64, tell: impl Fn(&str, u64)) {
     let plugin = host.plugin("door").await.unwrap();
     let (worker, frames) =
@@ -51,7 +51,7 @@ async fn write(host: &Host, folder: &Path, first: u64, tell: impl Fn(&str, u64))
             if worker.ask("batch", json!({ "write": write })).await["ok"] == true {
                 tell("value", number)
             } else {
-                break;
+                return tell("refusal", number);
             }
         }
     };
@@ -66,7 +66,7 @@ async fn write(host: &Host, folder: &Path, first: u64, tell: impl Fn(&str, u64))
             if is_whole && frames.ask("storage.blob_commit", upload).await["ok"] == true {
                 tell("blob", number)
             } else {
-                break;
+                return tell("refusal", number);
             }
         }
     };
@@ -76,7 +76,7 @@ async fn write(host: &Host, folder: &Path, first: u64, tell: impl Fn(&str, u64))
                 "install" => host.install(&package(folder, &format!("new{number}"), number), Consent::default()).await,
                 _ => host.upgrade(&package(folder, "upgraded", number), Consent::default()).await,
             };
-            if put.is_ok() { tell(kind, number) } else { break }
+            if put.is_ok() { tell(kind, number) } else { return tell("refusal", number) }
         }
     };
     tokio::join!(values, uploads, put("install"), put("upgrade"));
@@ -94,6 +94,7 @@ async fn check(folder: &Path, acknowledged: &[(String, u64)]) {
     assert_eq!(value, get("z").await, "a batch is half written");
     for (kind, told) in acknowledged {
         let is_kept = match kind.as_str() {
+            "refusal" => continue,
             "value" => value >= Some(*told),
             "blob" => blobs.iter().any(|blob| number(blob) == *told),
             "install" => version(&format!("new{told}")).await == *told,
@@ -184,7 +185,13 @@ async fn a_full_disk_fails_writes_cleanly_and_loses_none() {
         let file = std::fs::File::options().write(true).open(&filler).unwrap();
         file.set_len(file.metadata().unwrap().len() - random.below(1 << 20) as u64).unwrap();
         let tell = |kind: &str, number| acknowledged.borrow_mut().push((kind.to_owned(), number));
-        let _ = tokio::time::timeout(Duration::from_secs(2), write(&host, &lab.path(""), round * 100_001, tell)).await;
+        // Uploads and installs must run out of room. The others may find it in what they replace.
+        let refusals = async || acknowledged.borrow().iter().filter(|(kind, _)| kind == "refusal").count() >= 2;
+        let folder = lab.path("");
+        tokio::select! {
+            () = write(&host, &folder, round * 100_001, tell) => {}
+            () = crate::support::eventually(refusals) => {}
+        }
         drop(file);
         std::fs::remove_file(filler).unwrap();
         // The same host goes on once there is room, and gives back what its failed uploads have reserved.
@@ -199,7 +206,7 @@ async fn a_full_disk_fails_writes_cleanly_and_loses_none() {
             client.blob_bytes().await == sizes.clone().sum::<u64>() && files == sizes.count()
         })
         .await;
-        total += acknowledged.borrow().len();
+        total += acknowledged.borrow().iter().filter(|(kind, _)| kind != "refusal").count();
         check(&lab.path(""), &acknowledged.take()).await;
     }
     println!("{total} acknowledged writes");
