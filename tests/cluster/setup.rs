@@ -5,7 +5,7 @@ use witcell::{Consent, ErrorCode, Package};
 
 use super::probe;
 use crate::support::stores::variable;
-use crate::support::{Lab, assert_says, failed, run};
+use crate::support::{Lab, assert_says, eventually, failed, run};
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs tests/cluster/with-services"]
@@ -24,10 +24,13 @@ async fn tls_checks_the_certificate_and_no_message_has_the_password() {
     let lab = Lab::new();
     let url = &lab.stores().store;
     let trusting = format!("{url}?sslmode=verify-full&sslrootcert={}/cert.pem", variable("SERVICES"));
-    let _host = lab.builder().store(&trusting).build().await.unwrap();
+    let host = lab.builder().store(&trusting).build().await.unwrap();
     let ours = "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
                 WHERE application_name = 'witcell' AND datname = current_database()";
     assert_eq!(lab.stores().sql(ours), "t");
+    // A host that is dropped leaves no connection.
+    drop(host);
+    eventually(async || lab.stores().sql(ours).is_empty()).await;
     for (flag, url, words) in [
         ("--store", format!("{url}?sslmode=require"), "invalid peer certificate"),
         ("--store", trusting.replace("localhost", "127.0.0.1"), "not valid for name"),

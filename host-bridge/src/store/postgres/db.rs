@@ -25,7 +25,7 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 const STATEMENT: Duration = Duration::from_secs(12);
 
 pub(super) struct Pool {
-    pool: deadpool_postgres::Pool,
+    pool: Arc<deadpool_postgres::Pool>,
     threads: Arc<Threads>,
     turns: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
@@ -35,13 +35,14 @@ impl Pool {
         let connector = Connector(address.clone(), threads.clone());
         let manager = Manager::from_connect(address.config.clone(), connector, ManagerConfig::default());
         let pool = deadpool_postgres::Pool::builder(manager).max_size(CONNECTIONS).build();
-        Self { pool: pool.expect("it has no time-outs"), threads, turns: Mutex::default() }
+        Self { pool: Arc::new(pool.expect("it has no time-outs")), threads, turns: Mutex::default() }
     }
 
-    /// Returns a function that closes the connections which are not in use.
+    /// Returns a function that closes the connections which are not in use. It does not keep the pool, or the
+    /// threads that it is called on, alive.
     pub fn forgetter(&self) -> impl Fn() + Send + use<> {
-        let pool = self.pool.clone();
-        move || drop(pool.retain(|_, _| false))
+        let pool = Arc::downgrade(&self.pool);
+        move || drop(pool.upgrade().map(|pool| pool.retain(|_, _| false)))
     }
 
     pub async fn get(&self) -> Result<Db> {
