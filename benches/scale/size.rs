@@ -59,7 +59,7 @@ pub async fn bytes(bench: &Bench) {
         format!("{:.2} ms and {:.1} MiB", 1e3 * best / mib as f64, held / (mib << 20) as f64)
     };
     for mib in [1, 2, 5, 10, 32] {
-        row(&format!("Each MiB of {mib} inside a record, by name"), measure(mib).await, "level");
+        row(&format!("Each MiB of {mib} MiB in a record, by name"), measure(mib).await, "level");
     }
 }
 
