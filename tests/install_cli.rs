@@ -42,7 +42,9 @@ fn a_plugin_is_packed_installed_used_and_removed() {
     assert_says(installed.ok(), "granted: storage.kv\n");
     assert_says(&installed.stderr, "requires storage.kv: may keep small values");
     assert_eq!([listed(&lab, "config"), listed(&lab, "secrets")], [json!({ "size": 3 }), json!({ "key": true })]);
-    assert_eq!(fs::metadata(lab.home().join("witcell.db")).unwrap().permissions().mode() & 0o777, 0o600);
+    if lab.shared.is_none() {
+        assert_eq!(fs::metadata(lab.home().join("witcell.db")).unwrap().permissions().mode() & 0o777, 0o600);
+    }
     fs::remove_file(lab.path(file)).unwrap();
 
     let ask = |method: &str| {
@@ -100,7 +102,7 @@ fn consent_is_asked_for_unless_a_flag_gives_it() {
 
 #[test]
 fn the_shell_takes_its_files_from_flags() {
-    let lab = Lab::local();
+    let lab = Lab::new();
     let folder = lab.door_plugin("a", "[permissions]\noptional = ['files.dialog', 'ui.open_external']");
     let ask = |method: &str, params: Value, flags: &[&str]| {
         let input = json!({ "method": method, "params": params }).to_string();

@@ -20,7 +20,7 @@ pub static RIG: LazyLock<Rig> = LazyLock::new(|| {
     let (mut bounds, limits) = (Bounds::default(), Limits::new(10_000_000, Duration::from_secs(5), 16 << 20));
     (bounds.instances, bounds.output) = (8, 100_000);
     let manifest = "id = 'a'\nversion = '1.0.0'\n[permissions]\noptional = ['storage.kv', 'storage.blob', 'agent.context', 'agent.events']\n\
-                    workspace_operations = ['knowledge.*', 'skill.*', 'pipeline.*', 'monitoring.*']\n\
+                    workspace_operations = ['knowledge.*', 'skill.get', 'skill.create', 'skill.file.*']\n\
                     [workers.main]\ncomponent = 'payload/a.wat'\nmode = 'fresh'\n[[contributions.workspaces]]\nid = 'w'";
     let package =
         package(&[("plugin.toml", manifest.as_bytes()), ("payload/a.wat", include_bytes!("mirror.wat"))]).unwrap();
