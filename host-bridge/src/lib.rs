@@ -22,6 +22,7 @@
 mod access;
 mod activity;
 mod agent;
+mod asks;
 mod backup;
 mod blobs;
 mod builder;
@@ -50,13 +51,14 @@ mod workspace;
 
 pub use activity::{AuditEntry, AuditQuery};
 pub use agent::{Agent, AgentTool, Binding, Capture, Condition, Skill, Trigger};
+pub use asks::Ask;
 /// For implementing [`Shell`] and [`Agent`].
 pub use async_trait::async_trait;
 pub use builder::HostBuilder;
 pub use call::Call;
 pub use caller::Caller;
 pub use capability::blobs::Blob;
-pub use consent::{Ask, Consent};
+pub use consent::Consent;
 pub use frames::{Bridge, Outgoing};
 pub use host::Host;
 pub use install::Installation;

@@ -17,7 +17,8 @@ use serde::Serialize;
 
 use self::record::{Record, State};
 use crate::access::Access;
-use crate::consent::{self, Ask, Consent};
+use crate::asks::Ask;
+use crate::consent::{self, Consent};
 use crate::permission::{HOST, NET_FETCH, SERVICE};
 use crate::store::Change;
 use crate::workspace::{Catalogue, MANAGE, covers};
