@@ -31,6 +31,10 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it needs a `=`")
 }
 
+pub fn size(text: &str) -> Result<u64, parse_size::Error> {
+    parse_size::parse_size(text)
+}
+
 /// The text itself, or that of the file which `@FILE` names.
 pub fn read_secret(given: &str) -> anyhow::Result<String> {
     let text = match given.strip_prefix('@') {
@@ -92,7 +96,7 @@ pub struct Confining {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
     /// The memory of an instance, such as 64MiB, in place of the manifest's
-    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<u64>,
     /// Private or loopback addresses that net.fetch may reach, such as 127.0.0.1 or 10.0.0.0/8
     #[arg(long, value_delimiter = ',', value_name = "RANGES", value_parser = range)]

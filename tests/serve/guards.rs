@@ -3,7 +3,7 @@
 use tokio::net::TcpStream;
 
 use super::{Answer, OPERATIONS, OPERATOR, OWNER, Served, VIEWER, bearer};
-use crate::support::{Lab, eventually, run};
+use crate::support::{Lab, eventually, run, wat};
 
 #[tokio::test]
 async fn every_route_needs_a_token_with_its_role() {
@@ -87,4 +87,27 @@ fn a_weak_token_is_refused_and_a_broken_file_shows_none() {
     let refused = serve("--tokens", "tokens.toml");
     refused.fails_saying("line 2: unknown variant `king`");
     assert!(!refused.stderr.contains("a-secret"));
+}
+
+#[tokio::test]
+async fn flags_cap_a_tenant() {
+    for (flags, code, words) in [
+        (["--tenant-calls", "1"], "PLUGIN_WORKER_BUSY", "1 calls running"),
+        (["--tenant-instances", "2"], "PLUGIN_WORKER_BUSY", "2 instance slots"),
+        (["--tenant-memory", "1536KiB"], "PLUGIN_WORKER_MEMORY_EXCEEDED", "1572864 bytes"),
+    ] {
+        let served = Served::new(&flags);
+        let other = served.lab.plugin(&wat("hostile"), "");
+        let manifest = std::fs::read_to_string(other.join("plugin.toml")).unwrap();
+        std::fs::write(other.join("plugin.toml"), manifest.replace("test.plugin", "test.other")).unwrap();
+        run(served.lab.witcell().arg("install").arg(other)).ok();
+        assert_eq!(served.ask(OPERATOR, &format!("POST {OPERATIONS}/count"), "").await.status, 200);
+        let _running = served.spin("a").await;
+        // A call is `running` a moment before it counts as such.
+        eventually(async || {
+            let error = &served.ask(OPERATOR, "POST /v1/plugins/test.other/operations/count", "").await.json()["error"];
+            error["code"] == code && error["message"].as_str().unwrap().contains(words)
+        })
+        .await;
+    }
 }

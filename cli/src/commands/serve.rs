@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::flags::{Confining, read_secret};
+use witcell::Bounds;
+
+use crate::flags::{Confining, read_secret, size};
 use crate::serve::{self, Calls, Metrics, Origins, Server, Tokens};
 use crate::state::{self, State};
 use crate::terminal;
@@ -32,6 +34,15 @@ pub struct Args {
     /// How long running calls may go on after SIGINT or SIGTERM
     #[arg(long, default_value = "30s", value_name = "TIME", value_parser = humantime::parse_duration)]
     drain: Duration,
+    /// The instance slots that one tenant may take
+    #[arg(long, default_value_t = Bounds::default().tenant_instances, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    tenant_instances: u32,
+    /// The memory of all of one tenant's instances, such as 2GiB
+    #[arg(long, default_value_t = Bounds::default().tenant_memory, value_name = "SIZE", value_parser = size)]
+    tenant_memory: u64,
+    /// The calls that one tenant may have running
+    #[arg(long, default_value_t = Bounds::default().tenant_calls, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    tenant_calls: u32,
     #[command(flatten)]
     confining: Confining,
 }
@@ -39,7 +50,11 @@ pub struct Args {
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let metrics = Arc::<Metrics>::default();
     let counter = metrics.clone();
-    let builder = args.confining.configure(state.builder()?).executor(state::dedicated());
+    let mut bounds = Bounds::default();
+    bounds.tenant_instances = args.tenant_instances;
+    bounds.tenant_memory = args.tenant_memory;
+    bounds.tenant_calls = args.tenant_calls;
+    let builder = args.confining.configure(state.builder()?).bounds(bounds).executor(state::dedicated());
     let calls = Arc::<Calls>::default();
     let ledger = calls.clone();
     let builder = builder.answer_nodes(move |tenant, question| ledger.answer(tenant, question));
