@@ -1,5 +1,6 @@
 //! Many plugins, large inputs and a large component.
 
+use std::hint::black_box;
 use std::process::Command;
 
 use witcell::{Bounds, Consent, Package};
@@ -51,12 +52,14 @@ pub async fn bytes(bench: &Bench) {
         let parcel = [("name".into(), "a".into()), ("data".into(), ciborium::Value::Bytes(vec![7; mib << 20]))];
         let input = rig::cbor(&ciborium::Value::Map(vec![("parcel".into(), ciborium::Value::Map(parcel.into()))]));
         let call = async || session.call("forward").cbor(&input).await;
-        let (mut best, first) = (f64::MAX, call().await);
-        for _ in 0..20 {
-            best = best.min(timed(call()).await.as_secs_f64());
-        }
+        let (first, mut guest) = (call().await, input.clone());
+        let copy_twice = async || {
+            guest.copy_from_slice(&input);
+            drop(black_box(black_box(&guest).clone()));
+        };
+        let [ours, native] = best_of(20, async || drop(call().await), copy_twice).await.map(|it| 1e3 * it / mib as f64);
         let held = first.result.unwrap().capacity() as f64 + first.receipt.peak_memory as f64;
-        format!("{:.2} ms and {:.1} MiB", 1e3 * best / mib as f64, held / (mib << 20) as f64)
+        format!("{ours:.2} ms (two native copies: {native:.2}) and {:.1} MiB", held / (mib << 20) as f64)
     };
     for mib in [1, 2, 5, 10, 32] {
         row(&format!("Each MiB of {mib} MiB in a record, by name"), measure(mib).await, "level");

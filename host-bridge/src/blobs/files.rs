@@ -30,9 +30,13 @@ impl Vault for BlobFiles {
     }
 
     async fn read(&self, id: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
-        let path = self.draft(id);
+        let (path, mut bytes) = (self.draft(id), vec![0; length as usize]);
+        #[cfg(target_os = "linux")]
+        if read_cached(&path, offset, &mut bytes) == Ok(bytes.len()) {
+            return Ok(bytes);
+        }
         let read = move || {
-            let (mut file, mut bytes) = (File::open(path)?, vec![0; length as usize]);
+            let mut file = File::open(path)?;
             file.seek(SeekFrom::Start(offset))?;
             file.read_exact(&mut bytes).map(|()| bytes)
         };
@@ -46,6 +50,15 @@ impl Vault for BlobFiles {
             _ => Ok(()),
         }
     }
+}
+
+/// Reads only what the kernel has in memory, so it needs no other thread. The hop costs more than the copy.
+#[cfg(target_os = "linux")]
+fn read_cached(path: &std::path::Path, offset: u64, bytes: &mut [u8]) -> rustix::io::Result<usize> {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+
+    let file = openat2(CWD, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::CACHED)?;
+    rustix::io::preadv2(file, &mut [io::IoSliceMut::new(bytes)], offset, rustix::io::ReadWriteFlags::NOWAIT)
 }
 
 fn read_failure(cause: io::Error) -> Error {
