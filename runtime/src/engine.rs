@@ -2,8 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::{
+    Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Strategy, WasmBacktraceDetails,
+    WasmFeatures,
+};
 
+use crate::compile::operator_prices;
 use crate::{Bounds, Error, ErrorCode, Result};
 
 /// Toolchains emit one table for the program and one for calling its imports,
@@ -17,6 +21,11 @@ const MAX_PER_MODULE: u32 = 100;
 const MAX_BOOKKEEPING: usize = 16 << 20;
 
 const SAMPLED_FRAMES: usize = 256;
+
+/// All that a guest may use. The work and the memory of collected types and of threads would escape the meter.
+pub(crate) const FEATURES: WasmFeatures = WasmFeatures::WASM3
+    .union(WasmFeatures::COMPONENT_MODEL)
+    .difference(WasmFeatures::GC_TYPES.union(WasmFeatures::EXCEPTIONS).union(WasmFeatures::THREADS));
 
 /// How linear memories are laid out. Compiled code depends on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,8 +63,11 @@ fn config(layout: Layout) -> Config {
     config.consume_fuel(true).wasm_backtrace_max_frames(NonZeroUsize::new(32));
     // Scattered data is padded to this size in the artifact, for each memory.
     config.memory_guaranteed_dense_image_size(4 << 20);
-    // Off by default today; this holds if another crate turns wasmtime's features on.
-    config.wasm_features(wasmtime::WasmFeatures::GC_TYPES | wasmtime::WasmFeatures::THREADS, false);
+    config.operator_cost(operator_prices());
+    // The defaults of these follow wasmtime's Cargo features, which any crate in the host's build can turn on.
+    config.wasm_features(WasmFeatures::all(), false).wasm_features(FEATURES, true);
+    config.concurrency_support(false).shared_memory(false).strategy(Strategy::Cranelift);
+    config.wasm_backtrace_details(WasmBacktraceDetails::Disable);
     if layout == Layout::Compact {
         config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);
     }

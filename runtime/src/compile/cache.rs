@@ -14,7 +14,7 @@ use wasmtime::Engine;
 use super::{Artifact, Digest};
 use crate::{Error, ErrorCode, Result};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// The oldest entries go when the folder holds more than this.
 const CAPACITY: u64 = 4 << 30;
 

@@ -1,8 +1,8 @@
 //! From a component's bytes to linked code: shared, cached, or compiled within bounds.
 
 mod cache;
-mod checkpoints;
 mod child;
+mod rewrite;
 mod screen;
 
 use std::collections::HashMap;
@@ -11,6 +11,7 @@ use std::sync::{Arc, Weak};
 
 pub use child::Compiler;
 use parking_lot::Mutex;
+pub(crate) use rewrite::operator_prices;
 use sha2::{Digest as _, Sha256};
 use tokio::sync::Semaphore;
 use wasmtime::Engine;
@@ -18,7 +19,7 @@ use wasmtime::Engine;
 use self::cache::Cache;
 use crate::component::Linked;
 use crate::docs::{self, Docs};
-use crate::engine::Layout;
+use crate::engine::{FEATURES, Layout};
 use crate::error::clip;
 use crate::executor::blocking;
 use crate::runtime::Shared;
@@ -130,7 +131,10 @@ impl Artifact {
 }
 
 fn compile(engine: &Engine, source: &[u8]) -> Result<Artifact> {
-    let binary = checkpoints::add(&screen::admit(source)?).map_err(rejected)?;
+    let binary = screen::admit(source)?;
+    // The rewriter trusts every index, and an error must give an offset in the author's own file.
+    wasmparser::Validator::new_with_features(FEATURES).validate_all(&binary).map_err(rejected)?;
+    let binary = rewrite::rewrite(&binary).map_err(rejected)?;
     match engine.precompile_component(&binary) {
         Ok(code) if code.len() > MAX_ARTIFACT => {
             Err(invalid(format!("the component compiles to more than {MAX_ARTIFACT} bytes")))

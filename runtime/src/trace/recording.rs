@@ -25,6 +25,9 @@ pub struct Recording {
 pub(super) struct File<'a> {
     format: u32,
     pub engine: Cow<'a, str>,
+    /// False in a recording from a release that charged more for a call between two components of one guest.
+    #[serde(default)]
+    pub has_cheap_adapters: bool,
     #[serde(with = "serde_bytes")]
     pub component: Vec<u8>,
     pub calls: Cow<'a, [Take]>,
@@ -87,8 +90,8 @@ impl Recording {
         let unrecorded = |why| Error::new(ErrorCode::RequestFailed, format!("the call was not recorded: {why}"));
         let (calls, count) = self.calls.as_ref().map_err(unrecorded)?;
         let (calls, mut bytes) = (calls.lock()[..*count].to_vec(), Vec::new());
-        let file =
-            File { format: FORMAT, engine: ENGINE.into(), component: self.component.to_vec(), calls: calls.into() };
+        let (engine, component) = (ENGINE.into(), self.component.to_vec());
+        let file = File { format: FORMAT, engine, has_cheap_adapters: true, component, calls: calls.into() };
         ciborium::into_writer(&file, &mut bytes).expect("it is plain data");
         Ok(bytes)
     }

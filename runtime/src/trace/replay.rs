@@ -122,7 +122,7 @@ impl Runtime {
         changed: Option<crate::Component>,
         ceilings: Limits,
     ) -> Result<Replay> {
-        let File { engine, component, calls, .. } = blocking(move || File::parse(&recording)).await?;
+        let File { engine, has_cheap_adapters, component, calls, .. } = blocking(move || File::parse(&recording)).await?;
         let is_exact = changed.is_none() && engine == ENGINE;
         let component = match changed {
             Some(changed) => changed,
@@ -133,7 +133,8 @@ impl Runtime {
         for (position, take) in calls.iter().enumerate() {
             let (outcome, divergence) = play(&worker, &scope, take, take.limits(is_exact, ceilings)?).await;
             let fuel = outcome.receipt.fuel;
-            let spent_otherwise = (is_exact && fuel != take.fuel)
+            let is_same = if has_cheap_adapters { fuel == take.fuel } else { fuel <= take.fuel };
+            let spent_otherwise = (is_exact && !is_same)
                 .then(|| format!("it spends {fuel} fuel, and the recording has {}", take.fuel));
             let divergence = divergence.or(spent_otherwise);
             if divergence.is_some() || position + 1 == count {

@@ -1,0 +1,51 @@
+//! Rewrites a guest's code so that it reaches a fuel check often, whatever it does.
+//!
+//! The engine yields only at fuel checks. `body.rs` adds those that are missing after calls, `bulk.rs` splits large
+//! memory and table operations into pieces with a check between, and `prices.rs` keeps all of that free of fuel.
+
+mod body;
+mod bulk;
+mod module;
+mod prices;
+
+pub(crate) use prices::operator_prices;
+use wasm_encoder::Encode;
+use wasmparser::{BinaryReader, Parser, Result};
+
+/// Takes a valid component or module. Its nesting must already be known to be shallow.
+pub(super) fn rewrite(binary: &[u8]) -> Result<Vec<u8>> {
+    const NESTED_MODULE: u8 = 1;
+    const NESTED_COMPONENT: u8 = 4;
+
+    let (header, sections) = sections(binary)?;
+    let mut out = header.to_vec();
+    if Parser::is_core_wasm(binary) {
+        module::rewrite(&sections, &mut out)?;
+        return Ok(out);
+    }
+    for (id, content) in sections {
+        out.push(id);
+        match id {
+            NESTED_MODULE | NESTED_COMPONENT => rewrite(content)?[..].encode(&mut out),
+            _ => content.encode(&mut out),
+        }
+    }
+    Ok(out)
+}
+
+/// A section's id and its content.
+type Section<'a> = (u8, &'a [u8]);
+
+fn sections(binary: &[u8]) -> Result<(&[u8], Vec<Section<'_>>)> {
+    let mut reader = BinaryReader::new(binary, 0);
+    let (header, mut sections) = (reader.read_bytes(8)?, Vec::new());
+    while !reader.eof() {
+        sections.push((reader.read_u8()?, sized(&mut reader)?));
+    }
+    Ok((header, sections))
+}
+
+fn sized<'a>(reader: &mut BinaryReader<'a>) -> Result<&'a [u8]> {
+    let size = reader.read_var_u32()?;
+    reader.read_bytes(size as usize)
+}
