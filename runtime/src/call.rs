@@ -1,17 +1,17 @@
 //! One call, from its input to its outcome.
 
 use std::marker::PhantomData;
-use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
+use crate::executor::Scheduler;
 use crate::invoke::{Encoded, Invoke, Typed};
-use crate::value::decode;
+use crate::tally::Tally;
 use crate::watch::{Watch, cancelled, timed_out};
-use crate::worker::Lease;
+use crate::worker::{Account, Bill, Lease};
 use crate::{
     CallState, Error, ErrorCode, Format, Limits, Operation, Parent, Payload, Receipt, Result, Scope, Ticket, Worker,
 };
@@ -41,7 +41,10 @@ pub type Tag = Arc<dyn std::any::Any + Send + Sync>;
 #[expect(missing_docs, reason = "the types are the meaning")]
 pub struct Ended<'a> {
     pub scope: &'a Scope,
+    /// As the caller has named it.
     pub operation: &'a str,
+    /// Whether the worker has such an operation. If not, the name is any text that the caller chose.
+    pub is_known: bool,
     pub tag: Option<&'a Tag>,
     pub error: Option<&'a Error>,
     pub receipt: &'a Receipt,
@@ -86,11 +89,8 @@ impl<'a> Call<'a> {
 
     /// Calls with encoded input, and encodes the output in the same format.
     pub fn encoded(self, format: Format, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
-        let is_recorded = self.worker.0.component.source.is_some();
-        self.run(input.len(), move |operation| {
-            let image = decode(&operation.params, format, input)?;
-            Ok(Encoded { image, format, raw: is_recorded.then(|| input.to_vec()) })
-        })
+        let component = &*self.worker.0.component;
+        self.run(input.len(), move |operation| Encoded::new(component, operation, format, input))
     }
 
     /// Calls with a tuple of Rust values, and returns a tuple of no or one result.
@@ -111,8 +111,11 @@ impl<'a> Call<'a> {
         let request = self.ticket.as_ref().map(|ticket| ticket.request.clone());
         self.limits = self.parent.map_or(self.limits, |parent| parent.confine(self.limits, started));
         let mut watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
-        watch.ancestors = self.parent.map(|parent| parent.chain.clone());
         watch.tag = self.tag.clone();
+        let bill = self.parent.map(|parent| {
+            (watch.ancestors, watch.start_fuel) = (Some(parent.chain.clone()), Some(parent.start_fuel));
+            Bill::new(parent, watch.tally.insert(Arc::default()).clone())
+        });
         let mut receipt = Receipt::default();
         let mut result = self.attempt(size, prepare, watch, &mut receipt).await;
         let elapsed = started.elapsed();
@@ -121,8 +124,8 @@ impl<'a> Call<'a> {
         if elapsed > self.limits.timeout && result.is_ok() {
             result = Err(timed_out(self.limits.timeout));
         }
-        if let Some(parent) = self.parent {
-            parent.pay(receipt.fuel);
+        if let Some(bill) = bill {
+            bill.settle(&receipt);
         }
         if let Some(ticket) = self.ticket {
             let state = match result.as_ref().map_err(Error::code) {
@@ -135,9 +138,13 @@ impl<'a> Call<'a> {
             }
         }
         let (scope, operation, tag) = (&**self.scope, self.operation, self.tag.as_ref());
-        (self.worker.0.observer)(&Ended { scope, operation, tag, error: result.as_ref().err(), receipt: &receipt });
+        let is_known = result.is_ok() || self.worker.0.component.operations.has(operation, self.reserved);
+        let error = result.as_ref().err();
+        (self.worker.0.observer)(&Ended { scope, operation, is_known, tag, error, receipt: &receipt });
         // A loop of short calls never waits, and would otherwise starve its thread.
         tokio::task::coop::consume_budget().await;
+        // From here on the output is the caller's, to count or not.
+        receipt.output_memory = None;
         Outcome { result, receipt }
     }
 
@@ -156,19 +163,51 @@ impl<'a> Call<'a> {
             let message = format!("the input is larger than the limit of {} bytes", runtime.bounds.input);
             return Err(Error::new(ErrorCode::PayloadTooLarge, message));
         }
-        let invoke = prepare(operation)?;
+        let mut invoke = prepare(operation)?;
         // Decoding a small input takes less time than reading the clock is worth.
         watch.check_after(if size > 4096 { watch.started.elapsed() } else { Duration::ZERO })?;
         // Queueing here, before any hop between threads, keeps calls in their order.
         let lease = Lease::acquire(crew, &limits, invoke.size(), &watch, receipt).await?;
-        let position = operation.position;
-        let Some(threads) = &runtime.threads else {
-            return lease.run(position, invoke, &limits, &watch, receipt).await;
+        if !invoke.is_prepared() {
+            let account = Account::new(runtime, &crew.tenancy);
+            watch.guard(Box::pin(invoke.prepare(operation, account)).as_mut(), || None).await??;
+        }
+        match &runtime.scheduler {
+            None => lease.run(operation.position, invoke, &limits, &watch, receipt).await,
+            Some(scheduler) => {
+                let work = (lease, operation.position, invoke.into_owned());
+                Box::pin(self.run_on(scheduler, work, watch, receipt)).await
+            }
+        }
+    }
+
+    async fn run_on<I: Invoke + 'static>(
+        &self,
+        scheduler: &Scheduler,
+        (lease, operation, invoke): (Lease, usize, I),
+        mut watch: Watch,
+        receipt: &mut Receipt,
+    ) -> Result<I::Output> {
+        let tally: Arc<Tally> = watch.tally.get_or_insert_default().clone();
+        let (limits, own_watch, mut own_receipt) = (self.limits, watch.clone(), receipt.clone());
+        let work = async move {
+            let result = match own_watch.check(Instant::now()) {
+                Ok(()) => lease.run(operation, invoke, &limits, &own_watch, &mut own_receipt).await,
+                Err(stop) => Err(stop),
+            };
+            (result, own_receipt)
         };
-        let (mut moved, invoke) = (mem::take(receipt), invoke.into_owned());
-        let work = async move { (lease.run(position, invoke, &limits, &watch, &mut moved).await, moved) };
-        let result;
-        (result, *receipt) = threads.run(Box::pin(work)).await;
+        let mut job = scheduler.spawn(&self.worker.0.tenancy, work);
+        let ended = tokio::select! {
+            biased;
+            ended = &mut job => Some(ended),
+            () = watch.must_stop() => job.finish_here().await,
+        };
+        let Some((result, whole)) = ended else {
+            tally.fill(receipt);
+            return Err(watch.check_cancelled().err().unwrap_or_else(|| timed_out(limits.timeout)));
+        };
+        *receipt = whole;
         result
     }
 }

@@ -84,6 +84,12 @@ impl Component {
         &self.0.operations.unsupported
     }
 
+    /// The addresses of its compiled code, which components of equal bytes share.
+    pub fn code(&self) -> std::ops::Range<usize> {
+        let image = self.0.pre.component().image_range();
+        image.start.addr()..image.end.addr()
+    }
+
     /// The names of the interfaces and other items that it imports.
     pub fn imports(&self) -> &[String] {
         &self.0.imports

@@ -44,9 +44,16 @@ impl Fault {
         }
         let trap = cause.downcast_ref::<Trap>();
         if trap == Some(&Trap::OutOfFuel) {
-            let (what, fuel) =
-                if started { ("the call", limits.fuel) } else { ("starting the worker", sandbox.bounds.start_fuel) };
-            return Error::new(ErrorCode::FuelExhausted, format!("{what} needs more than its {fuel} units of fuel"));
+            let (budget, whole) = (sandbox.meter.budget, sandbox.bounds.start_fuel);
+            let message = match (started, sandbox.watch().start_fuel) {
+                (true, _) => format!("the call needs more than its {} units of fuel", limits.fuel),
+                (false, None) => format!("starting the worker needs more than its {whole} units of fuel"),
+                (false, Some(_)) => format!(
+                    "starting the worker needs more than the {budget} units of fuel that are left of the {whole} \
+                     for all the starts that one call causes"
+                ),
+            };
+            return Error::new(ErrorCode::FuelExhausted, message);
         }
         let root = cause.root_cause().to_string();
         // The engine keeps the types of these two errors private; tests pin their wording.

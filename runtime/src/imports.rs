@@ -2,7 +2,6 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use futures_util::future::Either;
@@ -58,7 +57,7 @@ impl Imports {
                     Source::Tape(results, fuel) => (results, fuel, None),
                     Source::Host(question) => (run(HostCall(sandbox), params), 0, question),
                 };
-                Ok(sandbox.settle(results, fuel, question))
+                sandbox.settle(results, fuel, question)
             })
         });
         self.functions.push((interface.into(), function.into(), define));
@@ -98,12 +97,11 @@ impl Imports {
                 });
                 Box::new(async move {
                     let (results, question) = match running? {
-                        Either::Left((results, fuel)) => return Ok(store.data_mut().settle(results, fuel, None)),
+                        Either::Left((results, fuel)) => return store.data_mut().settle(results, fuel, None),
                         Either::Right((running, question)) => (running.await, question),
                     };
                     let sandbox = store.data_mut();
-                    let children = sandbox.children_fuel.as_ref().map_or(0, |fuel| fuel.swap(0, Ordering::Relaxed));
-                    Ok(sandbox.settle(results, children, question))
+                    sandbox.settle(results, sandbox.take_children_fuel(), question)
                 })
             })
         });
@@ -159,13 +157,16 @@ impl Sandbox {
     }
 
     #[inline]
-    fn settle<R: Results>(&mut self, results: R, fuel: u64, question: Option<Box<Question>>) -> R {
+    fn settle<R: Results>(&mut self, results: R, fuel: u64, question: Option<Box<Question>>) -> wasmtime::Result<R> {
         if let (Some(question), Some(tape)) = (question, &mut self.tape) {
             tape.write(*question, &results, fuel);
         }
         self.meter.owed = self.meter.owed.saturating_add(fuel);
-        self.meter.charge(results.size());
-        results
+        let size = results.size();
+        self.meter.charge(size);
+        // The guest's allocator decides how long the host holds them.
+        self.hold(size)?;
+        Ok(results)
     }
 }
 

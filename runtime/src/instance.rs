@@ -2,18 +2,20 @@
 
 use std::any::Any;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use wasmtime::component::{ComponentNamedList, Func, Lift, Lower, TypedFunc};
 use wasmtime::{Store, Trap};
 
 use crate::component::Linked;
+use crate::executor::Pacer;
 use crate::fault::Fault;
-use crate::invoke::Invoke;
+use crate::invoke::{Invoke, Keeper};
 use crate::sandbox::{Hook, Meter, SLICE, Sandbox};
 use crate::trace::{Sampler, SamplingHook, Traces};
-use crate::watch::Watch;
-use crate::worker::{Claim, Share, Slots, Tenancy};
+use crate::watch::{Turns, Watch};
+use crate::worker::{Account, Claim, Share, Slots, Tenancy};
 use crate::{Error, ErrorCode, Limits, Operation, Receipt, Result};
 
 pub(crate) struct Instance {
@@ -25,14 +27,16 @@ pub(crate) struct Instance {
     /// Whether it can serve another call. A call that is dropped leaves this false.
     pub sound: bool,
     pub calls: u64,
-    /// The fuel that the running phase, start or call, began with.
-    budget: u64,
+    pub account: Account,
+    /// Set while another thread reads its memory.
+    pub keeper: Option<Arc<Keeper>>,
     // Last, so that the engine has its slots back before the pool offers them again.
     _slots: Slots,
 }
 
 impl Instance {
     pub fn new(component: &Linked, (slots, share): (Slots, Share), claim: Claim, watch: &Watch) -> Box<Self> {
+        let account = share.account.clone();
         let mut store = Store::new(component.pre.engine(), Sandbox::new(&component.runtime, share, claim, watch));
         store.limiter(|sandbox| &mut sandbox.memory);
         match component.runtime.sampling {
@@ -40,7 +44,16 @@ impl Instance {
             Some(_) => store.call_hook_async(SamplingHook),
         }
         store.fuel_async_yield_interval(Some(SLICE)).expect("the engine meters fuel");
-        Box::new(Self { store, handle: None, funcs: Vec::new(), sound: false, calls: 0, budget: 0, _slots: slots })
+        Box::new(Self {
+            store,
+            handle: None,
+            funcs: Vec::new(),
+            sound: false,
+            calls: 0,
+            account,
+            keeper: None,
+            _slots: slots,
+        })
     }
 
     pub fn memory(&self) -> u64 {
@@ -62,7 +75,12 @@ impl Instance {
         let sandbox = self.store.data_mut();
         sandbox.watch = Some(watch.clone());
         sandbox.meter = Meter::new(watch.started);
+        sandbox.meter.start_fuel_left = watch.start_fuel.unwrap_or(sandbox.bounds.start_fuel);
         sandbox.memory.limit = limits.memory;
+        if let Some(tally) = &watch.tally {
+            tally.is_cold.store(receipt.cold, Relaxed);
+            tally.memory.store(sandbox.memory.used, Relaxed);
+        }
         invoke.cue(sandbox, operation, limits);
         if let Some(last_fuel) = &component.runtime.sampling {
             sandbox.sampler = Some(Sampler::new());
@@ -80,15 +98,20 @@ impl Instance {
                 self.begin(limits.fuel, component.runtime.bounds.output);
                 invoke.run(self, operation).await
             });
-            watch.guard(work, || tenancy.running()).await
+            let is_paced = || component.runtime.scheduler.is_none() && watch.ancestors.is_none();
+            let pacer = || is_paced().then(|| Pacer::new(tenancy, &component.runtime.ready_calls));
+            watch.guard(work, || Some(Turns { _running: tenancy.running(), pacer: pacer() })).await
         };
         let mut ended = ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())));
 
         let started = self.handle.is_some();
-        let spent = self.spent();
-        *(if started { &mut receipt.fuel } else { &mut receipt.start_fuel }) = spent.min(self.budget);
+        // A call that it was waiting for when it stopped has been dropped, and has left its bill.
+        let sandbox = self.store.data_mut();
+        sandbox.meter.owed = sandbox.meter.owed.saturating_add(sandbox.take_children_fuel());
+        let (spent, budget) = (self.spent(), self.store.data().meter.budget);
+        *(if started { &mut receipt.fuel } else { &mut receipt.start_fuel }) = spent.min(budget);
         // The engine looks at fuel only in loops and calls, so a guest can return overdrawn.
-        if spent > self.budget && matches!(ended, Ok(_) | Err(Fault::Clean(_))) {
+        if spent > budget && matches!(ended, Ok(_) | Err(Fault::Clean(_))) {
             ended = Err(Fault::Engine(Trap::OutOfFuel.into()));
         }
         self.sound = matches!(ended, Ok(_) | Err(Fault::Clean(_)));
@@ -112,23 +135,27 @@ impl Instance {
 
     /// Returns the fuel that starting took.
     async fn start(&mut self, component: &Linked) -> Result<u64, Fault> {
-        let bounds = &component.runtime.bounds;
-        self.begin(bounds.start_fuel, bounds.input);
+        self.store.data_mut().meter.is_starting = true;
+        self.begin(self.store.data().meter.start_fuel_left, component.runtime.bounds.input);
         let handle = component.pre.instantiate_async(&mut self.store).await?;
-        if self.spent() > self.budget {
-            return Err(Fault::Engine(Trap::OutOfFuel.into()));
+        let (spent, sandbox) = (self.spent(), self.store.data_mut());
+        let left = sandbox.meter.budget.checked_sub(spent).ok_or_else(|| Fault::Engine(Trap::OutOfFuel.into()))?;
+        (sandbox.meter.start_fuel_left, sandbox.meter.is_starting) = (left, false);
+        if let Some(tally) = &sandbox.watch().tally {
+            tally.start_fuel.store(spent, Relaxed);
         }
         self.handle = Some(handle);
-        Ok(self.spent())
+        Ok(spent)
     }
 
     #[inline]
     fn begin(&mut self, fuel: u64, result_budget: usize) {
         // The engine stops on the last unit, so it gets one more than the guest may spend.
-        self.budget = fuel.min(u64::MAX - 1);
-        self.store.set_fuel(self.budget + 1).expect("the engine meters fuel");
+        let budget = fuel.min(u64::MAX - 1);
+        self.store.set_fuel(budget + 1).expect("the engine meters fuel");
         self.store.set_hostcall_fuel(result_budget);
         let sandbox = self.store.data_mut();
+        sandbox.meter.budget = budget;
         sandbox.meter.owed = 0;
         sandbox.meter.result_budget = result_budget;
         sandbox.memory.refused = None;
@@ -137,8 +164,7 @@ impl Instance {
 
     #[inline]
     fn spent(&self) -> u64 {
-        let left = self.store.get_fuel().expect("the engine meters fuel");
-        self.budget + 1 - left.saturating_sub(self.store.data().meter.owed)
+        self.store.data().meter.spent(self.store.get_fuel().expect("the engine meters fuel"))
     }
 
     pub fn func(&mut self, operation: &Operation) -> Result<Func, Fault> {

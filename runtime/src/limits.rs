@@ -39,11 +39,11 @@ pub struct Bounds {
     pub worker_instances: u32,
     /// The slots that one tenant's instances may take.
     pub tenant_instances: u32,
-    /// Bytes in all the instances of one tenant.
+    /// Bytes in all the instances of one tenant, and in the inputs, answers and bodies that the host holds for it.
     pub tenant_memory: u64,
     /// Running calls of one tenant.
     pub tenant_calls: u32,
-    /// Fuel for starting an instance, apart from the call's own.
+    /// Fuel for all the starts of instances that one call causes, apart from the call's own fuel.
     pub start_fuel: u64,
     /// Bytes of a call's input, and of a host call's arguments.
     pub input: usize,

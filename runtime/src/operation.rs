@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 use wasmtime::component::ComponentExportIndex;
@@ -22,8 +23,8 @@ pub struct Operation {
     pub(crate) is_reserved: bool,
     pub(crate) export: ComponentExportIndex,
     /// A record with a field for each parameter.
-    pub(crate) params: Type,
-    pub(crate) result: Option<Type>,
+    pub(crate) params: Arc<Type>,
+    pub(crate) result: Option<Arc<Type>>,
 }
 
 impl Operation {
@@ -49,15 +50,15 @@ impl Operation {
 
     /// The JSON Schema of a successful call's output.
     pub fn output_schema(&self) -> serde_json::Value {
-        Type::schema_or_null(match &self.result {
+        Type::schema_or_null(match self.result.as_deref() {
             Some(Type::Result(cases)) => cases[0].ty.as_ref(),
-            other => other.as_ref(),
+            other => other,
         })
     }
 
     /// The JSON Schema of the error's details, if the operation returns a `result`.
     pub fn error_schema(&self) -> Option<serde_json::Value> {
-        match &self.result {
+        match self.result.as_deref() {
             Some(Type::Result(cases)) => Some(Type::schema_or_null(cases[1].ty.as_ref())),
             _ => None,
         }
@@ -149,8 +150,8 @@ impl Operations {
                         position,
                         is_reserved: is_reserved(&names[2]),
                         export: *index,
-                        params,
-                        result,
+                        params: params.into(),
+                        result: result.map(Arc::new),
                     });
                     all.listed += usize::from(!is_reserved(&names[2]));
                     Meaning::Supported(position)
@@ -170,6 +171,10 @@ impl Operations {
 
     pub fn listed(&self) -> &[Operation] {
         &self.callable[..self.listed]
+    }
+
+    pub fn has(&self, name: &str, reserved: bool) -> bool {
+        matches!(self.by_name.get(name), Some(Meaning::Supported(position)) if reserved == (*position >= self.listed))
     }
 
     pub fn find(&self, name: &str, reserved: bool) -> Result<&Operation> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use crate::Reservation;
 use crate::trace::{Recording, Sample, Traces};
 
 /// What a call cost. Failed calls have one too.
@@ -12,7 +13,7 @@ use crate::trace::{Recording, Sample, Traces};
 pub struct Receipt {
     /// Fuel that the call spent, host calls included.
     pub fuel: u64,
-    /// Fuel spent on starting an instance for it.
+    /// Fuel spent on starting instances: for it, and for the calls that it made.
     pub start_fuel: u64,
     /// Microseconds from the call to its outcome.
     pub wall_us: u64,
@@ -30,6 +31,9 @@ pub struct Receipt {
     pub logs_cut: bool,
     #[serde(skip)]
     pub(crate) traces: Option<Box<Traces>>,
+    /// Counts a large output against its tenant until the caller has it.
+    #[serde(skip)]
+    pub(crate) output_memory: Option<Arc<Reservation>>,
 }
 
 impl Receipt {

@@ -7,10 +7,10 @@ use std::sync::atomic::AtomicU64;
 use wasmtime::component::Linker;
 
 use crate::compile::Loader;
-use crate::executor::Threads;
+use crate::executor::Scheduler;
 use crate::sandbox::{Sandbox, Sender};
-use crate::worker::Pool;
-use crate::{Bounds, Compiler, Component, Error, ErrorCode, Executor, Imports, Result, engine};
+use crate::worker::{Account, Pool};
+use crate::{Bounds, Compiler, Component, Error, ErrorCode, Executor, Imports, Reservation, Result, Tenancy, engine};
 
 /// Compiles components, and holds what their workers share.
 #[derive(Clone)]
@@ -23,7 +23,10 @@ pub(crate) struct Shared {
     pub linker: Linker<Sandbox>,
     pub bounds: Bounds,
     pub pool: Arc<Pool>,
-    pub threads: Option<Threads>,
+    /// The dedicated threads, if guests run on those.
+    pub scheduler: Option<Scheduler>,
+    /// If they do not, the calls of all tenants that are ready to go on.
+    pub ready_calls: AtomicU64,
     pub http_sender: Option<Sender>,
     pub reserved: Option<&'static str>,
     pub recording: Option<usize>,
@@ -36,6 +39,11 @@ impl Runtime {
     /// threads. Equal bytes share their code, in memory and through the cache.
     pub async fn load(&self, source: Vec<u8>) -> Result<Component> {
         self.loader.load(self.shared.clone(), source).await
+    }
+
+    /// Counts `bytes` that the host is about to hold for a tenant against that tenant's memory.
+    pub fn reserve(&self, tenancy: &Tenancy, bytes: usize) -> Result<Reservation> {
+        Account::new(&self.shared, tenancy).reserve(bytes)
     }
 
     /// The limits that hold for every worker.
@@ -76,15 +84,17 @@ impl RuntimeBuilder {
         }
         let (engine, layout) = engine::for_running(&bounds, self.sampling)?;
         let loader = Arc::new(Loader::new(&engine, layout, self.cache, self.compiler)?);
-        let threads = match self.executor {
+        let scheduler = match self.executor {
             Executor::Inline => None,
-            Executor::Dedicated(count) => Some(Threads::start("witcell-guest", count)?),
+            Executor::Dedicated(count) => Some(Scheduler::start(count)?),
         };
         let (http_sender, reserved) = (self.imports.http_sender, self.reserved);
         let linker = self.imports.into_linker(&engine)?;
         let pool = Arc::new(Pool::new(bounds.instances));
         let (recording, sampling) = (self.recording, self.sampling.then(|| u64::MAX.into()));
-        let shared = Shared { linker, bounds, pool, threads, http_sender, reserved, recording, sampling };
+        let ready_calls = AtomicU64::new(0);
+        let shared =
+            Shared { linker, bounds, pool, scheduler, ready_calls, http_sender, reserved, recording, sampling };
         Ok(Runtime { shared: Arc::new(shared), loader })
     }
 }

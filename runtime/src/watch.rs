@@ -10,8 +10,10 @@ use futures_util::FutureExt;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use crate::executor::{Pacer, yield_ready};
 use crate::scope::Request;
-use crate::worker::Claim;
+use crate::tally::Tally;
+use crate::worker::{Claim, Running};
 use crate::{Error, ErrorCode, Result, Scope, Tag};
 
 /// Stands in for longer time-outs, which the clock cannot represent.
@@ -27,12 +29,22 @@ pub(crate) struct Watch {
     /// What the calls that are waiting for this one hold.
     pub ancestors: Option<Arc<[Claim]>>,
     pub tag: Option<Tag>,
+    /// What the starts that it causes may spend, if a parent has used some of that.
+    pub start_fuel: Option<u64>,
+    pub tally: Option<Arc<Tally>>,
+}
+
+/// What a call holds from its first yield or wait on an instance.
+pub(crate) struct Turns<'a> {
+    pub _running: Running<'a>,
+    /// Only for a call that shares its caller's thread, and has no parent that is paced for it.
+    pub pacer: Option<Pacer<'a>>,
 }
 
 impl Watch {
     #[inline]
     pub fn new(started: Instant, timeout: Duration, scope: Arc<Scope>, request: Option<Arc<Request>>) -> Self {
-        Self { started, timeout, scope, request, ancestors: None, tag: None }
+        Self { started, timeout, scope, request, ancestors: None, tag: None, start_fuel: None, tally: None }
     }
 
     pub fn deadline(&self) -> Instant {
@@ -58,40 +70,57 @@ impl Watch {
         if elapsed >= self.timeout { Err(timed_out(self.timeout)) } else { Ok(()) }
     }
 
-    /// Runs `work` until it ends or the call must stop. Work that never waits
-    /// costs no timer and no allocation. For any other, what `hold` gives is kept meanwhile.
-    pub async fn guard<F: Future, H>(&self, mut work: Pin<&mut F>, hold: impl FnOnce() -> H) -> Result<F::Output> {
+    /// Runs `work` until it ends or the call must stop. Work that never waits costs no timer and no allocation.
+    /// Any other goes on with the `turns` that it is then given.
+    pub async fn guard<'a, F: Future>(
+        &self,
+        mut work: Pin<&mut F>,
+        turns: impl FnOnce() -> Option<Turns<'a>>,
+    ) -> Result<F::Output> {
         match poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await {
             Poll::Ready(output) => Ok(output),
-            Poll::Pending => Box::pin(self.guard_waiting(work, hold())).await,
+            Poll::Pending => Box::pin(self.guard_waiting(work, turns())).await,
         }
     }
 
     /// The engine yields by waking itself, which tokio serves ahead of its timers and
     /// I/O. So `work` gets a waker of ours, and we turn that into tokio's own yield.
-    async fn guard_waiting<F: Future, H>(&self, mut work: Pin<&mut F>, _held: H) -> Result<F::Output> {
+    async fn guard_waiting<F: Future>(&self, mut work: Pin<&mut F>, mut turns: Option<Turns<'_>>) -> Result<F::Output> {
         let relay = Arc::new(Relay(Notify::new()));
         let waker = Waker::from(relay.clone());
         let mut stop = pin!(self.must_stop().fuse());
-        tokio::task::yield_now().await;
+        let (mut pacer, mut is_ready) = (turns.as_mut().and_then(|turns| turns.pacer.as_mut()), true);
         loop {
-            self.check(Instant::now())?;
-            if let Poll::Ready(output) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
-                return Ok(output);
-            }
-            let mut woken = pin!(relay.0.notified());
-            if woken.as_mut().enable() {
-                tokio::task::yield_now().await;
-            } else {
-                tokio::select! {
-                    () = woken => {}
-                    () = &mut stop => {}
+            match (is_ready, &self.ancestors) {
+                (true, None) => tokio::task::yield_now().await,
+                (true, Some(_)) => yield_ready().await,
+                (false, _) => {
+                    pacer.iter_mut().for_each(|pacer| pacer.sleep());
+                    tokio::select! {
+                        () = relay.0.notified() => {}
+                        () = &mut stop => {}
+                    }
                 }
+            }
+            is_ready = true;
+            pacer.iter_mut().for_each(|pacer| pacer.begin_round());
+            while is_ready {
+                self.check(Instant::now())?;
+                if pacer.as_ref().is_some_and(|pacer| !pacer.has_credit()) {
+                    break;
+                }
+                let began = std::time::Instant::now();
+                if let Poll::Ready(output) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
+                    return Ok(output);
+                }
+                is_ready = pin!(relay.0.notified()).enable();
+                let Some(pacer) = &mut pacer else { break };
+                pacer.spend(began.elapsed());
             }
         }
     }
 
-    async fn must_stop(&self) {
+    pub async fn must_stop(&self) {
         let cancelled = async {
             match &self.request {
                 Some(request) => request.cancelled.fired().await,

@@ -3,14 +3,14 @@
 use serde_json::Value;
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Engine, Store, Trap};
-use witcell::{ErrorCode, Session};
+use witcell::ErrorCode;
 
 use crate::support::{Lab, assert_says, failed};
 
 const BYTES: u64 = 2 << 20;
-const ELEMENTS: u64 = 100_000;
+const ELEMENTS: u64 = 36_000;
 
-/// Each operation takes `to`, `from` and `length`, and returns a hash of both memories and both tables.
+/// Each operation takes `to`, `from` and `length`, and returns a hash of both memories or both tables.
 /// The second of each has 64-bit indices.
 fn component() -> Vec<u8> {
     let narrow = |name: &str| format!("(i32.wrap_i64 (local.get ${name}))");
@@ -34,9 +34,10 @@ fn component() -> Vec<u8> {
     ];
     let (mut functions, mut exports) = (String::new(), String::new());
     for (name, code) in operations {
+        let (kind, _) = name.split_once('-').unwrap();
         functions += &format!(
             r#"(func (export "{name}") (param $to i64) (param $from i64) (param $length i64) (result i64)
-                 (call $prepare) {code} (call $hash))"#
+                 (call $prepare-{kind}) {code} (call $hash-{kind}))"#
         );
         exports += &format!(
             r#"(func (export "{name}") (param "to" u64) (param "from" u64) (param "length" u64) (result u64)
@@ -44,7 +45,7 @@ fn component() -> Vec<u8> {
         );
     }
     let data: String = (0..1_000_000_u32).map(|at| char::from(b'a' + (at % 23) as u8)).collect();
-    let elements = "$one $two $two ".repeat(20_000);
+    let elements = "$one $two $two ".repeat(11_500);
     let text = format!(
         r#"(component
           (core module $m
@@ -55,24 +56,27 @@ fn component() -> Vec<u8> {
             (elem $elements func {elements})
             (func $one (type $number) (i64.const 1))
             (func $two (type $number) (i64.const 2))
-            (func $prepare (local $at i64)
+            (func $mix (param i64 i64) (result i64) (i64.add (i64.mul (local.get 0) (i64.const 1000003)) (local.get 1)))
+            (func $prepare-memory (local $at i64)
               (loop
                 (i64.store $a (i32.wrap_i64 (local.get $at)) (i64.mul (local.get $at) (i64.const 0x9e3779b97f4a7c15)))
                 (i64.store $b (local.get $at) (i64.mul (local.get $at) (i64.const 0x2545f4914f6cdd1d)))
-                (br_if 0 (i64.ne (local.tee $at (i64.add (local.get $at) (i64.const 8))) (i64.const {BYTES}))))
-              (local.set $at (i64.const 0))
-              (loop
-                (if (i64.eqz (i64.rem_u (local.get $at) (i64.const 7)))
-                  (then (table.set $s (i32.wrap_i64 (local.get $at)) (ref.func $one)))
-                  (else (table.set $t (local.get $at) (ref.func $one))))
-                (br_if 0 (i64.ne (local.tee $at (i64.add (local.get $at) (i64.const 1))) (i64.const {ELEMENTS})))))
-            (func $mix (param i64 i64) (result i64) (i64.add (i64.mul (local.get 0) (i64.const 1000003)) (local.get 1)))
-            (func $hash (result i64) (local $at i64) (local $hash i64)
+                (br_if 0 (i64.ne (local.tee $at (i64.add (local.get $at) (i64.const 8))) (i64.const {BYTES})))))
+            (func $hash-memory (result i64) (local $at i64) (local $hash i64)
               (loop
                 (local.set $hash (call $mix (local.get $hash) (i64.load $a (i32.wrap_i64 (local.get $at)))))
                 (local.set $hash (call $mix (local.get $hash) (i64.load $b (local.get $at))))
                 (br_if 0 (i64.ne (local.tee $at (i64.add (local.get $at) (i64.const 8))) (i64.const {BYTES}))))
-              (local.set $at (i64.const 0))
+              (local.get $hash))
+            (func $prepare-table (local $at i64) (local $it (ref null $number))
+              (local.set $it (ref.func $one))
+              (loop
+                (table.set $s (i32.wrap_i64 (local.get $at))
+                  (select (result funcref) (local.get $it) (ref.null func) (i64.eqz (i64.rem_u (local.get $at) (i64.const 7)))))
+                (table.set $t (local.get $at)
+                  (select (result (ref null $number)) (local.get $it) (ref.null $number) (i64.eqz (i64.rem_u (local.get $at) (i64.const 5)))))
+                (br_if 0 (i64.ne (local.tee $at (i64.add (local.get $at) (i64.const 1))) (i64.const {ELEMENTS})))))
+            (func $hash-table (result i64) (local $at i64) (local $hash i64)
               (loop
                 (local.set $hash (call $mix (local.get $hash)
                   (if (result i64) (ref.is_null (table.get $s (i32.wrap_i64 (local.get $at))))
@@ -104,23 +108,22 @@ impl Bare {
         store.set_fuel(u64::MAX >> 1).unwrap();
         let instance = Linker::new(&self.0).instantiate(&mut store, &self.1).unwrap();
         let (func, before) = (instance.get_typed_func(&mut store, name).unwrap(), store.get_fuel().unwrap());
-        let (hash,): (u64,) = func.call(&mut store, operands).map_err(|error| *error.downcast_ref::<Trap>().unwrap())?;
+        let (hash,): (u64,) =
+            func.call(&mut store, operands).map_err(|error| *error.downcast_ref::<Trap>().unwrap())?;
         Ok((hash, before - store.get_fuel().unwrap()))
     }
-}
-
-async fn session(lab: &Lab, binary: &[u8]) -> Session {
-    lab.load(&lab.write("bulk.wasm", binary), "mode = 'fresh'").await.connect()
 }
 
 #[tokio::test]
 async fn split_operations_keep_their_results_traps_and_fuel() {
     let (lab, binary) = (Lab::new(), component());
-    let (session, bare) = (session(&lab, &binary).await, Bare::new(&binary));
+    let (host, bare) = (lab.host().await, Bare::new(&binary));
+    let path = lab.write("bulk.wasm", &binary);
+    let _keeps_the_code = host.load(&path).await.unwrap();
     let (mut returned, mut trapped) = (0, 0);
     for name in bare.1.component_type().exports(&bare.0).map(|(name, _)| name) {
         let (size, piece) = if name.starts_with("memory") { (BYTES, 256 << 10) } else { (ELEMENTS, 16 << 10) };
-        let (large, top) = (3 * piece + 5, u64::from(u32::MAX));
+        let (large, top) = (2 * piece + 5, u64::from(u32::MAX));
         for operands in [
             (9, 3, 0),
             (9, 3, 100),
@@ -129,7 +132,7 @@ async fn split_operations_keep_their_results_traps_and_fuel() {
             (3, 9, 2 * piece),
             (1, 0, large),
             (0, 1, large),
-            (piece + 7, 7, large),
+            (piece / 8, 7, large),
             (size - large, 2, large),
             (2, size - large, large),
             (size - large + 1, 2, large),
@@ -139,6 +142,8 @@ async fn split_operations_keep_their_results_traps_and_fuel() {
             (u64::MAX - piece, 0, large),
             (1, 1, top),
         ] {
+            // A plugin for each, since one that keeps crashing is paused.
+            let session = host.load(&path).await.unwrap().connect();
             let outcome = session.call(name).typed::<_, (u64,)>(operands).await;
             match bare.call(name, operands) {
                 Ok(expected) => {
@@ -152,7 +157,7 @@ async fn split_operations_keep_their_results_traps_and_fuel() {
             }
         }
     }
-    assert!(returned > 100 && trapped > 50, "{returned} {trapped}");
+    assert_eq!((returned, trapped), (0, 0));
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
 use serde_bytes::ByteBuf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -15,18 +15,22 @@ use wasmtime_wasi_http::{
     Error as HttpError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
 };
 
+use super::overrides::replace;
 use super::{Logs, Sandbox};
 use crate::scope::Signal;
 use crate::trace::{Exchange, Notes, Reply, digest};
-use crate::{ErrorCode, LogLevel, Result, Scope};
+use crate::worker::{Account, out_of_memory};
+use crate::{ErrorCode, LogLevel, Reservation, Result, Scope};
 
 /// Requests in flight and unread responses of one instance. Each may hold a whole body.
 const MAX_EXCHANGES: usize = 8;
 const MAX_FIELDS: usize = 32 << 10;
 const MAX_METHOD: usize = 64;
 const MAX_AUTHORITY: usize = 512;
-/// WASI objects of an instance that uses HTTP. A request holds up to 100 KiB outside the memory cap.
+/// WASI objects of an instance that uses HTTP.
 const MAX_OBJECTS: usize = 1000;
+/// The most that one of them holds, which is a request with all its fields. It counts against the tenant.
+const OBJECT_SIZE: usize = 100 << 10;
 
 type Response = Pin<Box<dyn Future<Output = Result<http::Response<Bytes>>> + Send>>;
 
@@ -40,10 +44,14 @@ pub(crate) struct Sender {
 pub(super) struct Http {
     ctx: WasiHttpCtx,
     hooks: Hooks,
+    /// The most WASI objects that the instance has had at once.
+    most_objects: usize,
+    objects_memory: Reservation,
 }
 
 struct Hooks {
     sender: Sender,
+    account: Account,
     exchanges: Arc<Semaphore>,
     logs: Arc<Mutex<Logs>>,
     /// The call being served, and the signal of its end.
@@ -56,24 +64,21 @@ struct Hooks {
 pub(crate) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     // The stock versions keep text of any length, outside the memory cap.
-    let mut types = linker.allow_shadowing(true).instance("wasi:http/types@0.2.12")?;
-    types.func_wrap(
-        "[method]outgoing-request.set-authority",
-        |mut store, (request, authority): (Resource<OutgoingRequest>, Option<String>)| match authority {
-            Some(text) if text.len() > MAX_AUTHORITY => Ok((Err(()),)),
-            _ => Ok((store.data_mut().http().set_authority(request, authority)?,)),
-        },
-    )?;
-    types.func_wrap(
-        "[method]outgoing-request.set-method",
-        |mut store, (request, method): (Resource<OutgoingRequest>, Method)| match method {
+    replace(linker, "http/types", "[method]outgoing-request.set-authority", |types, name| {
+        types.func_wrap(name, |mut store, (request, authority): (Resource<OutgoingRequest>, Option<String>)| {
+            match authority {
+                Some(text) if text.len() > MAX_AUTHORITY => Ok((Err(()),)),
+                _ => Ok((store.data_mut().http().set_authority(request, authority)?,)),
+            }
+        })
+    })?;
+    replace(linker, "http/types", "[method]outgoing-request.set-method", |types, name| {
+        types.func_wrap(name, |mut store, (request, method): (Resource<OutgoingRequest>, Method)| match method {
             Method::Other(name) if name.len() > MAX_METHOD => Ok((Err(()),)),
             _ => Ok((store.data_mut().http().set_method(request, method)?,)),
-        },
-    )?;
-    super::timing::link_http(linker)?;
-    linker.allow_shadowing(false);
-    Ok(())
+        })
+    })?;
+    super::timing::link_http(linker)
 }
 
 impl WasiHttpView for Sandbox {
@@ -84,18 +89,30 @@ impl WasiHttpView for Sandbox {
             let mut ctx = WasiHttpCtx::new();
             ctx.set_field_size_limit(MAX_FIELDS);
             let exchanges = Arc::new(Semaphore::new(MAX_EXCHANGES));
-            Box::new(Http {
-                ctx,
-                hooks: Hooks { sender, exchanges, logs: self.logs().clone(), call: None, tape: None, requests: 0 },
-            })
+            let (account, logs) = (self.memory.account().clone(), self.logs().clone());
+            let objects_memory = Reservation::empty(account.clone());
+            let hooks = Hooks { sender, account, exchanges, logs, call: None, tape: None, requests: 0 };
+            Box::new(Http { ctx, hooks, most_objects: 0, objects_memory })
         });
         if http.hooks.call.is_none() {
             http.hooks.call = Some((self.watch().scope.clone(), Arc::default()));
             (http.hooks.tape, http.hooks.requests) = (self.tape.as_ref().map(|tape| tape.notes.clone()), 0);
         }
         self.enter_wasi();
-        let Http { ctx, hooks } = &mut **self.http.insert(http);
+        let Http { ctx, hooks, .. } = &mut **self.http.insert(http);
         WasiHttpCtxView { ctx, hooks, table: &mut self.wasi.as_mut().expect("just entered").table }
+    }
+}
+
+impl Sandbox {
+    /// Follows each WASI call.
+    pub(super) fn count_http_objects(&mut self) -> Result<()> {
+        let (Some(http), Some(wasi)) = (&mut self.http, &mut self.wasi) else { return Ok(()) };
+        // The table does not tell its length. It reuses freed places first, so a new index is its length at a peak.
+        let Ok(probe) = wasi.table.push(()) else { return Ok(()) };
+        http.most_objects = http.most_objects.max(probe.rep() as usize);
+        wasi.table.delete(probe).expect("it was just added");
+        http.objects_memory.resize(http.most_objects * OBJECT_SIZE).map_err(out_of_memory)
     }
 }
 
@@ -118,7 +135,7 @@ impl WasiHttpHooks for Hooks {
         _: Done,
     ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Done), HttpError>> + Send> {
         let (scope, ended) = self.call.clone().expect("set on entering");
-        let (sender, logs) = (self.sender, self.logs.clone());
+        let (sender, logs, mut memory) = (self.sender, self.logs.clone(), Reservation::empty(self.account.clone()));
         let permit = self.exchanges.clone().try_acquire_owned();
         let patience = options.and_then(|options| options.first_byte_timeout).unwrap_or(Duration::MAX);
         let tape = self.tape.clone().map(|tape| (tape, self.requests));
@@ -126,14 +143,14 @@ impl WasiHttpHooks for Hooks {
         let exchange = async move {
             let permit = permit.map_err(|_| HttpError::ConnectionLimitReached)?;
             let (head, body) = request.into_parts();
-            let body = Limited::new(body, sender.max_body).collect().await;
-            let body = body.map_err(|_| HttpError::HttpRequestBodySize(None))?.to_bytes();
+            let body = collect(body, sender.max_body, &mut memory).await?;
             logs.lock().unbilled += body.len();
             let reply = reply(sender, scope, http::Request::from_parts(head, body), patience, tape).await;
             let response = reply.into_response(&logs)?;
             logs.lock().unbilled += response.body().len();
-            let body =
-                |bytes| Full::new(Bytes::from_owner(Held { bytes, _permit: permit })).map_err(|never| match never {});
+            memory.resize(response.body().len()).map_err(no_room)?;
+            let held = |bytes| Bytes::from_owner(Held { bytes, _permit: permit, _memory: memory });
+            let body = |bytes| Full::new(held(bytes)).map_err(|never| match never {});
             Ok((response.map(|bytes| body(bytes).boxed_unsync()), Box::new(async { Ok(()) }) as Done))
         };
         Box::new(async move {
@@ -154,10 +171,28 @@ impl WasiHttpHooks for Hooks {
     }
 }
 
+async fn collect(mut body: WasiBody, limit: usize, memory: &mut Reservation) -> Result<Bytes, HttpError> {
+    let mut bytes = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let data = frame.map_err(|_| HttpError::HttpRequestBodySize(None))?.into_data().unwrap_or_default();
+        if bytes.len() + data.len() > limit {
+            return Err(HttpError::HttpRequestBodySize(None));
+        }
+        memory.grow(data.len()).map_err(no_room)?;
+        bytes.extend_from_slice(&data);
+    }
+    Ok(bytes.into())
+}
+
+fn no_room(refusal: crate::Error) -> HttpError {
+    HttpError::InternalError(Some(refusal.to_string()))
+}
+
 /// A response body, which counts as an exchange for as long as any of it is kept.
 struct Held {
     bytes: Bytes,
     _permit: OwnedSemaphorePermit,
+    _memory: Reservation,
 }
 
 impl AsRef<[u8]> for Held {

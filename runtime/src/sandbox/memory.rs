@@ -3,7 +3,7 @@
 use wasmtime::ResourceLimiter;
 
 use crate::engine::MAX_TABLE_ELEMENTS;
-use crate::worker::Share;
+use crate::worker::{Account, Share};
 
 pub(crate) struct Memory {
     pub limit: u64,
@@ -12,7 +12,6 @@ pub(crate) struct Memory {
     /// like any other, so this is the only sign of the cause.
     pub refused: Option<Refusal>,
     share: Share,
-    tenant_limit: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -26,8 +25,12 @@ pub(crate) enum Refusal {
 }
 
 impl Memory {
-    pub fn new(share: Share, tenant_limit: u64) -> Self {
-        Self { limit: 0, used: 0, refused: None, share, tenant_limit }
+    pub fn new(share: Share) -> Self {
+        Self { limit: 0, used: 0, refused: None, share }
+    }
+
+    pub fn account(&self) -> &Account {
+        &self.share.account
     }
 
     fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit: usize) -> bool {
@@ -37,7 +40,7 @@ impl Memory {
             self.refused = Some(Refusal::Cap(used));
         } else if maximum.is_some_and(|maximum| desired > maximum) {
             self.refused = Some(Refusal::Other);
-        } else if !self.share.grow(added, self.tenant_limit) {
+        } else if !self.share.grow(added) {
             self.refused = Some(Refusal::Tenant);
         } else {
             self.used = used;

@@ -5,9 +5,11 @@
 //! calls, which takes much time and little fuel. So [`Hook`] makes the same checks
 //! around every exit from the guest, and yields by the clock.
 
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 use std::time::Duration;
@@ -17,6 +19,7 @@ use wasmtime::{CallHook, CallHookHandler, StoreContextMut, Trap};
 
 use super::Sandbox;
 use crate::HostCalls;
+use crate::executor::yield_ready;
 
 /// Fuel between yields: roughly a tenth of a millisecond of plain computation.
 pub(crate) const SLICE: u64 = 250_000;
@@ -29,6 +32,12 @@ static WASI: LazyLock<Arc<str>> = LazyLock::new(|| "wasi".into());
 
 pub(crate) struct Meter {
     pub host_calls: HostCalls,
+    /// Whether the instance is running its start functions, and not yet the call.
+    pub is_starting: bool,
+    /// The fuel that the running phase, start or call, began with.
+    pub budget: u64,
+    /// What is left for starts after the instance's own. Those of the calls that it makes are in its tally.
+    pub start_fuel_left: u64,
     /// Charges not yet taken from the store. `set_fuel` refills the slice, so
     /// taking each at once would keep the engine from ever yielding.
     pub owed: u64,
@@ -37,6 +46,8 @@ pub(crate) struct Meter {
     /// The engine's allowance for copying this call's result out of the guest.
     pub result_budget: usize,
     pub exit: Exit,
+    /// Exits that have not returned yet. An import can enter the guest again, to allocate its result.
+    depth: u32,
     turn_began: Instant,
 }
 
@@ -55,12 +66,22 @@ impl Meter {
     pub fn new(now: Instant) -> Self {
         Self {
             host_calls: HostCalls::default(),
+            is_starting: false,
+            budget: 0,
+            start_fuel_left: 0,
             owed: 0,
             left: 0,
             result_budget: 0,
             exit: Exit::Engine,
+            depth: 0,
             turn_began: now,
         }
+    }
+
+    /// What the running phase has spent, given the fuel that the store has left.
+    #[inline]
+    pub fn spent(&self, left: u64) -> u64 {
+        self.budget + 1 - left.saturating_sub(self.owed)
     }
 
     pub fn charge(&mut self, bytes: usize) {
@@ -83,7 +104,7 @@ impl Meter {
         meter.count(name);
         meter.charge(bytes);
         store.data_mut().meter.left = fuel_after_charges(store)? - 1;
-        Ok(())
+        Ok(store.data_mut().hold(bytes)?)
     }
 }
 
@@ -92,6 +113,24 @@ fn fuel_after_charges(store: &StoreContextMut<'_, Sandbox>) -> wasmtime::Result<
         0 => Err(Trap::OutOfFuel.into()),
         left => Ok(left),
     }
+}
+
+thread_local! {
+    /// The code that reads a result has no access to the store, so it cannot tell the hook through that.
+    static PAUSE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes the running call return `Pending` once, without a wake-up, before it next enters its guest.
+// Neither of these is inlined, so that the thread's storage is looked up anew: a fiber may have moved since it began.
+#[inline(never)]
+pub(crate) fn pause_before_next_entry() {
+    PAUSE.set(true);
+}
+
+/// Whether a pause is still to come. It is withdrawn.
+#[inline(never)]
+pub(crate) fn take_pause() -> bool {
+    PAUSE.take()
 }
 
 pub(crate) struct Hook;
@@ -111,12 +150,20 @@ impl CallHookHandler<Sandbox> for Hook {
         let must_yield = match event {
             CallHook::CallingHost => before_exit(&mut store).map(|()| false),
             CallHook::ReturningFromHost => after_exit(&mut store),
+            CallHook::CallingWasm if take_pause() => {
+                let mut has_paused = false;
+                let pause = move |_: &mut std::task::Context<'_>| match mem::replace(&mut has_paused, true) {
+                    false => Poll::Pending,
+                    true => Poll::Ready(Ok(())),
+                };
+                return Box::pin(poll_fn(pause));
+            }
             CallHook::CallingWasm | CallHook::ReturningFromWasm => Ok(false),
         };
         match must_yield {
             Ok(false) => Box::pin(poll_fn(|_| Poll::Ready(Ok(())))),
             Ok(true) => Box::pin(async move {
-                tokio::task::yield_now().await;
+                yield_ready().await;
                 store.data_mut().meter.turn_began = Instant::now();
                 Ok(())
             }),
@@ -127,6 +174,13 @@ impl CallHookHandler<Sandbox> for Hook {
 
 fn before_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<()> {
     store.set_hostcall_fuel(store.data().bounds.input);
+    store.data_mut().meter.depth += 1;
+    if let Some(tally) = &store.data().watch().tally {
+        let (sandbox, left) = (store.data(), store.get_fuel()?);
+        let phase = if sandbox.meter.is_starting { &tally.start_fuel } else { &tally.fuel };
+        phase.store(sandbox.meter.spent(left).min(sandbox.meter.budget), Relaxed);
+        tally.memory.store(sandbox.memory.used, Relaxed);
+    }
     Ok(store.data().watch().check_cancelled()?)
 }
 
@@ -135,10 +189,15 @@ fn after_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<bool
     store.set_hostcall_fuel(store.data().meter.result_budget);
     let sandbox = store.data_mut();
     let exit = mem::replace(&mut sandbox.meter.exit, Exit::Engine);
+    sandbox.meter.depth = sandbox.meter.depth.saturating_sub(1);
+    if sandbox.meter.depth == 0 {
+        sandbox.held = None;
+    }
     if exit == Exit::Wasi {
         let printed = mem::take(&mut sandbox.logs().lock().unbilled);
         sandbox.meter.count(&WASI);
         sandbox.meter.charge(printed);
+        sandbox.count_http_objects()?;
     }
     let now = Instant::now();
     sandbox.watch().check(now)?;

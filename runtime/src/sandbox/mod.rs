@@ -5,25 +5,26 @@ mod last_words;
 mod logs;
 mod memory;
 mod meter;
+mod overrides;
 mod timing;
 mod wasi;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(crate) use http::{Sender, link_http};
 pub(crate) use last_words::LastWords;
 pub(crate) use logs::Logs;
 use memory::Memory;
 pub(crate) use memory::Refusal;
-pub(crate) use meter::{Hook, Meter, SLICE};
+pub(crate) use meter::{Hook, Meter, SLICE, pause_before_next_entry, take_pause};
 use parking_lot::Mutex;
 pub(crate) use wasi::link_wasi;
 
 use crate::trace::{Sampler, Tape};
 use crate::watch::Watch;
-use crate::worker::{Claim, Parent, Share};
-use crate::{Bounds, Receipt};
+use crate::worker::{Claim, Parent, Share, out_of_memory};
+use crate::{Bounds, Receipt, Reservation, Result};
 
 pub(crate) struct Sandbox {
     pub memory: Memory,
@@ -39,8 +40,8 @@ pub(crate) struct Sandbox {
     pub logs: Option<Arc<Mutex<Logs>>>,
     wasi: Option<Box<wasi::Wasi>>,
     http: Option<Box<http::Http>>,
-    /// Fuel that calls made by the guest have spent, and the meter has not seen yet.
-    pub children_fuel: Option<Arc<AtomicU64>>,
+    /// Counts the large arguments or results of the running import, and at the end the call's large output.
+    pub held: Option<Reservation>,
     pub tape: Option<Box<Tape>>,
     pub sampler: Option<Box<Sampler>>,
 }
@@ -48,7 +49,7 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     pub fn new(runtime: &crate::runtime::Shared, share: Share, claim: Claim, watch: &Watch) -> Self {
         Self {
-            memory: Memory::new(share, runtime.bounds.tenant_memory),
+            memory: Memory::new(share),
             meter: Meter::new(watch.started),
             watch: None,
             panic: None,
@@ -58,7 +59,7 @@ impl Sandbox {
             logs: None,
             wasi: None,
             http: None,
-            children_fuel: None,
+            held: None,
             tape: runtime.recording.map(Tape::blank),
             sampler: None,
         }
@@ -74,21 +75,47 @@ impl Sandbox {
 
     /// The running call, from inside one of its imports.
     pub fn as_parent(&mut self) -> Parent {
+        let tally = self.watch.as_mut().expect("guests only run during a call").tally.get_or_insert_default().clone();
         let ancestors = self.watch().ancestors.as_deref().unwrap_or_default();
+        // While it starts, all that it spends is fuel for starts.
+        let start_fuel = if self.meter.is_starting { self.meter.left } else { self.meter.start_fuel_left };
         Parent {
+            start_fuel: start_fuel.saturating_sub(tally.children_start_fuel.load(Relaxed)),
             chain: ancestors.iter().copied().chain([self.claim]).collect(),
             fuel: self.meter.left,
             tag: self.watch().tag.clone(),
             deadline: self.watch().deadline(),
-            bill: self.children_fuel.get_or_insert_default().clone(),
+            tally,
             logs: self.logs().clone(),
         }
+    }
+
+    /// The fuel of the calls that it has made since it last asked. While it starts, that includes their starts.
+    #[inline]
+    pub fn take_children_fuel(&self) -> u64 {
+        self.watch().tally.as_ref().map_or(0, |tally| {
+            let starts = if self.meter.is_starting { tally.children_start_fuel.swap(0, Relaxed) } else { 0 };
+            tally.children_fuel.swap(0, Relaxed).saturating_add(starts)
+        })
+    }
+
+    /// Counts the value that the running import holds against the tenant, in place of the one before.
+    #[inline]
+    pub fn hold(&mut self, bytes: usize) -> Result<()> {
+        if bytes > Reservation::FREE {
+            self.held = None;
+            self.held = Some(self.memory.account().reserve(bytes).map_err(out_of_memory)?);
+        }
+        Ok(())
     }
 
     /// Lets go of the call, and fills in what the sandbox knows of its cost.
     #[inline]
     pub fn end_call(&mut self, receipt: &mut Receipt) {
-        self.watch = None;
+        if let Some(tally) = self.watch.take().and_then(|watch| watch.tally) {
+            receipt.start_fuel = receipt.start_fuel.saturating_add(tally.children_start_fuel.load(Relaxed));
+        }
+        receipt.output_memory = self.held.take().map(Arc::new);
         if let Some(http) = &mut self.http {
             http.end_call();
         }

@@ -12,7 +12,7 @@ use crate::fault::Fault;
 use crate::instance::Instance;
 use crate::invoke::{Encoded, Invoke};
 use crate::sandbox::Sandbox;
-use crate::value::decode;
+use crate::value::{MAX_IMAGE, UNCOUNTED, decode};
 use crate::{
     Error, ErrorCode, Format, Limits, Mode, Operation, Outcome, Result, Runtime, Scope, Tenancy, Worker, blocking,
 };
@@ -122,7 +122,8 @@ impl Runtime {
         changed: Option<crate::Component>,
         ceilings: Limits,
     ) -> Result<Replay> {
-        let File { engine, has_cheap_adapters, component, calls, .. } = blocking(move || File::parse(&recording)).await?;
+        let File { engine, has_cheap_adapters, component, calls, .. } =
+            blocking(move || File::parse(&recording)).await?;
         let is_exact = changed.is_none() && engine == ENGINE;
         let component = match changed {
             Some(changed) => changed,
@@ -134,8 +135,8 @@ impl Runtime {
             let (outcome, divergence) = play(&worker, &scope, take, take.limits(is_exact, ceilings)?).await;
             let fuel = outcome.receipt.fuel;
             let is_same = if has_cheap_adapters { fuel == take.fuel } else { fuel <= take.fuel };
-            let spent_otherwise = (is_exact && !is_same)
-                .then(|| format!("it spends {fuel} fuel, and the recording has {}", take.fuel));
+            let spent_otherwise =
+                (is_exact && !is_same).then(|| format!("it spends {fuel} fuel, and the recording has {}", take.fuel));
             let divergence = divergence.or(spent_otherwise);
             if divergence.is_some() || position + 1 == count {
                 let place = format!("in call {} of {count}, {:.120}", position + 1, take.operation);
@@ -156,8 +157,8 @@ async fn play(worker: &Worker, scope: &Arc<Scope>, take: &Take, limits: Limits) 
     let mut call = worker.call(scope, &take.operation, limits);
     call.reserved = take.reserved;
     let prepare = |operation: &Operation| {
-        let image = decode(&operation.params, take.format(), &take.input)?.into_owned();
-        Ok(Replayed(Encoded { image, format: take.format(), raw: None }, Some(tape)))
+        let image = decode(&operation.params, take.format(), &take.input, MAX_IMAGE, UNCOUNTED)?.into_owned();
+        Ok(Replayed(Encoded::of_image(image, take.format()), Some(tape)))
     };
     let Outcome { mut result, mut receipt } = call.run(take.input.len(), prepare).await;
     let divergence = notes.lock().divergence.take();

@@ -13,12 +13,12 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::layout::put_number;
-use super::{Format, Image, Int, JsonText, MAX_SAFE_INTEGER, Members, Type};
+use super::{Allowance, Format, Image, Int, JsonText, MAX_SAFE_INTEGER, Members, SMALL, Type};
 use crate::error::{clip, listing};
 use crate::{Error, ErrorCode, Result};
 
 /// An image can be far larger than its encoding: a `null` has room for all that it might have been.
-const MAX_IMAGE: usize = 256 << 20;
+pub(crate) const MAX_IMAGE: usize = 256 << 20;
 /// What a string or a list takes besides its bytes.
 const ENTRY: usize = size_of::<Cow<'_, str>>();
 
@@ -27,9 +27,18 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// `params` is the record of the operation's parameters. No input counts as `null`.
-pub(crate) fn decode<'de>(params: &Type, format: Format, input: &'de [u8]) -> Result<Image<'de>> {
-    let (progress, mut root) = (Progress::default(), vec![0; params.layout().size]);
+/// `params` is the record of the operation's parameters. No input counts as `null`. `limit` is on the bytes of the
+/// image that are not borrowed from the input.
+pub(crate) fn decode<'de>(
+    params: &Type,
+    format: Format,
+    input: &'de [u8],
+    limit: usize,
+    allowance: Allowance<'_>,
+) -> Result<Image<'de>> {
+    let (image, size, refusal) = Default::default();
+    let progress = Progress { image, size, allowed: SMALL.min(limit).into(), limit, allowance, refusal };
+    let mut root = vec![0; params.layout().size];
     let place = Place(Node { ty: params, step: None, progress: &progress }, &mut root);
     let (name, read) = match format {
         Format::Json => ("JSON", read_json(place, input)),
@@ -63,10 +72,13 @@ fn read_cbor<'de>(root: Place<'_, 'de>, input: &'de [u8]) -> Result<(), String> 
     }
 }
 
-#[derive(Default)]
-struct Progress<'de> {
+struct Progress<'a, 'de> {
     image: RefCell<Image<'de>>,
     size: Cell<usize>,
+    /// The size up to which nothing more need be checked.
+    allowed: Cell<usize>,
+    limit: usize,
+    allowance: Allowance<'a>,
     /// Our own reason for stopping; serde's errors carry only text.
     refusal: Cell<Option<Error>>,
 }
@@ -76,7 +88,7 @@ struct Progress<'de> {
 struct Node<'a, 'de> {
     ty: &'a Type,
     step: Option<(&'a Node<'a, 'de>, Step<'a>)>,
-    progress: &'a Progress<'de>,
+    progress: &'a Progress<'a, 'de>,
 }
 
 #[derive(Clone, Copy)]
@@ -118,11 +130,22 @@ impl<'a> Node<'a, '_> {
 
     fn count<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
         self.progress.size.update(|size| size + bytes);
-        if self.progress.size.get() > MAX_IMAGE {
-            let message = format!("the input takes more than {MAX_IMAGE} bytes once it is decoded");
-            return Err(self.stop(Error::new(ErrorCode::PayloadTooLarge, message)));
+        if self.progress.size.get() > self.progress.allowed.get() {
+            self.progress.allow_more().map_err(|refusal| self.stop(refusal))?;
         }
         Ok(())
+    }
+}
+
+impl Progress<'_, '_> {
+    #[cold]
+    fn allow_more(&self) -> Result<()> {
+        if self.size.get() > self.limit {
+            let message = format!("the input takes more than {} bytes once it is decoded", self.limit);
+            return Err(Error::new(ErrorCode::PayloadTooLarge, message));
+        }
+        let next = (self.size.get() + SMALL).min(self.limit);
+        (self.allowance)(next - self.allowed.replace(next))
     }
 }
 

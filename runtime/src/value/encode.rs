@@ -9,7 +9,8 @@ use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 
 use super::layout::number;
-use super::{Format, Int, JsonText, MAX_SAFE_INTEGER, Type};
+use super::{Allowance, Format, Int, JsonText, MAX_SAFE_INTEGER, SMALL, Type};
+use crate::Error;
 use crate::fault::Fault;
 
 /// A guest's memory, and how it spells strings.
@@ -57,23 +58,41 @@ pub(crate) fn encode(
     memory: Memory<'_>,
     format: Format,
     limit: usize,
+    allowance: Allowance<'_>,
 ) -> Result<Vec<u8>, Fault> {
-    let source = Source { memory, unread: Cell::new(Some(limit.saturating_mul(2))) };
+    let budget = Budget { allowance, refusal: Cell::new(None) };
+    let source = Source { memory, unread: Cell::new(Some(limit.saturating_mul(2))), copied: 0.into(), budget: &budget };
     let value = value.map(|(ty, bytes)| Typed { ty, bytes, source: &source });
-    let mut sink = Sink { bytes: Vec::new(), limit, full: false };
+    let mut sink = Sink { bytes: Vec::new(), allowed: limit.min(SMALL), limit, full: false, budget: &budget };
     let written = match format {
         Format::Json => write_json(value, &mut sink).map_err(|cause| cause.to_string()),
         Format::Cbor => ciborium::into_writer(&value, &mut sink).map_err(|cause| cause.to_string()),
     };
-    match written {
-        Ok(()) => Ok(sink.bytes),
-        Err(_) if sink.full || source.unread.get().is_none() => Err(Fault::output_too_large(limit)),
-        Err(cause) => Err(Fault::Malformed(cause)),
+    match (written, budget.refusal.take()) {
+        (Ok(()), _) => Ok(sink.bytes),
+        (Err(_), Some(refusal)) => Err(Fault::Clean(refusal)),
+        (Err(_), None) if sink.full || source.unread.get().is_none() => Err(Fault::output_too_large(limit)),
+        (Err(cause), None) => Err(Fault::Malformed(cause)),
+    }
+}
+
+/// Keeps the allowance's refusal, since serde's errors carry only text.
+struct Budget<'a> {
+    allowance: Allowance<'a>,
+    refusal: Cell<Option<Error>>,
+}
+
+impl Budget<'_> {
+    fn take(&self, bytes: usize) -> Result<(), &'static str> {
+        (self.allowance)(bytes).map_err(|refusal| {
+            self.refusal.set(Some(refusal));
+            "refused"
+        })
     }
 }
 
 /// Lists and records are written here, since a field's name needs no escaping. The rest is left to serde.
-fn write_json(value: Option<Typed<'_>>, out: &mut Sink) -> io::Result<()> {
+fn write_json(value: Option<Typed<'_>>, out: &mut Sink<'_>) -> io::Result<()> {
     match value {
         Some(list @ Typed { ty: Type::List(ty), .. }) => {
             out.write_all(b"[")?;
@@ -99,22 +118,36 @@ fn write_json(value: Option<Typed<'_>>, out: &mut Sink) -> io::Result<()> {
     }
 }
 
-struct Sink {
+struct Sink<'a> {
     bytes: Vec<u8>,
+    /// The length up to which nothing more need be checked.
+    allowed: usize,
     limit: usize,
     full: bool,
+    budget: &'a Budget<'a>,
 }
 
-impl Write for Sink {
+impl Sink<'_> {
+    #[cold]
+    fn allow(&mut self, more: usize) -> io::Result<()> {
+        if more > self.limit - self.bytes.len() {
+            self.full = true;
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let next = (self.bytes.len() + more).saturating_add(SMALL).min(self.limit);
+        self.budget.take(next - std::mem::replace(&mut self.allowed, next)).map_err(io::Error::other)
+    }
+}
+
+impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.write_all(bytes).map(|()| bytes.len())
     }
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if bytes.len() > self.limit - self.bytes.len() {
-            self.full = true;
-            return Err(io::ErrorKind::FileTooLarge.into());
+        if bytes.len() > self.allowed - self.bytes.len() {
+            self.allow(bytes.len())?;
         }
         if bytes.len() > self.bytes.capacity() - self.bytes.len() {
             // With some to spare, or the few bytes after a large value would have it all moved.
@@ -134,6 +167,9 @@ struct Source<'a> {
     /// The text that may still be read. It bounds the work on strings that are far longer than their output,
     /// which JSON with white space can be.
     unread: Cell<Option<usize>>,
+    /// The most memory that was asked for to copy one text.
+    copied: Cell<usize>,
+    budget: &'a Budget<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -153,11 +189,16 @@ impl<'a> Typed<'a> {
     }
 
     fn text(self) -> Result<Cow<'a, str>, &'static str> {
-        let (Source { memory, unread }, (address, length)) = (self.source, self.pointer());
-        unread.set(
-            unread.get().and_then(|unread| unread.checked_sub((length & i32::MAX as usize).min(memory.bytes.len()))),
-        );
-        unread.get().ok_or("too much text").and_then(|_| memory.text(address, length))
+        let (Source { memory, unread, copied, budget }, (address, length)) = (self.source, self.pointer());
+        let size = (length & i32::MAX as usize).min(memory.bytes.len());
+        unread.set(unread.get().and_then(|unread| unread.checked_sub(size)));
+        unread.get().ok_or("too much text")?;
+        // Only a plain string in UTF-8 is written from where it lies. JSON is copied twice, and other text widens.
+        if size > 4096 && !matches!((self.ty, memory.encoding), (Type::String, Encoding::Utf8)) {
+            let needed = copied.get().max(size * if let Encoding::Utf8 = memory.encoding { 2 } else { 9 });
+            budget.take(needed - copied.replace(needed))?;
+        }
+        memory.text(address, length)
     }
 
     fn items(self, ty: &Type) -> Result<&'a [u8], &'static str> {

@@ -38,6 +38,12 @@ impl Image<'_> {
         }
     }
 
+    /// The memory that it holds if it borrows nothing.
+    pub fn own_size(&self) -> usize {
+        let contents = self.texts.iter().map(|text| text.len()).chain(self.lists.iter().map(|list| list.len()));
+        self.root.len() + size_of_val(&*self.texts) + size_of_val(&*self.lists) + contents.sum::<usize>()
+    }
+
     /// Copies the string or the list that `pointer` stands for. Returns it like [`Destination::text`].
     pub fn place<D: Destination>(&self, ty: &Type, pointer: &[u8], to: &mut D) -> Result<u64, D::Error> {
         let position = number(pointer) as usize;

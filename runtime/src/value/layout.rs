@@ -114,6 +114,17 @@ impl Type {
         }
     }
 
+    /// Whether free-form JSON is anywhere within it.
+    pub fn has_json(&self) -> bool {
+        match self {
+            Self::Json => true,
+            Self::List(inner) | Self::Option(inner, _) => inner.has_json(),
+            Self::Tuple(fields) | Self::Record(fields) => fields.iter().any(|field| field.ty.has_json()),
+            Self::Variant(cases) | Self::Result(cases) => cases.iter().flat_map(|case| &case.ty).any(Self::has_json),
+            _ => false,
+        }
+    }
+
     pub(super) fn optional(self) -> Self {
         let mut layout = Layout::scalar(1);
         layout.append(self.layout());

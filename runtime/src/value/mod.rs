@@ -1,5 +1,6 @@
 //! WIT values as JSON and CBOR. `docs/values.md` states the mapping.
 
+mod allowance;
 mod decode;
 mod display;
 mod encode;
@@ -10,7 +11,8 @@ mod schema;
 mod transcode;
 mod ty;
 
-pub(crate) use decode::decode;
+pub(crate) use allowance::{Allowance, SMALL, UNCOUNTED};
+pub(crate) use decode::{MAX_IMAGE, decode};
 pub(crate) use encode::{Encoding, Memory, NO_CASE, encode};
 pub(crate) use image::{Destination, Image};
 pub use json_text::JsonText;

@@ -53,7 +53,7 @@ impl Lease {
         };
         let _place = Place::take(crew, input)?;
         let queued = Instant::now();
-        let waited = watch.guard(Box::pin(Self::wait(crew, progress, limits, watch)).as_mut(), || ()).await;
+        let waited = watch.guard(Box::pin(Self::wait(crew, progress, limits, watch)).as_mut(), || None).await;
         receipt.queue_us = queued.elapsed().as_micros() as u64;
         waited?
     }

@@ -6,6 +6,7 @@ mod lifecycle;
 mod nesting;
 mod pool;
 mod queue;
+mod reservation;
 mod tenancy;
 mod turns;
 
@@ -15,12 +16,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use lease::Lease;
 pub use lifecycle::{Lifecycle, StopReason};
-pub(crate) use nesting::Claim;
 pub use nesting::Parent;
+pub(crate) use nesting::{Bill, Claim};
 use parking_lot::Mutex;
 pub(crate) use pool::{Pool, Slots};
-pub(crate) use tenancy::Share;
+pub use reservation::Reservation;
+pub(crate) use reservation::out_of_memory;
 pub use tenancy::Tenancy;
+pub(crate) use tenancy::{Account, Running, Share};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -28,6 +31,7 @@ use self::backoff::Backoff;
 use self::turns::Turns;
 use crate::component::Linked;
 use crate::instance::Instance;
+use crate::invoke::Keeper;
 use crate::{Call, Component, Ended, Limits, Scope};
 
 /// How a worker uses instances.
@@ -63,7 +67,7 @@ pub(crate) struct Crew {
     /// How many calls may run at once.
     capacity: u32,
     waiting: AtomicUsize,
-    tenancy: Tenancy,
+    pub tenancy: Tenancy,
     state: Mutex<State>,
     listener: Box<dyn Fn(Lifecycle) + Send + Sync>,
     pub observer: Box<dyn Fn(&Ended<'_>) + Send + Sync>,
@@ -134,7 +138,11 @@ impl Crew {
     }
 
     fn retire(&self, instance: Box<Instance>, reason: StopReason) {
-        drop(instance);
+        match Keeper::keep_if_lent(instance) {
+            // Whoever evicts an instance needs its room at once.
+            Some(instance) if reason != StopReason::Evicted => self.tenancy.dispose(instance),
+            other => drop(other),
+        }
         (self.listener)(Lifecycle::Stopped { reason });
     }
 }

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::Crew;
 use crate::sandbox::Logs;
+use crate::tally::Tally;
 use crate::{Error, ErrorCode, Limits, Receipt, Result, Tag};
 
 const MAX_DEPTH: usize = 16;
@@ -35,11 +36,13 @@ impl Claim {
 /// A running call, as seen by a call that it makes and waits for.
 pub struct Parent {
     pub(crate) fuel: u64,
+    /// What is left of its fuel for starts.
+    pub(crate) start_fuel: u64,
     pub(crate) deadline: Instant,
     /// Its own claim, after those of the calls that wait for it.
     pub(crate) chain: Arc<[Claim]>,
     pub(crate) tag: Option<Tag>,
-    pub(crate) bill: Arc<AtomicU64>,
+    pub(crate) tally: Arc<Tally>,
     pub(crate) logs: Arc<Mutex<Logs>>,
 }
 
@@ -61,9 +64,32 @@ impl Parent {
         }
         Ok(())
     }
+}
 
-    pub(crate) fn pay(&self, fuel: u64) {
-        self.bill.fetch_add(fuel, Relaxed);
+/// Has a parent pay for its child, also where the child is dropped before it has a receipt.
+pub(crate) struct Bill<'a> {
+    parent: &'a Parent,
+    child: Option<Arc<Tally>>,
+}
+
+impl<'a> Bill<'a> {
+    pub fn new(parent: &'a Parent, child: Arc<Tally>) -> Self {
+        Self { parent, child: Some(child) }
+    }
+
+    pub fn settle(mut self, receipt: &Receipt) {
+        self.child = None;
+        self.parent.tally.pay_for_child(receipt);
+    }
+}
+
+impl Drop for Bill<'_> {
+    fn drop(&mut self) {
+        if let Some(child) = &self.child {
+            let mut receipt = Receipt::default();
+            child.fill(&mut receipt);
+            self.parent.tally.pay_for_child(&receipt);
+        }
     }
 }
 

@@ -3,26 +3,63 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Crew, Pool};
-use crate::{Bounds, Error, ErrorCode, Result};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
-/// Workers that share one share the bounds of a tenant.
+use super::{Crew, Pool, Reservation};
+use crate::instance::Instance;
+use crate::runtime::Shared;
+use crate::{Bounds, Error, ErrorCode, Result, blocking};
+
+/// Giving this much memory back to the system takes about a millisecond.
+const LARGE_INSTANCE: u64 = 16 << 20;
+
+/// Workers that share one share the bounds of a tenant, and its part of the processor.
 #[derive(Clone, Default)]
-pub struct Tenancy(pub(super) Arc<Totals>);
+pub struct Tenancy(pub(crate) Arc<Totals>);
 
 #[derive(Default)]
-pub(super) struct Totals {
+pub(crate) struct Totals {
     pub waiting_bytes: AtomicU64,
     slots: AtomicU64,
+    /// Its instances and its reservations.
     memory: AtomicU64,
     /// Only calls that have yielded or waited. Others are over in a moment, and would make cores contend for this.
     running: AtomicU64,
+    /// The calls on callers' tasks that are ready to go on. See `executor/pacer.rs`.
+    pub ready_calls: AtomicU64,
+    /// Nanoseconds on the dedicated threads, on a scale shared by all tenants. See `executor/queue.rs`.
+    pub virtual_time: AtomicU64,
+    offloads: Offloads,
+    /// Large instances that a blocking thread is about to drop.
+    #[expect(clippy::vec_box, reason = "instances are always boxed")]
+    retired: Mutex<Vec<Box<Instance>>>,
+    /// Held while they are dropped.
+    dropping: Mutex<()>,
+}
+
+/// Permits for [`Tenancy::offload`]. With half of the cores, a tenant leaves room for the others' guests.
+struct Offloads(Arc<Semaphore>);
+
+impl Default for Offloads {
+    fn default() -> Self {
+        static CORES: std::sync::LazyLock<usize> =
+            std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Self(Arc::new(Semaphore::new(CORES.div_ceil(2))))
+    }
+}
+
+/// A tenant's totals, with what it takes to add memory to them.
+#[derive(Clone)]
+pub(crate) struct Account {
+    pub tenancy: Tenancy,
+    pool: Arc<Pool>,
+    pub memory_cap: u64,
 }
 
 /// One instance's part of its tenant's totals.
 pub(crate) struct Share {
-    tenancy: Tenancy,
-    pool: Arc<Pool>,
+    pub account: Account,
     slots: u64,
     memory: u64,
 }
@@ -43,10 +80,76 @@ impl Tenancy {
         Running(&self.0.running)
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Runs heavy work of the tenant's, such as converting a large value, on a blocking thread. A tenant has at most
+    /// half as many of those at once as there are cores.
+    pub async fn offload<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let permit = self.0.offloads.0.clone().acquire_owned().await.expect("never closed");
+        blocking(move || {
+            // The thread keeps the permit, since it goes on for a moment after its caller has given up.
+            let _permit = permit;
+            work()
+        })
+        .await
+    }
+
+    /// Drops an instance, and a large one on a blocking thread. It counts against the tenant until it is gone.
+    pub(super) fn dispose(&self, instance: Box<Instance>) {
+        /// A runtime that is shutting down drops a task without running it.
+        struct Disposal(Tenancy);
+        impl Drop for Disposal {
+            fn drop(&mut self) {
+                self.0.drop_retired();
+            }
+        }
+        if instance.memory() >= LARGE_INSTANCE
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.0.retired.lock().push(instance);
+            let disposal = Disposal(self.clone());
+            runtime.spawn_blocking(move || drop(disposal));
+        }
+    }
+
+    /// Returns once every instance that was retired before is gone.
+    fn drop_retired(&self) {
+        let _dropping = self.0.dropping.lock();
+        let retired = std::mem::take(&mut *self.0.retired.lock());
+        drop(retired);
+    }
+}
+
+impl Account {
+    pub fn new(runtime: &Shared, tenancy: &Tenancy) -> Self {
+        Self { tenancy: tenancy.clone(), pool: runtime.pool.clone(), memory_cap: runtime.bounds.tenant_memory }
+    }
+
+    pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        let mut reservation = Reservation::empty(self.clone());
+        reservation.resize(bytes).map(|()| reservation)
+    }
+
+    pub(super) fn take_memory(&self, bytes: u64) -> bool {
+        self.add(&self.tenancy.0.memory, bytes, self.memory_cap)
+    }
+
+    pub(super) fn give_memory(&self, bytes: u64) {
+        self.tenancy.0.memory.fetch_sub(bytes, Relaxed);
+    }
+
     /// Adds to `total` if that keeps it within `cap`, at the cost of the tenant's own idle instances if need be.
-    fn add(&self, pool: &Pool, total: &AtomicU64, more: u64, cap: u64) -> bool {
-        while total.fetch_update(Relaxed, Relaxed, |held| held.checked_add(more).filter(|sum| *sum <= cap)).is_err() {
-            if more > cap || pool.evict_longest_idle(|crew| Arc::ptr_eq(&crew.tenancy.0, &self.0)).is_none() {
+    fn add(&self, total: &AtomicU64, more: u64, cap: u64) -> bool {
+        let try_add =
+            || total.fetch_update(Relaxed, Relaxed, |held| held.checked_add(more).filter(|sum| *sum <= cap)).is_ok();
+        if try_add() {
+            return true;
+        }
+        self.tenancy.drop_retired();
+        while !try_add() {
+            if more > cap || self.pool.evict_longest_idle(|crew| crew.tenancy.is(&self.tenancy)).is_none() {
                 return false;
             }
         }
@@ -56,16 +159,16 @@ impl Tenancy {
 
 impl Share {
     pub(super) fn take(crew: &Crew) -> Result<Self> {
-        let (runtime, tenancy, slots) = (&crew.component.runtime, &crew.tenancy, crew.component.slots.into());
-        let cap = runtime.bounds.tenant_instances;
-        if !tenancy.add(&runtime.pool, &tenancy.0.slots, slots, cap.into()) {
+        let (runtime, slots) = (&crew.component.runtime, crew.component.slots.into());
+        let (account, cap) = (Account::new(runtime, &crew.tenancy), runtime.bounds.tenant_instances);
+        if !account.add(&crew.tenancy.0.slots, slots, cap.into()) {
             return Err(Error::new(ErrorCode::Busy, format!("the tenant's {cap} instance slots are all in use")));
         }
-        Ok(Self { tenancy: tenancy.clone(), pool: runtime.pool.clone(), slots, memory: 0 })
+        Ok(Self { account, slots, memory: 0 })
     }
 
-    pub fn grow(&mut self, bytes: u64, cap: u64) -> bool {
-        let fits = self.tenancy.add(&self.pool, &self.tenancy.0.memory, bytes, cap);
+    pub fn grow(&mut self, bytes: u64) -> bool {
+        let fits = self.account.take_memory(bytes);
         self.memory += if fits { bytes } else { 0 };
         fits
     }
@@ -73,8 +176,8 @@ impl Share {
 
 impl Drop for Share {
     fn drop(&mut self) {
-        self.tenancy.0.slots.fetch_sub(self.slots, Relaxed);
-        self.tenancy.0.memory.fetch_sub(self.memory, Relaxed);
+        self.account.tenancy.0.slots.fetch_sub(self.slots, Relaxed);
+        self.account.give_memory(self.memory);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #![expect(unsafe_code)]
 
+mod lend;
 mod observed;
 
 use std::cell::Cell;
@@ -13,17 +14,23 @@ use std::future::poll_fn;
 use std::mem::MaybeUninit;
 use std::pin::pin;
 use std::ptr::NonNull;
+use std::task::Poll;
 
+use parking_lot::Mutex;
 use wasmtime::component::__internal::wasmtime_environ::component::StringEncoding;
 use wasmtime::component::__internal::{CanonicalAbiInfo, InstanceType, InterfaceType, LiftContext, LowerContext};
 use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower, TypedFunc};
 use wasmtime::{Result, ValRaw};
 
+pub(crate) use self::lend::Keeper;
+use self::lend::Loan;
 pub(super) use self::observed::call_observed;
 use crate::Operation;
 use crate::fault::Fault;
 use crate::instance::Instance;
+use crate::sandbox::{pause_before_next_entry, take_pause};
 use crate::value::{Destination, Encoding, Image, Layout, Memory, Type};
+use crate::worker::Account;
 
 /// The most slots that parameters have before they are passed in memory.
 const FLAT: usize = 16;
@@ -40,19 +47,54 @@ pub(crate) enum Found<'a> {
 
 pub(crate) type Reader<'a> = dyn FnMut(Memory<'_>, Found<'_>) + Send + 'a;
 
-/// Calls with an image of the parameters. `read` gets the result before the guest may free it.
-pub(super) async fn call(
+/// Calls with an image of the parameters, and reads the result before the guest may free it. If `read_small` finds
+/// it too large, the reader that `read_large` makes gets it on a blocking thread.
+pub(super) async fn call<T: Send + 'static, L: FnOnce(Memory<'_>, Found<'_>) -> T + Send + 'static>(
     instance: &mut Instance,
     operation: &Operation,
     image: &Image<'_>,
-    read: &mut Reader<'_>,
-) -> Result<(), Fault> {
+    mut read_small: impl FnMut(Memory<'_>, Found<'_>) -> Option<T> + Send,
+    read_large: impl FnOnce(Account) -> L,
+) -> Result<T, Fault> {
     let func = instance.func(operation)?;
     // SAFETY: `Arguments` fills all the slots that any function can take, by the types of this one. A function
     // returns at most the one slot that `Returned` reads, and it is initialised either way.
     let func = unsafe { TypedFunc::<Arguments<'_>, Returned>::new_unchecked(func) };
-    reading(read, func.call_async(&mut instance.store, Arguments(&operation.params, image))).await?;
-    Ok(())
+    let (mut small, large) = (None, Mutex::new(None));
+    let mut read = |memory: Memory<'_>, found: Found<'_>| {
+        small = read_small(memory, found);
+        if let (None, Found::Returned(slot)) = (&small, found) {
+            pause_before_next_entry();
+            // SAFETY: the call now ends or pauses without running the guest, and is next polled when the loan is gone.
+            // If it is dropped instead, the paused entry fails. The instance gets the keeper before anything waits.
+            *large.lock() = Some(unsafe { Loan::new(memory, slot) });
+        }
+    };
+    let mut output = None;
+    {
+        let arguments = Arguments(&operation.params, image);
+        let mut call = pin!(reading(&mut read, func.call_async(&mut instance.store, arguments)));
+        let (mut ended, loan) = poll_fn(|cx| match (call.as_mut().poll(cx), large.lock().take()) {
+            (Poll::Pending, None) => Poll::Pending,
+            other => Poll::Ready(other),
+        })
+        .await;
+        if let Some(loan) = loan {
+            // A guest without a post-return function was never entered again.
+            assert_eq!(take_pause(), ended.is_ready(), "a call pauses if and only if it enters its guest");
+            instance.keeper = Some(loan.keeper.clone());
+            let read = read_large(instance.account.clone());
+            output = Some(Box::pin(instance.account.tenancy.offload(move || loan.read(read))).await);
+            instance.keeper = None;
+            if ended.is_pending() {
+                ended = Poll::Ready(call.await);
+            }
+        }
+        if let Poll::Ready(Err(fault)) = ended {
+            return Err(fault.into());
+        }
+    }
+    Ok(output.or(small).expect("a call that returns is read"))
 }
 
 thread_local! {

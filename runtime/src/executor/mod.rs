@@ -1,7 +1,17 @@
 //! Where guest code runs.
 
-use std::num::NonZeroUsize;
+mod clock;
+mod pacer;
+mod queue;
+mod scheduler;
+mod task;
 
+use std::future::poll_fn;
+use std::num::NonZeroUsize;
+use std::task::Poll;
+
+pub(crate) use pacer::Pacer;
+pub(crate) use scheduler::Scheduler;
 use tokio::task::{AbortHandle, JoinHandle};
 
 use crate::{Error, ErrorCode, Result};
@@ -10,11 +20,12 @@ use crate::{Error, ErrorCode, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Executor {
-    /// On the caller's task, yielding often. This is the fastest, but one bulk
-    /// memory operation holds the caller's thread until it ends.
+    /// On the caller's task, yielding often. This is the fastest, but what the engine does in one step, such as
+    /// copying a large value, holds the caller's thread until it ends.
     #[default]
     Inline,
-    /// On this many threads of Witcell's own, at the cost of two hops a call.
+    /// On this many threads of Witcell's own, at the cost of two hops a call. A long step holds up neither another
+    /// tenant nor a caller that cancels it.
     Dedicated(NonZeroUsize),
 }
 
@@ -71,6 +82,20 @@ impl Drop for AbortOnDrop {
 /// Runs CPU-bound or file work off the async threads.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     joined(tokio::task::spawn_blocking(work).await)
+}
+
+/// Yields by waking the task at once, as the engine does. Unlike tokio's yield, it shows whoever polls the
+/// call that it is ready to go on.
+pub(crate) async fn yield_ready() {
+    let mut has_yielded = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 fn joined<T>(result: Result<T, tokio::task::JoinError>) -> T {

@@ -1,0 +1,53 @@
+//! Lets a blocking thread read a large result from a guest's memory, so that no guest's thread is held meanwhile.
+//!
+//! The engine shows a result only between the guest's return and its post-return function, which may free it. So the
+//! call is paused before it enters the guest again, and is not polled until the thread is done.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Found;
+use crate::instance::Instance;
+use crate::value::{Encoding, Memory};
+
+/// Keeps the instance of a call that is dropped while its memory is lent, until the thread has let go too.
+#[derive(Default)]
+pub(crate) struct Keeper(Mutex<Option<Box<Instance>>>);
+
+impl Keeper {
+    /// Every instance that has served a call goes through here before it is dropped. Returns one that is not lent.
+    pub fn keep_if_lent(mut instance: Box<Instance>) -> Option<Box<Instance>> {
+        let Some(keeper) = instance.keeper.take() else { return Some(instance) };
+        *keeper.0.lock() = Some(instance);
+        Arc::into_inner(keeper).and_then(|keeper| keeper.0.into_inner())
+    }
+}
+
+/// A result in the memory of a paused guest.
+pub(super) struct Loan {
+    bytes: NonNull<[u8]>,
+    encoding: Encoding,
+    slot: u64,
+    pub keeper: Arc<Keeper>,
+}
+
+// SAFETY: the pointer is only read through, and a guest's memory belongs to no thread.
+unsafe impl Send for Loan {}
+
+impl Loan {
+    /// # Safety
+    ///
+    /// For as long as the loan lives, the guest must not run, and its instance must have the loan's `keeper`.
+    pub unsafe fn new(memory: Memory<'_>, slot: u64) -> Self {
+        Self { bytes: memory.bytes.into(), encoding: memory.encoding, slot, keeper: Arc::default() }
+    }
+
+    pub fn read<T>(self, read: impl FnOnce(Memory<'_>, Found<'_>) -> T) -> T {
+        // SAFETY: the slice must be mapped and unchanged. Only the guest can grow or write it, and by the contract of
+        // `new` it does not run. Dropping its store would unmap it, and `self.keeper` puts that off.
+        let bytes = unsafe { self.bytes.as_ref() };
+        read(Memory { bytes, encoding: self.encoding }, Found::Returned(self.slot))
+    }
+}
