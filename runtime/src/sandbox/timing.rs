@@ -16,6 +16,7 @@ use wasmtime_wasi_http::WasiHttpView;
 use wasmtime_wasi_http::p2::bindings::http::types::{FutureIncomingResponse, HostFutureIncomingResponse};
 
 use super::Sandbox;
+use super::overrides::replace;
 use crate::trace::Question;
 
 /// The price of each entry in a `poll` list.
@@ -118,49 +119,62 @@ impl Sandbox {
 }
 
 pub(super) fn link(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
-    let mut clock = linker.instance("wasi:clocks/monotonic-clock@0.2.12")?;
-    clock.func_wrap("now", |mut store, ()| {
-        Ok((store.data_mut().taped("wasi.monotonic", &(), |it| monotonic_clock::Host::now(&mut it.clocks()))?,))
+    replace(linker, "clocks/monotonic-clock", "now", |clock, name| {
+        clock.func_wrap(name, |mut store, ()| {
+            Ok((store.data_mut().taped("wasi.monotonic", &(), |it| monotonic_clock::Host::now(&mut it.clocks()))?,))
+        })
     })?;
-    clock.func_wrap("subscribe-instant", |mut store, (when,): (u64,)| {
-        let when = if store.data().is_replay() { 0 } else { when };
-        Ok((monotonic_clock::Host::subscribe_instant(&mut store.data_mut().clocks(), when)?,))
+    replace(linker, "clocks/monotonic-clock", "subscribe-instant", |clock, name| {
+        clock.func_wrap(name, |mut store, (when,): (u64,)| {
+            let when = if store.data().is_replay() { 0 } else { when };
+            Ok((monotonic_clock::Host::subscribe_instant(&mut store.data_mut().clocks(), when)?,))
+        })
     })?;
-    clock.func_wrap("subscribe-duration", |mut store, (wait,): (u64,)| {
-        let wait = if store.data().is_replay() { 0 } else { wait };
-        Ok((monotonic_clock::Host::subscribe_duration(&mut store.data_mut().clocks(), wait)?,))
+    replace(linker, "clocks/monotonic-clock", "subscribe-duration", |clock, name| {
+        clock.func_wrap(name, |mut store, (wait,): (u64,)| {
+            let wait = if store.data().is_replay() { 0 } else { wait };
+            Ok((monotonic_clock::Host::subscribe_duration(&mut store.data_mut().clocks(), wait)?,))
+        })
     })?;
-    linker.instance("wasi:clocks/wall-clock@0.2.12")?.func_wrap("now", |mut store, ()| {
-        let now = |it: &mut Sandbox| wall_clock::Host::now(&mut it.clocks()).map(|now| (now.seconds, now.nanoseconds));
-        let (seconds, nanoseconds) = store.data_mut().taped("wasi.now", &(), now)?;
-        Ok((wall_clock::Datetime { seconds, nanoseconds },))
+    replace(linker, "clocks/wall-clock", "now", |clock, name| {
+        clock.func_wrap(name, |mut store, ()| {
+            let now =
+                |it: &mut Sandbox| wall_clock::Host::now(&mut it.clocks()).map(|now| (now.seconds, now.nanoseconds));
+            let (seconds, nanoseconds) = store.data_mut().taped("wasi.now", &(), now)?;
+            Ok((wall_clock::Datetime { seconds, nanoseconds },))
+        })
     })?;
-    linker.instance("wasi:random/insecure-seed@0.2.12")?.func_wrap("insecure-seed", |mut store, ()| {
-        Ok((store.data_mut().taped("wasi.seed", &(), |it| insecure_seed::Host::insecure_seed(it.random()))?,))
+    replace(linker, "random/insecure-seed", "insecure-seed", |seed, name| {
+        seed.func_wrap(name, |mut store, ()| {
+            Ok((store.data_mut().taped("wasi.seed", &(), |it| insecure_seed::Host::insecure_seed(it.random()))?,))
+        })
     })?;
-    let mut polling = linker.instance("wasi:io/poll@0.2.12")?;
-    polling.func_wrap_async("poll", |mut store, (list,)| {
-        Box::new(async move { Ok((store.data_mut().poll(list).await?,)) })
+    replace(linker, "io/poll", "poll", |poll, name| {
+        poll.func_wrap_async(name, |mut store, (list,)| {
+            Box::new(async move { Ok((store.data_mut().poll(list).await?,)) })
+        })
     })?;
-    polling.func_wrap_async("[method]pollable.block", |mut store, (pollable,)| {
-        Box::new(async move { store.data_mut().block(pollable).await })
+    replace(linker, "io/poll", "[method]pollable.block", |poll, name| {
+        poll.func_wrap_async(name, |mut store, (pollable,)| {
+            Box::new(async move { store.data_mut().block(pollable).await })
+        })
     })?;
-    polling.func_wrap_async("[method]pollable.ready", |mut store, (pollable,)| {
-        Box::new(async move { Ok((store.data_mut().ready(pollable).await?,)) })
+    replace(linker, "io/poll", "[method]pollable.ready", |poll, name| {
+        poll.func_wrap_async(name, |mut store, (pollable,)| {
+            Box::new(async move { Ok((store.data_mut().ready(pollable).await?,)) })
+        })
     })?;
-    linker
-        .instance("wasi:io/streams@0.2.12")?
-        .func_wrap_async("[method]output-stream.check-write", |mut store, (stream,)| {
+    replace(linker, "io/streams", "[method]output-stream.check-write", |streams, name| {
+        streams.func_wrap_async(name, |mut store, (stream,)| {
             Box::new(async move { Ok((store.data_mut().check_write(stream).await?,)) })
         })
+    })
 }
 
 pub(super) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     const FUNCTION: &str = "wasi.response";
-    let mut types = linker.instance("wasi:http/types@0.2.12")?;
-    types.func_wrap_async(
-        "[method]future-incoming-response.get",
-        |mut store, (future,): (Resource<FutureIncomingResponse>,)| {
+    replace(linker, "http/types", "[method]future-incoming-response.get", |types, name| {
+        types.func_wrap_async(name, |mut store, (future,): (Resource<FutureIncomingResponse>,)| {
             Box::new(async move {
                 let sandbox = store.data_mut();
                 let has_come = sandbox.recorded::<bool>(FUNCTION, &())?;
@@ -177,6 +191,6 @@ pub(super) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
                 }
                 Ok((response,))
             })
-        },
-    )
+        })
+    })
 }

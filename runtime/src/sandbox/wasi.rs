@@ -37,9 +37,8 @@ pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     linker.allow_shadowing(true);
     random::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
     insecure::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)?;
-    super::timing::link(linker)?;
     linker.allow_shadowing(false);
-    Ok(())
+    super::timing::link(linker)
 }
 
 impl Sandbox {
