@@ -1,11 +1,12 @@
 //! Compiling in a child process that can be capped and killed.
 //!
-//! The child reads the component on stdin. It writes the artifact to stdout and
-//! exits with 0, or the reason to stderr and exits with [`REFUSED`].
+//! The child reads the component on stdin. It writes the artifact to stdout and exits with 0, or the reason to stderr
+//! and exits with [`REFUSED`]. With an artifact, stderr has a warning or nothing.
 
 use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Once;
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
@@ -20,8 +21,12 @@ const JOB: &str = "WITCELL_COMPILE_JOB";
 const REFUSED: i32 = 3;
 /// Keeps the output of any other program from being taken for native code.
 const GREETING: &[u8] = b"witcell artifact\n";
+/// The variables that the child gets. The others may hold the host's secrets.
+const INHERITED: [&str; 6] =
+    ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "SystemRoot", "RAYON_NUM_THREADS"];
 
-/// A program that compiles components for the host, under caps on time and memory.
+/// A program that compiles components for the host, under caps on time and memory. On Linux it first gives up all
+/// but its pipes, through seccomp and Landlock.
 ///
 /// The program is a build of the same Witcell version whose `main` begins with
 /// [`Compiler::serve_if_asked`]: usually the host itself, or the `witcell` binary.
@@ -70,9 +75,13 @@ impl Compiler {
         let broken = |cause: &dyn std::fmt::Display| {
             Error::new(ErrorCode::RequestFailed, format!("cannot compile with {}: {cause}", self.program.display()))
         };
+        // The child cannot read the files that tell of a container's share of the cores.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let mut child = tokio::process::Command::new(&self.program)
+            .env_clear()
+            .env("RAYON_NUM_THREADS", cores.to_string())
+            .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             .env(JOB, format!("{} {} {}", self.memory, self.timeout.as_secs(), layout == Layout::Compact))
-            .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -88,7 +97,13 @@ impl Compiler {
             .map_err(|cause| broken(&cause))?;
         let stderr = String::from_utf8_lossy(&output.stderr);
         match (output.status.code(), output.stdout.strip_prefix(GREETING)) {
-            (Some(0), Some(artifact)) => Ok(Artifact(artifact.into())),
+            (Some(0), Some(artifact)) => {
+                static WARNED: Once = Once::new();
+                if !stderr.is_empty() {
+                    WARNED.call_once(|| tracing::warn!("{}", clip(stderr.trim(), 1000)));
+                }
+                Ok(Artifact(artifact.into()))
+            }
             (Some(REFUSED), Some(_)) => Err(invalid(stderr)),
             (_, Some(_)) => Err(invalid(format!(
                 "the component cannot be compiled in {} bytes of memory ({}): {}",
@@ -108,17 +123,24 @@ fn serve(job: &str) -> Result<(), Box<dyn std::error::Error>> {
     let [memory, seconds, compact] = job.split(' ').collect::<Vec<_>>()[..] else {
         return Err(format!("{JOB} is malformed").into());
     };
+    cap_memory(memory.parse()?)?;
+    // Before any thread starts, and before the first byte of a stranger's is read.
+    #[cfg(target_os = "linux")]
+    let lacking = super::confine::confine();
     // The host kills a slow child. This ends one whose host has died.
     let patience = Duration::from_secs(seconds.parse::<u64>()?.saturating_add(5));
     std::thread::spawn(move || {
         std::thread::sleep(patience);
         std::process::exit(1)
     });
-    cap_memory(memory.parse()?)?;
     let engine = engine::on_demand(if compact.parse()? { Layout::Compact } else { Layout::Reserved })?;
     let mut source = Vec::new();
     std::io::stdin().read_to_end(&mut source)?;
     stdout.write_all(&compile(&engine, &source)?.0)?;
+    #[cfg(target_os = "linux")]
+    if !lacking.is_empty() {
+        eprint!("the compiler runs without {}, which this system does not offer", lacking.join(" and "));
+    }
     Ok(stdout.flush()?)
 }
 

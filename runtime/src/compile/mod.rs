@@ -2,6 +2,8 @@
 
 mod cache;
 mod child;
+#[cfg(target_os = "linux")]
+mod confine;
 mod rewrite;
 mod screen;
 
