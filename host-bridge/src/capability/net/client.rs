@@ -1,18 +1,15 @@
 //! The host's HTTP client, which dials only addresses that are allowed.
 
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls::pki_types::CertificateDer;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 
 use super::address;
+use super::lookup::Resolver;
 use crate::{Error, ErrorCode, Result, blocking};
-
-/// Lookups cannot be cancelled, so this many is all that they can take of the blocking threads.
-const LOOKUPS: usize = 32;
 
 type StandIn = Box<dyn Fn(http::Request<Vec<u8>>) -> BoxFuture<'static, Result<http::Response<Vec<u8>>>> + Send + Sync>;
 
@@ -71,7 +68,7 @@ fn build(
         .pool_max_idle_per_host(0)
         // A proxy would resolve names itself, out of the policy's sight.
         .no_proxy()
-        .dns_resolver(Resolver { policy, lookups: Arc::new(Semaphore::new(LOOKUPS)) })
+        .dns_resolver(Resolver(policy))
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .user_agent(concat!("witcell/", env!("CARGO_PKG_VERSION")));
@@ -99,21 +96,3 @@ impl std::fmt::Display for Refused {
 }
 
 impl std::error::Error for Refused {}
-
-/// The client connects to exactly what this returns, so there is no second lookup to trick.
-struct Resolver {
-    policy: Policy,
-    lookups: Arc<Semaphore>,
-}
-
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        let (policy, lookups) = (self.policy.clone(), self.lookups.clone());
-        Box::pin(async move {
-            let turn = lookups.acquire_owned().await?;
-            let found = blocking(move || (name.as_str(), 0).to_socket_addrs().inspect(|_| drop(turn))).await?;
-            let allowed: Vec<SocketAddr> = found.filter(|found| policy.allows(found.ip())).collect();
-            if allowed.is_empty() { Err(Refused.into()) } else { Ok(Box::new(allowed.into_iter()) as Addrs) }
-        })
-    }
-}

@@ -2,6 +2,7 @@
 
 mod address;
 mod client;
+mod lookup;
 mod shapes;
 
 use std::io;
@@ -14,6 +15,7 @@ pub(crate) use client::Network;
 pub(crate) use client::tls;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
+pub(crate) use lookup::{LookupPermits, on_behalf_of};
 use serde_json::json;
 use url::{Host, Url};
 
@@ -21,7 +23,7 @@ use self::client::Refused;
 use crate::manifest::covers;
 use crate::permission::{HOST, NET_FETCH};
 use crate::session::Ctx;
-use crate::{Error, ErrorCode, Result, invalid_request};
+use crate::{Error, ErrorCode, Reservation, Result, invalid_request};
 
 /// Any other header may be a credential, whatever it is called.
 const FOR_ANY_ORIGIN: [HeaderName; 4] =
@@ -92,7 +94,10 @@ impl Net {
             let response = self.send(&request).await?;
             match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
                 (status @ (301..=303 | 307 | 308), Some(location)) => request.redirect(status, location)?,
-                _ => return Ok(self.without_secrets(collect(response, request.url, quotas.fetch_body).await?)),
+                _ => {
+                    let memory = self.0.plugin.tenant.reserve(0)?;
+                    return Ok(self.without_secrets(collect(response, request.url, quotas.fetch_body, memory).await?));
+                }
             }
         }
         Err(failure("redirects", format!("there were more than {} redirects", quotas.fetch_redirects)))
@@ -108,7 +113,7 @@ impl Net {
             return answer(sent).await.map(Into::into);
         }
         let hop = network.client().await?.request(request.method.clone(), request.url.clone());
-        hop.headers(headers).body(request.body.clone()).send().await.map_err(|error| {
+        on_behalf_of(&self.0.plugin, hop.headers(headers).body(request.body.clone()).send()).await.map_err(|error| {
             let is_refused = causes(&error).any(|cause| cause.is::<Refused>());
             if is_refused { self.refuse_address(request.url.host_str().unwrap_or_default()) } else { explain(error) }
         })
@@ -208,12 +213,14 @@ impl Request {
     }
 }
 
-async fn collect(mut response: reqwest::Response, url: Url, limit: usize) -> Result<Response> {
+/// `memory` counts the body while it comes in. After that, the door that passes it on does.
+async fn collect(mut response: reqwest::Response, url: Url, limit: usize, mut memory: Reservation) -> Result<Response> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(explain)? {
         if body.len() + chunk.len() > limit {
             return Err(failure("body_too_large", format!("the response's body has more than {limit} bytes")));
         }
+        memory.resize(body.len() + chunk.len())?;
         body.extend_from_slice(&chunk);
     }
     Ok(Response { status: response.status(), url, headers: std::mem::take(response.headers_mut()), body })
