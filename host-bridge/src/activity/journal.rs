@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use witcell_runtime::Ended;
 
-use super::row;
+use super::{UNKNOWN, row};
 use crate::host::{Shared, Tenant};
 use crate::plugin::PluginState;
 use crate::session::SessionState;
@@ -54,13 +54,8 @@ impl Journal {
         let (session, receipt) = (SessionState::of(call.scope), call.receipt);
         let mut rows = self.rows.lock();
         if rows.len() < ROWS {
-            let row = row(
-                session,
-                Run::of(call.tag).as_ref(),
-                WORKER,
-                call.operation,
-                Duration::from_micros(receipt.wall_us),
-            );
+            let (run, took) = (Run::of(call.tag), Duration::from_micros(receipt.wall_us));
+            let row = row(session, run.as_ref(), WORKER, if call.is_known { call.operation } else { UNKNOWN }, took);
             rows.push(Activity {
                 class: if call.error.is_some() { "failed call" } else { "call" }.into(),
                 // Never the message or the logs: other plugins may read this.

@@ -14,6 +14,9 @@ use crate::Run;
 use crate::session::SessionState;
 use crate::store::activity::Activity;
 
+/// Stands for an operation that does not exist. Other plugins can read the rows, so they take no made-up name.
+pub(crate) const UNKNOWN: &str = "(unknown)";
+
 /// A row for a call in `session` that began `ago`.
 fn row(session: &SessionState, run: Option<&Run>, source: &str, operation: &str, ago: Duration) -> Activity {
     Activity {

@@ -32,8 +32,8 @@ use serde_json::{Value, json};
 
 use self::catalogue::Entry;
 use self::request::Request;
-use crate::activity::Audited;
-use crate::{Caller, ErrorCode, Format, JsonText, blocking, wire};
+use crate::activity::{Audited, UNKNOWN};
+use crate::{Caller, ErrorCode, Format, JsonText, wire};
 
 /// The id under which frames, and workers too, reach it as a service.
 pub(crate) const SERVICE: &str = "host.workspace";
@@ -48,8 +48,7 @@ impl Gate {
     pub async fn call(&self, id: &str, format: Format, arguments: Vec<u8>) -> Vec<u8> {
         let entry = self.0.ctx.plugin.host().settings.catalogue.get(id);
         let risk = entry.map(|entry| entry.operation.risk);
-        // Other plugins can read the log, so it takes no name that a plugin made up.
-        let mut audited = Audited::new(&self.0.ctx, self.0.run.as_ref(), entry.map_or("(unknown)", |_| id), risk);
+        let mut audited = Audited::new(&self.0.ctx, self.0.run.as_ref(), entry.map_or(UNKNOWN, |_| id), risk);
         let outcome = match self.check_grant(id, entry) {
             Ok(entry) => self.attempt(entry, format, arguments, &mut audited).await,
             Err(denial) => Err(denial),
@@ -63,7 +62,7 @@ impl Gate {
             }
             Err(error) => envelope["error"] = error.redacted(),
         }
-        blocking(move || wire::encode(format, &envelope).expect("it is plain data")).await
+        self.0.ctx.plugin.tenant.offload(move || wire::encode(format, &envelope).expect("it is plain data")).await
     }
 
     fn check_grant<'a>(&self, id: &str, entry: Option<&'a Arc<Entry>>) -> Outcome<&'a Arc<Entry>> {
@@ -87,9 +86,10 @@ impl Gate {
         let (plugin, operation) = (&self.0.ctx.plugin, &entry.operation);
         // None of this work costs fuel, so a plugin gets only so many threads for it.
         let turn = Arc::new(plugin.workspace_calls.clone().acquire_owned().await.expect("never closed"));
-        let (checked, held) = (entry.clone(), turn.clone());
+        // As a tree, JSON can take 16 times its text.
+        let (checked, memory) = (entry.clone(), Arc::new(vec![plugin.tenant.reserve(16 * bytes.len())?].into()));
         let arguments =
-            blocking(move || (parse(format, &bytes).and_then(|tree| checked.admit(tree)), drop(held)).0).await?;
+            plugin.tenant.offload(move || parse(format, &bytes).and_then(|tree| checked.admit(tree))).await?;
         // It may have waited while the grant was taken away.
         self.check_grant(&operation.id, Some(entry))?;
         audited.begin(&arguments).await?;
@@ -98,7 +98,7 @@ impl Gate {
             Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or_default(),
             None => plugin.host().settings.quotas.workspace_timeout,
         };
-        let request = Request { ctx: &self.0.ctx, run: self.0.run.as_ref(), operation, arguments, turn };
+        let request = Request { ctx: &self.0.ctx, run: self.0.run.as_ref(), operation, arguments, memory, turn };
         let unsure =
             if operation.risk == Risk::Read { "" } else { "; it may have taken effect, so check before you repeat it" };
         let broken_off = |reason: &str, problem: String| {
