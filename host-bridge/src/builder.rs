@@ -295,12 +295,11 @@ impl HostBuilder {
                 runtime: runtime.build()?,
                 chores: Threads::start("witcell-chores", NonZeroUsize::MIN)?,
                 live: Default::default(),
-                tenancies: Default::default(),
+                tenants: Default::default(),
                 journals: Default::default(),
                 skills: home.join(if store.cluster().is_some() { "skill-copies" } else { "skills" }),
                 store,
                 blobs,
-                workspace_turns: Default::default(),
                 network,
                 settings,
             }))

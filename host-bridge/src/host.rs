@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use witcell_runtime::{Runtime, Tenancy, Threads};
+use witcell_runtime::{Runtime, Threads};
 
 use crate::activity::Journals;
 use crate::blobs::Vault;
@@ -14,8 +14,9 @@ use crate::capability::services::Service;
 use crate::install::Live;
 use crate::manifest::Asked;
 use crate::store::Store;
+use crate::tenant::TenantState;
 use crate::workspace::{Catalogue, Member};
-use crate::{EndedCall, HostBuilder, Limits, Load, Quotas, Replay, Result, Worker, invalid_request};
+use crate::{EndedCall, HostBuilder, Limits, Load, Quotas, Replay, Reservation, Result, Worker, invalid_request};
 
 /// Loads and installs plugins, and keeps their data. Clones share everything.
 #[derive(Clone)]
@@ -52,11 +53,10 @@ pub(crate) struct Shared {
     pub live: Live,
     /// For housekeeping, which must go on whatever becomes of the caller's runtime.
     pub chores: Threads,
-    pub tenancies: Mutex<HashMap<Arc<str>, Tenancy>>,
+    pub tenants: Mutex<HashMap<Arc<str>, Arc<TenantState>>>,
     pub journals: Journals,
     /// The folder of the local workspaces' skills, or of this node's copies.
     pub skills: PathBuf,
-    pub workspace_turns: Mutex<HashMap<Arc<str>, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 /// Given a grant, and the plugin's id if it is installed.
@@ -112,6 +112,12 @@ impl Host {
         Load::new(self.clone(), path.into())
     }
 
+    /// Counts memory that you are about to hold for this tenant, such as a request's body or an answer that its client
+    /// has not read, against [its cap](crate::Bounds::tenant_memory). It fails with `Busy` if there is no room.
+    pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        self.tenant.reserve(bytes)
+    }
+
     /// Puts a question to the other hosts on the same [store](HostBuilder::store), and returns what their
     /// [answerers](HostBuilder::answer_nodes) say within two seconds. With SQLite there are none.
     pub async fn ask_nodes(&self, question: &str) -> Result<Vec<String>> {
@@ -132,16 +138,5 @@ impl Host {
     pub async fn replay(&self, recording: Vec<u8>, changed: Option<&Worker>) -> Result<Replay> {
         let Shared { runtime, settings, .. } = &*self.tenant.shared;
         runtime.replay(recording, changed.map(|worker| worker.component.clone()), settings.ceilings).await
-    }
-}
-
-impl Tenant {
-    pub fn tenancy(&self) -> Tenancy {
-        self.shared.tenancies.lock().entry(self.id.clone()).or_default().clone()
-    }
-
-    /// For work on the tenant's workspace that is done one piece at a time.
-    pub fn workspace_turn(&self) -> Arc<tokio::sync::Mutex<()>> {
-        self.shared.workspace_turns.lock().entry(self.id.clone()).or_default().clone()
     }
 }

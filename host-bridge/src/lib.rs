@@ -44,6 +44,7 @@ mod quotas;
 mod session;
 mod shell;
 mod store;
+mod tenant;
 mod wire;
 mod wit;
 mod worker;
@@ -73,8 +74,8 @@ pub use shell::{File, FileRequest, Notice, Shell};
 pub use witcell_runtime::wasmtime;
 pub use witcell_runtime::{
     Bounds, CallState, Compiler, ENGINE, Error, ErrorCode, Executor, Format, HostCalls, JsonText, Lifecycle, Limits,
-    LogEntry, LogLevel, Operation, Outcome, Params, Payload, Receipt, Recording, Replay, Result, Results, Sample,
-    StopReason, Unsupported,
+    LogEntry, LogLevel, Operation, Outcome, Params, Payload, Receipt, Recording, Replay, Reservation, Result, Results,
+    Sample, StopReason, Unsupported,
 };
 pub use worker::{EndedCall, Worker};
 pub use workspace::{Availability, LangBot, Risk, Role, Run, WorkspaceError, WorkspaceOperation};

@@ -44,6 +44,8 @@ pub struct Quotas {
     pub knowledge_total: u64,
     /// Bytes of all its skills.
     pub skills_total: u64,
+    /// Bytes of compiled code and pages that all its loaded plugins keep in memory.
+    pub loaded_total: u64,
 }
 
 impl Default for Quotas {
@@ -68,6 +70,7 @@ impl Default for Quotas {
             workspace_records: 2 << 20,
             knowledge_total: 64 << 20,
             skills_total: 16 << 20,
+            loaded_total: 4 << 30,
         }
     }
 }

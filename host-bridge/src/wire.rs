@@ -135,20 +135,29 @@ pub(crate) fn encode(format: Format, value: &(impl Serialize + ?Sized)) -> Resul
         .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot encode the answer: {cause}")))
 }
 
-/// An object of fewer than 24 fields, each under a plain short name and already encoded.
-pub(crate) fn object(format: Format, fields: &[(&str, &[u8])]) -> Vec<u8> {
-    let (json, mut bytes) = (format != Format::Cbor, Vec::new());
-    bytes.push(if json { b'{' } else { 0xa0 + fields.len() as u8 });
-    for (name, value) in fields {
+/// An object of 1 to 23 fields, each under a plain short name and already encoded. It is built around its largest
+/// value, which may be huge, so that this is never held twice.
+pub(crate) fn object(format: Format, mut fields: Vec<(&str, Vec<u8>)>) -> Vec<u8> {
+    let json = format != Format::Cbor;
+    let largest = (0..fields.len()).max_by_key(|position| fields[*position].1.len()).expect("it has a field");
+    let mut object = std::mem::take(&mut fields[largest].1);
+    let (mut rest, mut place) = (vec![if json { b'{' } else { 0xa0 + fields.len() as u8 }], 0);
+    for (position, (name, value)) in fields.iter().enumerate() {
         if json {
-            bytes.extend(format!("{}\"{name}\":", if bytes.len() > 1 { "," } else { "" }).bytes());
+            rest.extend(format!("{}\"{name}\":", if position > 0 { "," } else { "" }).bytes());
         } else {
-            bytes.extend([0x60 + name.len() as u8].into_iter().chain(name.bytes()));
+            rest.extend([0x60 + name.len() as u8].into_iter().chain(name.bytes()));
         }
-        bytes.extend(*value);
+        if position == largest {
+            place = rest.len();
+        }
+        rest.extend(value);
     }
-    bytes.extend(json.then_some(b'}'));
-    bytes
+    rest.extend(json.then_some(b'}'));
+    object.reserve_exact(rest.len());
+    object.extend_from_slice(&rest[place..]);
+    object.splice(..0, rest[..place].iter().copied());
+    object
 }
 
 /// Base64 or an array of numbers in JSON, and native in CBOR.

@@ -15,7 +15,7 @@ use crate::capability::blobs::Blobs;
 use crate::capability::files;
 use crate::permission::{AGENT_CAPTURE, STORAGE_BLOB};
 use crate::session::Ctx;
-use crate::{Blob, Error, ErrorCode, File, Result, blocking, random_id};
+use crate::{Blob, Error, ErrorCode, File, Result, random_id};
 
 /// A PNG picture of a workspace. It serializes without its bytes.
 #[derive(Clone, Debug, Serialize)]
@@ -146,9 +146,8 @@ impl Captures {
         if png.len() as u64 > most {
             return Err(failure(format!("the picture has more than the {most} bytes that a blob may have")));
         }
-        // Decoding costs no fuel and cannot be cancelled, so a plugin gets one thread for it.
-        let (turn, bytes) = (plugin.decoding.clone().lock_owned().await, png.clone());
-        blocking(move || (check_png(&bytes, (width, height)), drop(turn)).0).await.map_err(failure)?;
+        let bytes = png.clone();
+        plugin.tenant.offload(move || check_png(&bytes, (width, height))).await.map_err(failure)?;
         let file = File::new(format!("capture-{provider_id}.png"), Cursor::new(png.clone()));
         match files::import(&self.0, vec![file], &["png".into()], None).await {
             Ok(mut blobs) => Ok(Capture { provider_id: provider_id.into(), blob: blobs.remove(0), width, height, png }),

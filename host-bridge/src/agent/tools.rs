@@ -194,8 +194,7 @@ async fn worker(ctx: &Ctx, skill: &Skill, mut fields: Fields<'_>) -> Result<Json
 /// The host's `facts` and its warning, then a plugin's JSON under a key of its own.
 fn marked(mut facts: Value, key: &str, json: &[u8]) -> Result<JsonText> {
     (facts["untrusted"], facts["notice"]) = (true.into(), NOTICE.into());
-    let facts: Vec<_> = facts.as_object().into_iter().flatten().map(|(name, fact)| (name, fact.to_string())).collect();
-    let fields = facts.iter().map(|(name, fact)| (name.as_str(), fact.as_bytes())).chain([(key, json)]);
-    let object = wire::object(Format::Json, &fields.collect::<Vec<_>>());
+    let facts = facts.as_object().into_iter().flatten().map(|(name, fact)| (name.as_str(), fact.to_string().into()));
+    let object = wire::object(Format::Json, facts.chain([(key, json.into())]).collect());
     wire::decode(Format::Json, &object).map_err(|cause| Error::new(ErrorCode::RequestFailed, cause))
 }

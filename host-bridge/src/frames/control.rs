@@ -189,8 +189,13 @@ impl Shell for Control {
         if self.is_remote {
             let (_turn, mut data) = (self.saving.lock().await, Vec::new());
             let unreadable = |cause| Error::new(ErrorCode::RequestFailed, format!("the blob cannot be read: {cause}"));
-            file.content.read_to_end(&mut data).await.map_err(unreadable)?;
+            let mut memory = self.sink.backlog.tenant.reserve(0)?;
+            while file.content.as_mut().take(1 << 20).read_to_end(&mut data).await.map_err(unreadable)? > 0 {
+                // It is held as bytes and as base64 at once.
+                memory.resize(3 * data.len())?;
+            }
             dialog["data"] = json!(Bytes(data));
+            drop(memory);
             return Ok(self.ask("save_file", dialog).await.is_some());
         }
         match self.ask("save_file", dialog).await {

@@ -156,8 +156,8 @@ impl Connection {
             let (request_id, receipt) = (encode_plain(format, &request_id), encode_plain(format, &receipt));
             match result {
                 Ok(output) => {
-                    Ok(wire::object(format, &[("request_id", &request_id), ("output", &output), ("receipt", &receipt)]))
-                        .into()
+                    let fields = vec![("request_id", request_id), ("output", output), ("receipt", receipt)];
+                    Ok(wire::object(format, fields)).into()
                 }
                 Err(error) => Answer(Err(error), vec![("request_id", request_id), ("receipt", receipt)]),
             }

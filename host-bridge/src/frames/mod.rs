@@ -2,6 +2,7 @@
 //! `docs/bridge.md` is the protocol.
 
 mod agent;
+mod backlog;
 mod control;
 mod inspect;
 mod methods;
@@ -17,6 +18,7 @@ pub use sink::Outgoing;
 pub(crate) use sink::Sink;
 use tokio::sync::Semaphore;
 
+use self::backlog::Backlog;
 use self::control::Control;
 use crate::session::Site;
 use crate::wire::{self, Fields};
@@ -25,6 +27,8 @@ use crate::{Error, ErrorCode, Format, Result, Session, SessionBuilder, invalid_r
 /// Bytes of the requests that are unanswered. Each counts as at least [`LEAST`].
 const PENDING: usize = 256 << 20;
 const LEAST: usize = 64 << 10;
+/// About what the host holds for an unanswered request that has small params.
+const REQUEST: usize = 8 << 10;
 
 /// The receiving half of a session that is served as frames.
 ///
@@ -41,6 +45,7 @@ struct Connection {
     /// Storage requests and publishes hold this, and get it in the order that they came.
     storage: Arc<tokio::sync::Mutex<()>>,
     room: Arc<Semaphore>,
+    pending: Backlog,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -88,7 +93,8 @@ impl SessionBuilder {
     }
 
     fn serve(mut self, format: Format, trusted: bool) -> Result<(Bridge, Outgoing)> {
-        let (sink, frames) = Sink::new(format, self.plugin.state.host().settings.quotas.unread_frames);
+        let (sink, frames) = Sink::new(format, &self.plugin.state.tenant);
+        let pending = Backlog::new(self.plugin.state.tenant.clone());
         let control =
             trusted.then(|| Arc::new(Control::new(sink.clone(), self.setup.shell.take(), self.setup.site.is_some())));
         if let Some(control) = &control {
@@ -100,7 +106,7 @@ impl SessionBuilder {
         let outgoing = Outgoing::new(frames, sink.clone(), session.clone());
         let room = Arc::new(Semaphore::new(PENDING));
         let connection =
-            Connection { session, format, sink, control, ready: false.into(), storage: Arc::default(), room };
+            Connection { session, format, sink, control, ready: false.into(), storage: Arc::default(), room, pending };
         Ok((Bridge(Arc::new(connection)), outgoing))
     }
 }
@@ -122,18 +128,22 @@ impl Bridge {
             Err(refusal) => return connection.answer(None, Err(refusal).into()),
         };
         let room = connection.room.clone().try_acquire_many_owned(frame.len().max(LEAST) as u32);
-        let (room, mut work) = match connection.accept(fields, room.is_ok()) {
-            Ok(work) => (room, work),
+        // Its params are copied out of it.
+        let memory = connection.pending.add(frame.len().max(REQUEST));
+        let (room, mut work) = match connection.accept(fields, room.is_ok(), memory.as_ref().err()) {
+            Ok(work) => ((room, memory), work),
             Err(refusal) => return connection.answer(Some(id), Err(refusal).into()),
         };
         // This first poll takes the request's place in any queue, before the next frame can.
         if let Some(answer) = tokio::task::coop::unconstrained(&mut work).now_or_never() {
+            drop(room);
             return connection.answer(Some(id), answer);
         }
         let connection = connection.clone();
         tokio::spawn(async move {
-            connection.answer(Some(id), work.await);
+            let answer = work.await;
             drop(room);
+            connection.answer(Some(id), answer);
         });
     }
 }
@@ -148,7 +158,7 @@ impl Connection {
         Ok((fields.take("id")?, fields))
     }
 
-    fn accept(&self, mut frame: Fields<'_>, has_room: bool) -> Result<Work> {
+    fn accept(&self, mut frame: Fields<'_>, has_room: bool, no_memory: Option<&Error>) -> Result<Work> {
         let (ctx, method) = (&self.session.ctx, frame.take::<String>("method")?);
         let params = Fields::params(self.format, frame.raw("params"));
         frame.finish()?;
@@ -158,6 +168,11 @@ impl Connection {
         };
         if !(ctx.plugin.is_disabled.load(Ordering::Relaxed) && is_workspace_call()) {
             ctx.check_open()?;
+        }
+        // These are the ways to lower the load.
+        let is_relief = matches!(method.as_str(), "worker.cancel" | "control.close");
+        if let Some(refusal) = no_memory.filter(|_| !is_relief) {
+            return Err(refusal.clone());
         }
         if let (Some(control), Some(method)) = (&self.control, method.strip_prefix("control.")) {
             if method == "invoke" {
@@ -182,7 +197,16 @@ impl Connection {
     }
 
     fn answer(&self, id: Option<Id>, Answer(result, extra): Answer) {
-        let (id, ok) = (encode_plain(self.format, &id), encode_plain(self.format, &result.is_ok()));
+        if let Err(refusal) = self.sink.try_send(self.frame(&id, Answer(result, extra.clone()))) {
+            self.sink.send(self.frame(&id, Answer(Err(answer_too_large(&refusal)), extra)));
+        }
+        if self.ready.load(Ordering::Relaxed) {
+            self.sink.release_events();
+        }
+    }
+
+    fn frame(&self, id: &Option<Id>, Answer(result, extra): Answer) -> Vec<u8> {
+        let (id, ok) = (encode_plain(self.format, id), encode_plain(self.format, &result.is_ok()));
         let (name, body) = match result {
             Ok(bytes) => ("result", bytes),
             // Details that CBOR cannot hold give way to that complaint.
@@ -190,13 +214,13 @@ impl Connection {
                 ("error", wire::encode(self.format, &error).unwrap_or_else(|cause| encode_plain(self.format, &cause)))
             }
         };
-        let fields = [("id", &id[..]), ("ok", &ok), (name, &body)].into_iter();
-        let fields: Vec<_> = fields.chain(extra.iter().map(|(name, bytes)| (*name, &bytes[..]))).collect();
-        self.sink.send(wire::object(self.format, &fields));
-        if self.ready.load(Ordering::Relaxed) {
-            self.sink.release_events();
-        }
+        wire::object(self.format, [("id", id), ("ok", ok), (name, body)].into_iter().chain(extra).collect())
     }
+}
+
+/// The request has run, so this is not `Busy`.
+fn answer_too_large(refusal: &Error) -> Error {
+    Error::new(ErrorCode::MemoryExceeded, refusal.message()).about("the answer was dropped").retryable()
 }
 
 /// For values with no text of a plugin's to be parsed, which is all that can fail.

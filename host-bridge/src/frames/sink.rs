@@ -7,17 +7,20 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::mpsc;
 
-use crate::{Format, Session, wire};
+use super::backlog::{Backlog, Entry};
+use crate::host::Tenant;
+use crate::{Format, Result, Session, wire};
 
 /// What a queued frame takes besides its bytes.
 const OVERHEAD: usize = 64;
 
 /// `None` ends the stream.
-type Frame = Option<Vec<u8>>;
+type Frame = Option<(Vec<u8>, Entry)>;
 
 pub(crate) struct Sink {
     format: Format,
     frames: mpsc::UnboundedSender<Frame>,
+    pub(super) backlog: Backlog,
     unread: AtomicUsize,
     most_unread: usize,
     overflowed: AtomicBool,
@@ -26,14 +29,15 @@ pub(crate) struct Sink {
 }
 
 impl Sink {
-    pub(super) fn new(format: Format, most_unread: usize) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
+    pub(super) fn new(format: Format, tenant: &Tenant) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
         let (frames, receiver) = mpsc::unbounded_channel();
         (
             Arc::new(Self {
                 format,
                 frames,
                 unread: 0.into(),
-                most_unread,
+                most_unread: tenant.shared.settings.quotas.unread_frames,
+                backlog: Backlog::new(tenant.clone()),
                 overflowed: false.into(),
                 held: Mutex::new(Some(Vec::new())),
             }),
@@ -41,12 +45,22 @@ impl Sink {
         )
     }
 
+    /// A frame that cannot be queued ends the stream.
     pub(super) fn send(&self, frame: Vec<u8>) {
+        if self.try_send(frame).is_err() {
+            self.overflow();
+        }
+    }
+
+    /// Fails if the tenant has no room for the frame.
+    pub(super) fn try_send(&self, frame: Vec<u8>) -> Result<()> {
+        let entry = self.backlog.add(frame.len() + OVERHEAD)?;
         match self.unread.fetch_add(frame.len() + OVERHEAD, Relaxed) {
             // Nobody may be left to read it.
-            unread if unread < self.most_unread => drop(self.frames.send(Some(frame))),
+            unread if unread < self.most_unread => drop(self.frames.send(Some((frame, entry)))),
             _ => self.overflow(),
         }
+        Ok(())
     }
 
     fn overflow(&self) {
@@ -61,11 +75,14 @@ impl Sink {
 
     /// An event for the plugin's side.
     pub fn event(&self, name: &str, payload: &impl Serialize) {
-        match &mut *self.held.lock() {
-            None => self.control_event(name, payload),
-            Some(held) if name == "host.files_dropped" => held.extend(self.encode(name, payload)),
-            Some(_) => {}
+        if let Some(held) = &mut *self.held.lock() {
+            if name == "host.files_dropped" {
+                held.extend(self.encode(name, payload));
+            }
+            return;
         }
+        // Without the lock, since making room for it may evict an instance, which is an event too.
+        self.control_event(name, payload);
     }
 
     /// An event for the trusted side, which need not wait for `bridge.ready`.
@@ -74,7 +91,8 @@ impl Sink {
     }
 
     pub(super) fn release_events(&self) {
-        self.held.lock().take().into_iter().flatten().for_each(|frame| self.send(frame));
+        let held = self.held.lock().take();
+        held.into_iter().flatten().for_each(|frame| self.send(frame));
     }
 
     fn encode(&self, event: &str, payload: &impl Serialize) -> Option<Vec<u8>> {
@@ -95,11 +113,13 @@ pub struct Outgoing {
     sink: Arc<Sink>,
     session: Session,
     ended: bool,
+    /// Counts the frame that was taken last, while its reader passes it on.
+    in_flight: Option<Entry>,
 }
 
 impl Outgoing {
     pub(super) fn new(frames: mpsc::UnboundedReceiver<Frame>, sink: Arc<Sink>, session: Session) -> Self {
-        Self { frames, sink, session, ended: false }
+        Self { frames, sink, session, ended: false, in_flight: None }
     }
 
     /// Whether the stream ends early, because too much of it was left unread.
@@ -108,9 +128,12 @@ impl Outgoing {
     }
 
     /// The next answer or event, or `None` once the [`Bridge`](crate::Bridge) is dropped and
-    /// all is answered. A JSON frame has no line break in it.
+    /// all is answered. A JSON frame has no line break in it. A frame counts against the tenant's memory until
+    /// you ask for the next one.
     pub async fn next(&mut self) -> Option<Vec<u8>> {
-        let frame = if self.ended { None } else { self.frames.recv().await.flatten() };
+        self.in_flight = None;
+        let frame;
+        (frame, self.in_flight) = if self.ended { None } else { self.frames.recv().await.flatten() }.unzip();
         match &frame {
             Some(frame) => drop(self.sink.unread.fetch_sub(frame.len() + OVERHEAD, Relaxed)),
             None => self.ended = true,

@@ -35,6 +35,15 @@ impl Live {
         plugins.iter().flat_map(|(tenant, own)| own.keys().map(|id| (tenant.clone(), id.clone()))).collect()
     }
 
+    /// Lets go of one of the tenant's installations that has no session and no handle, and returns whether there was one.
+    pub fn unload_one(&self, tenant: &str) -> bool {
+        let mut plugins = self.plugins.lock();
+        let unused = |_: &String, entry: &mut Entry| Arc::strong_count(&entry.plugin) == 1;
+        let unloaded = plugins.get_mut(tenant).and_then(|own| own.extract_if(unused).next());
+        drop(plugins);
+        unloaded.is_some()
+    }
+
     pub fn clear(&self) {
         let plugins = std::mem::take(&mut *self.plugins.lock());
         drop(plugins);
@@ -63,6 +72,11 @@ impl Tenant {
         let (revision, record) = self.installed(id).await?;
         if record.state == State::Disabled {
             return Err(Error::new(ErrorCode::PermissionDenied, format!("{id} is disabled")));
+        }
+        let state = self.state();
+        let _loading = state.loading.lock().await;
+        if self.running(id).is_some() {
+            return Ok(());
         }
         let Some(bytes) = shared.store.package(&record.digest).await? else {
             let lost = Error::new(ErrorCode::RequestFailed, format!("the stored package of {id} is missing"));

@@ -99,6 +99,11 @@ impl Package {
         archive::write(&self.0.files, None, zip::CompressionMethod::Stored)
     }
 
+    /// The bytes of its files.
+    pub(crate) fn size(&self) -> u64 {
+        self.0.files.size
+    }
+
     /// A file that the manifest names.
     pub(crate) fn file(&self, path: &str) -> &[u8] {
         &self.0.files.by_path[path]

@@ -11,11 +11,13 @@ use tokio::sync::{Semaphore, broadcast};
 use super::{Compiled, LifecycleEvent};
 use crate::access::Access;
 use crate::activity::Journal;
+use crate::capability::net::LookupPermits;
 use crate::host::{Shared, Tenant};
 use crate::i18n::Catalog;
 use crate::install::Identity;
 use crate::session::{Bucket, Sessions};
 use crate::store::Space;
+use crate::tenant::Loaded;
 use crate::{Error, ErrorCode, Manifest, Package, Result, Skill, Worker};
 
 /// Lifecycle events kept for a listener that falls behind.
@@ -39,14 +41,14 @@ pub(crate) struct PluginState {
     pub workers: Vec<Worker>,
     pub sessions: Arc<Sessions>,
     pub fetches: Semaphore,
+    pub lookups: LookupPermits,
     /// By the id of the user.
     pub triggers: Mutex<HashMap<Option<String>, Bucket>>,
     pub workspace_calls: Arc<Semaphore>,
     /// Set when it expires for that reason.
     pub is_disabled: AtomicBool,
-    /// Held while one of its captures is decoded.
-    pub decoding: Arc<tokio::sync::Mutex<()>>,
     declared: BTreeSet<String>,
+    _loaded: Vec<Arc<Loaded>>,
     pub(super) events: broadcast::Sender<LifecycleEvent>,
 }
 
@@ -59,6 +61,8 @@ impl PluginState {
         identity: Option<Identity>,
     ) -> Result<Arc<Self>> {
         let Compiled { manifest, catalogs, skill, components, pages } = compiled;
+        let code = components.iter().map(|component| tenant.count_code(component));
+        let loaded = code.chain(pages.iter().map(|pages| tenant.count_loaded(pages.size()))).collect::<Result<_>>()?;
         let (events, sessions) = (broadcast::Sender::new(EVENT_BACKLOG), Arc::<Sessions>::default());
         let journal = Journal::new(tenant.id.clone());
         let workers = manifest.workers.iter().zip(components).map(|((id, spec), component)| {
@@ -82,8 +86,9 @@ impl PluginState {
             is_disabled: false.into(),
             access: RwLock::new(access),
             fetches: Semaphore::new(FETCHES),
+            lookups: LookupPermits::for_plugin(),
             triggers: Mutex::default(),
-            decoding: Arc::default(),
+            _loaded: loaded,
             tenant,
             manifest,
             catalogs,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -9,7 +10,7 @@ use super::{Outcome, Run, WorkspaceError, WorkspaceOperation};
 use crate::capability::blobs::Blobs;
 use crate::host::Tenant;
 use crate::session::Ctx;
-use crate::{Blob, ErrorCode};
+use crate::{Blob, ErrorCode, Reservation};
 
 #[derive(Clone)]
 pub(super) struct Request<'a> {
@@ -18,6 +19,8 @@ pub(super) struct Request<'a> {
     pub operation: &'a WorkspaceOperation,
     /// Valid, and with the defaults filled in.
     pub arguments: Value,
+    /// Counts the arguments, and a file that was read, against the tenant.
+    pub memory: Arc<Mutex<Vec<Reservation>>>,
     pub turn: Arc<OwnedSemaphorePermit>,
 }
 
@@ -46,7 +49,12 @@ impl Request<'_> {
     /// The thread keeps the call's turn, so cancelling calls cannot pile work up.
     pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         let turn = self.turn.clone();
-        crate::blocking(move || (work(), drop(turn)).0).await
+        self.tenant()
+            .offload(move || {
+                let _turn = turn;
+                work()
+            })
+            .await
     }
 
     /// The plugin's own blob that `file_id` names, with its bytes.
@@ -65,6 +73,8 @@ impl Request<'_> {
                 format!("the file has {} bytes, and this workspace takes at most {limit}; split it", blob.size);
             return Err(WorkspaceError::invalid_input(message));
         }
+        // For its bytes, its text, and its passages with their terms.
+        self.memory.lock().push(self.tenant().reserve(4 * blob.size as usize)?);
         let bytes = self.tenant().shared.blobs.read(&blob.blob_id, 0, blob.size).await?;
         Ok((blob, bytes))
     }

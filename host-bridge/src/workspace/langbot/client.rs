@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::Account;
 use super::routes::{self, Auth, Route};
+use crate::capability::net::on_behalf_of;
 use crate::workspace::request::{Arguments, Request};
 use crate::workspace::secrets::MASK;
 use crate::workspace::{Outcome, WorkspaceError};
@@ -113,7 +114,8 @@ impl Client<'_> {
 
     /// Returns the reply's `data`. `free_form` says that LangBot is the one to validate the body.
     async fn send(&self, request: RequestBuilder, free_form: bool) -> Outcome {
-        let mut reply = request.send().await.map_err(unreachable)?;
+        let mut reply = on_behalf_of(&self.request.ctx.plugin, request.send()).await.map_err(unreachable)?;
+        let mut memory = self.request.tenant().reserve(0)?;
         let is_stream =
             reply.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         let (status, mut body) = (reply.status().as_u16(), Vec::new());
@@ -121,6 +123,8 @@ impl Client<'_> {
             if body.len() + chunk.len() > MAX_REPLY {
                 return Err(WorkspaceError::application(format!("LangBot's reply has more than {MAX_REPLY} bytes")));
             }
+            // For its bytes, and for its text twice while credentials are masked.
+            memory.resize(3 * (body.len() + chunk.len()))?;
             body.extend(&chunk);
             // A stream's first event is the present state.
             if is_stream && chunk.contains(&b'\n') {
