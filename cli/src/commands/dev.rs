@@ -9,11 +9,12 @@ use anyhow::ensure;
 
 use crate::dev::{self, Console, Workbench};
 use crate::flags::{Confining, Giving};
-use crate::serve::{self, Server, Tokens};
+use crate::serve::{self, ConnectionLimits, Server, Tokens};
 use crate::state::{self, State};
 use crate::terminal;
 
-const CONNECTIONS: u32 = 256;
+const CONNECTIONS: ConnectionLimits =
+    ConnectionLimits { max_connections: 256, tenant_connections: None, tenant_sessions: None };
 const DRAIN: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]

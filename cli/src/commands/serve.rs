@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use witcell::Bounds;
+use witcell::{Bounds, Quotas};
 
 use crate::flags::{Confining, read_secret, size};
-use crate::serve::{self, Calls, Metrics, Origins, Server, Tokens};
+use crate::serve::{self, Calls, ConnectionLimits, Metrics, Origins, Server, Tokens};
 use crate::state::{self, State};
 use crate::terminal;
 
@@ -28,18 +28,20 @@ pub struct Args {
     tokens: Option<PathBuf>,
     #[command(flatten)]
     origins: Origins,
-    /// Connections at once, sessions included
-    #[arg(long, default_value_t = 512, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    max_connections: u32,
+    #[command(flatten)]
+    connections: ConnectionLimits,
     /// How long running calls may go on after SIGINT or SIGTERM
     #[arg(long, default_value = "30s", value_name = "TIME", value_parser = humantime::parse_duration)]
     drain: Duration,
     /// The instance slots that one tenant may take
     #[arg(long, default_value_t = Bounds::default().tenant_instances, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     tenant_instances: u32,
-    /// The memory of all of one tenant's instances, such as 2GiB
+    /// The memory of all of one tenant's instances, inputs and answers, such as 2GiB
     #[arg(long, default_value_t = Bounds::default().tenant_memory, value_name = "SIZE", value_parser = size)]
     tenant_memory: u64,
+    /// The memory of the code and pages of one tenant's loaded plugins
+    #[arg(long, default_value_t = Quotas::default().loaded_total, value_name = "SIZE", value_parser = size)]
+    tenant_loaded: u64,
     /// The calls that one tenant may have running
     #[arg(long, default_value_t = Bounds::default().tenant_calls, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     tenant_calls: u32,
@@ -54,7 +56,9 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     bounds.tenant_instances = args.tenant_instances;
     bounds.tenant_memory = args.tenant_memory;
     bounds.tenant_calls = args.tenant_calls;
-    let builder = args.confining.configure(state.builder()?).bounds(bounds).executor(state::dedicated());
+    let mut quotas = Quotas::default();
+    quotas.loaded_total = args.tenant_loaded;
+    let builder = args.confining.configure(state.builder()?).bounds(bounds).quotas(quotas).executor(state::dedicated());
     let calls = Arc::<Calls>::default();
     let ledger = calls.clone();
     let builder = builder.answer_nodes(move |tenant, question| ledger.answer(tenant, question));
@@ -77,7 +81,7 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     (server.calls, server.host) = (calls, Some(host.clone()));
     let (server, address) = (Arc::new(server), listener.local_addr()?);
     let announce = || terminal::result(format_args!("http://{address}"));
-    serve::serve(listener, (server, serve::api()), (args.max_connections, args.drain), announce).await?;
+    serve::serve(listener, (server, serve::api()), (args.connections, args.drain), announce).await?;
     host.flush().await;
     Ok(())
 }

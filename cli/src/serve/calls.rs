@@ -1,22 +1,23 @@
 //! Calls over HTTP, with their status and cancellation.
 
 use std::collections::{HashMap, VecDeque};
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
-use axum::response::IntoResponse;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::Instrument;
-use witcell::{Bounds, Call, CallState, Outcome, Run, Session};
+use witcell::{Bounds, Call, CallState, Error, ErrorCode, Host, Outcome, Plugin, Run, Session};
 
 use super::reply::{self, Refusal, Reply};
-use super::{Member, Shared, random};
-use crate::report::Report;
+use super::{Member, Server, Shared, random};
 
 /// Each tenant's calls.
 #[derive(Default)]
@@ -70,6 +71,8 @@ impl Calls {
     }
 }
 
+/// What the store gets to answer in, however short the call's time-out.
+const LEAST_STORE_TIME: Duration = Duration::from_millis(500);
 /// No call has a longer one.
 const MAX_ID: usize = 1024;
 
@@ -103,32 +106,34 @@ impl Drop for CloseOnDrop {
 
 pub async fn call(
     State(server): Shared,
-    Member { host, tenant, .. }: Member,
+    member: Member,
     (Path((id, operation)), Query(options)): (Path<(String, String)>, Query<Options>),
     body: Body,
 ) -> Reply {
-    let input = reply::read(body, Bounds::default().input).await?;
+    let input = reply::read(&member.host, body, Bounds::default().input).await?;
     let selection: Vec<_> = options.run_operations.split_terminator(',').collect();
     let run = options.run.as_ref().map(|id| Run::new(id, &selection)).transpose()?;
-    let session = CloseOnDrop(server.plugin(&host, &id).await?.connect());
+    let timeout = options.timeout_ms.map(Duration::from_millis);
+    let session = CloseOnDrop(plugin_within(timeout, &server, &member.host, &id).await?.connect());
     let request_id = options.request_id.clone().unwrap_or_else(random);
     let span = tracing::info_span!("call", plugin = ?id, ?operation, ?request_id);
-    let (own, id) = (session.0.clone(), request_id.clone());
+    let (own, id) = (session.0.clone(), request_id);
     // On a task of its own, so that a call whose client has gone still ends, and is counted.
     let task = async move {
+        let tenant = &member.tenant;
         let mut call = run.iter().fold(own.call(&operation).request_id(&id), Call::run);
         call = options.worker.as_deref().into_iter().fold(call, Call::worker);
         call = options.policy.as_deref().into_iter().fold(call, Call::policy);
-        let running = options.timeout_ms.map(Duration::from_millis).into_iter().fold(call, Call::timeout).json(&input);
-        let is_new = server
-            .calls
-            .ledger(&tenant, |ledger| ledger.live.entry(id.clone()).or_insert(own.clone()).id() == own.id());
+        let running = timeout.into_iter().fold(call, Call::timeout).json(&input);
+        let is_new =
+            server.calls.ledger(tenant, |ledger| ledger.live.entry(id.clone()).or_insert(own.clone()).id() == own.id());
         if !is_new {
             return Err(Refusal::new(StatusCode::CONFLICT, format!("the call \"{id:.256}\" has not finished")));
         }
         let outcome = running.await;
+        drop(input);
         tracing::debug!(fuel = outcome.receipt.fuel, wall_us = outcome.receipt.wall_us, "ended");
-        server.calls.ledger(&tenant, |ledger| {
+        server.calls.ledger(tenant, |ledger| {
             ledger.live.remove(&id);
             if own.status(&id) != CallState::Unknown {
                 ledger.ended.push_back((id.clone(), own.status(&id)));
@@ -137,18 +142,53 @@ pub async fn call(
                 ledger.ended.pop_front();
             }
         });
-        Ok(outcome)
+        Ok(answer(&member, &id, outcome).await)
     };
-    let outcome: Outcome<_> = tokio::spawn(task.instrument(span)).await.expect("a call does not panic")?;
+    tokio::spawn(task.instrument(span)).await.expect("a call does not panic")
+}
 
-    #[derive(Serialize)]
-    struct Answer<'a> {
-        request_id: String,
-        #[serde(flatten)]
-        report: Report<'a>,
+/// A plugin that is not loaded yet needs the store. Compiling it may take longer than its call, but the store may not.
+async fn plugin_within(timeout: Option<Duration>, server: &Server, host: &Host, id: &str) -> Reply<Plugin> {
+    let store_is_silent = async {
+        let timeout = timeout?.max(LEAST_STORE_TIME);
+        tokio::time::timeout(timeout, host.installation(id)).await.err()?;
+        let message = format!("the database is not available: it gave no answer within {timeout:?}");
+        Some(Error::new(ErrorCode::RequestFailed, message).retryable())
+    };
+    tokio::select! {
+        biased;
+        plugin = server.plugin(host, id) => plugin,
+        Some(error) = store_is_silent => Err(error.into()),
     }
-    let status = outcome.result.as_ref().map_or_else(reply::status_of, |_| StatusCode::OK);
-    Ok((status, Json(Answer { request_id, report: Report::of(&outcome) })).into_response())
+}
+
+/// Counts the answer against the tenant. An output, which may be huge, is neither parsed nor copied.
+async fn answer(member: &Member, request_id: &str, Outcome { result, receipt }: Outcome<Vec<u8>>) -> Response {
+    let size = match &result {
+        Ok(output) => output.len(),
+        // They are held twice while the error is encoded.
+        Err(error) => error.details().map_or(0, |details| 2 * details.as_str().len()),
+    };
+    let (result, memory) = match member.host.reserve(size) {
+        Ok(memory) => (result, Some(Extension(Arc::new(memory)))),
+        // The call has run, so this is not `Busy`.
+        Err(refusal) => (Err(Error::new(ErrorCode::MemoryExceeded, refusal.message()).retryable()), None),
+    };
+    let status = result.as_ref().map_or_else(reply::status_of, |_| StatusCode::OK);
+    let (outcome, value) = match result {
+        Ok(output) => (r#""ok":true,"output":"#, output),
+        Err(error) => (r#""ok":false,"error":"#, member.work_on(size, move || encode(&error).into_bytes()).await),
+    };
+    let before = format!(r#"{{"request_id":{},{outcome}"#, encode(&request_id));
+    let parts: [Bytes; 3] = [before.into(), value.into(), format!(r#","receipt":{}}}"#, encode(&receipt)).into()];
+    let length = parts.iter().map(Bytes::len).sum::<usize>().to_string();
+    let headers = [(header::CONTENT_TYPE, "application/json".into()), (header::CONTENT_LENGTH, length)];
+    let body = Body::from_stream(futures_util::stream::iter(parts.map(Ok::<_, Infallible>)));
+    (status, headers, memory, body).into_response()
+}
+
+fn encode(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("it is plain data")
 }
 
 pub async fn status(State(server): Shared, member: Member, Path(id): Path<String>) -> Reply<Json<Value>> {

@@ -1,7 +1,8 @@
-//! Accepting a bounded number of connections, and draining them.
+//! Accepting connections, closing them so that the client gets its answer, and draining them.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -10,24 +11,28 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 use tokio_io_timeout::TimeoutStream;
 
+use super::admission::{Admission, Connection, ConnectionLimits};
 use super::{Server, guard};
 
 /// For a request's head, and for the next request on an idle connection.
 const HEAD_TIME: Duration = Duration::from_secs(10);
+/// For the first byte on a spare connection.
+const SPARE_TIME: Duration = Duration::from_secs(1);
 /// For a client that has stopped reading.
 const WRITE_TIME: Duration = Duration::from_secs(30);
+/// For a client to finish sending what was refused, and for each pause in that.
+const LINGER_TIME: Duration = Duration::from_secs(120);
+const LINGER_PAUSE: Duration = Duration::from_secs(2);
+/// For the errors of the calls that outlast the drain to be sent.
+const FAREWELL_TIME: Duration = Duration::from_secs(2);
 const MAX_HEAD: usize = 64 << 10;
 const FULL: &[u8] =
     b"HTTP/1.1 503 Too Many Connections\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
-
-/// A connection's place among those allowed. Whatever takes a connection over must keep it.
-#[derive(Clone)]
-pub struct Place(#[expect(dead_code, reason = "it is only held")] Arc<OwnedSemaphorePermit>);
 
 pub async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(address).await;
@@ -35,61 +40,99 @@ pub async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
 }
 
 /// Calls `announce` once it is ready, and serves until a signal comes. It then waits up to `drain` for what is
-/// running, or until a second one.
+/// running and fails the rest, unless a second signal comes.
 pub async fn serve(
     listener: TcpListener,
     (server, routes): (Arc<Server>, Router<Arc<Server>>),
-    (most, drain): (u32, Duration),
+    (limits, drain): (ConnectionLimits, Duration),
     announce: impl FnOnce() -> std::io::Result<()>,
 ) -> anyhow::Result<()> {
     let routes = routes.layer(middleware::from_fn_with_state(server.clone(), guard::guard)).with_state(server.clone());
-    let (places, mut signals) = (Arc::new(Semaphore::new(most as usize)), signals()?);
+    let (admission, mut signals) = (Admission::new(limits, server.tokens.tenants()), signals()?);
     announce()?;
-    loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
-            () = signals() => break,
-        };
-        match (accepted, places.clone().try_acquire_owned()) {
-            (Ok((stream, _)), Ok(place)) => {
-                drop(tokio::spawn(connection(stream, Place(Arc::new(place)), routes.clone(), server.clone())));
-            }
-            (Ok((mut stream, _)), Err(_)) => drop(stream.write_all(FULL).await),
-            (Err(cause), _) => {
-                tracing::warn!("cannot accept a connection: {cause}");
-                tokio::time::sleep(Duration::from_millis(100)).await;
+    let accept = async {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => {
+                    tokio::spawn(answer(stream, admission.admit().await, routes.clone(), server.clone()));
+                }
+                Err(cause) => {
+                    tracing::warn!("cannot accept a connection: {cause}");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
             }
         }
+    };
+    tokio::select! {
+        () = accept => {}
+        () = signals() => {}
     }
     drop(listener);
     server.draining.cancel();
+    admission.open.close();
+    let drained = async {
+        if timeout(drain, admission.open.wait()).await.is_err() {
+            server.stopping.cancel();
+            // A client that does not read its error goes without it.
+            let _ = timeout(FAREWELL_TIME, admission.open.wait()).await;
+        }
+    };
     tokio::select! {
-        _ = tokio::time::timeout(drain, places.acquire_many(most)) => {}
+        () = drained => {}
         () = signals() => {}
     }
     Ok(())
 }
 
-async fn connection(stream: TcpStream, place: Place, routes: Router, server: Arc<Server>) {
+async fn answer(mut stream: TcpStream, connection: Arc<Connection>, routes: Router, server: Arc<Server>) {
     // Without it the server is only slower.
     let _ = stream.set_nodelay(true);
+    if connection.is_spare && timeout(SPARE_TIME, stream.readable()).await.is_err() {
+        let _ = stream.write_all(FULL).await;
+        return linger(stream, &connection).await;
+    }
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(WRITE_TIME));
-    let routes = TowerToHyperService::new(routes);
+    let (routes, has_asked) = (TowerToHyperService::new(routes), AtomicBool::new(false));
     let service = service_fn(|mut request| {
-        request.extensions_mut().insert(place.clone());
-        routes.call(request)
+        has_asked.store(true, Relaxed);
+        connection.touch();
+        request.extensions_mut().insert(connection.clone());
+        Box::pin(routes.call(request))
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD);
-    let mut connection =
-        std::pin::pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades());
+    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_header_size(MAX_HEAD).max_buf_size(MAX_HEAD);
+    // Otherwise hyper may copy an answer into a buffer that no tenant is charged for.
+    builder.writev(true);
+    let mut http = builder.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades();
+    // A failure here is the client's going away, or has been answered.
     tokio::select! {
-        _ = connection.as_mut() => return,
-        () = server.draining() => connection.as_mut().graceful_shutdown(),
+        _ = &mut http => {}
+        () = connection.evicted.cancelled() => {}
+        () = server.draining() => {
+            Pin::new(&mut http).graceful_shutdown();
+            let _ = (&mut http).await;
+        }
     }
-    // A failure here is the client's going away.
-    let _ = connection.await;
+    // A session has taken it over if there are none.
+    if let Some(mut stream) = http.into_parts().map(|parts| parts.io.into_inner()) {
+        if connection.evicted.is_cancelled() && !has_asked.load(Relaxed) {
+            let _ = stream.write_all(FULL).await;
+        }
+        linger(stream, &connection).await;
+    }
+}
+
+/// Closes the stream once the client has stopped sending. With input unread, the system would reset the connection,
+/// and a client that is still writing would see a broken pipe in place of its answer.
+pub(super) async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin, connection: &Connection) {
+    let discard = async {
+        let (mut bytes, _) = (vec![0; 64 << 10], stream.shutdown().await);
+        while let Ok(Ok(1..)) = timeout(LINGER_PAUSE, stream.read(&mut bytes)).await {
+            connection.touch();
+        }
+    };
+    connection.evicted.run_until_cancelled(timeout(LINGER_TIME, discard)).await;
 }
 
 /// Returns what waits for the next request to stop.

@@ -1,6 +1,7 @@
 //! A session's page, files and blobs, at addresses that end with it.
 
 use std::collections::HashMap;
+use std::io::Cursor;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -15,20 +16,27 @@ use tokio_util::io::ReaderStream;
 use witcell::Session;
 
 use super::reply::{Refusal, Reply};
-use super::{Base, Server, Shared};
+use super::{Base, Member, Server, Shared};
 
 const SDK: &str = include_str!("../../bundled/web/sdk.js");
 const HOST_MODULE: &str = include_str!("../../bundled/web/host.js");
+const BOM: &[u8] = "\u{feff}".as_bytes();
+/// A file is sent in pieces of this size.
+const PIECE: usize = 64 << 10;
 /// The policy of whatever is no page.
 pub const INERT: &str = "sandbox; default-src 'none'";
 
-/// The open sessions, by the key in their addresses.
+/// The open sessions, by the key in their addresses, each with who has opened it.
 #[derive(Default)]
-pub struct Frames(pub(super) Mutex<HashMap<String, Session>>);
+pub struct Frames(pub(super) Mutex<HashMap<String, (Session, Member)>>);
 
 impl Frames {
     pub fn sessions(&self) -> Vec<Session> {
-        self.0.lock().values().cloned().collect()
+        self.0.lock().values().map(|(session, _)| session.clone()).collect()
+    }
+
+    pub(super) fn member(&self, key: &str) -> Option<Member> {
+        self.0.lock().get(key).map(|(_, member)| member.clone())
     }
 }
 
@@ -52,7 +60,7 @@ async fn resource(
     Path((key, path)): Path<(String, String)>,
     headers: HeaderMap,
 ) -> Reply {
-    let session = server.frames.0.lock().get(&key).cloned();
+    let session = server.frames.0.lock().get(&key).map(|(session, _)| session.clone());
     let session =
         session.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "this address has ended with its session"))?;
     let (file, size) = session.web_file(&path).await.map_err(|error| Refusal(StatusCode::NOT_FOUND, error))?;
@@ -64,11 +72,14 @@ async fn resource(
     };
     let mut content = file.content;
     let body = if is_page && file.media_type == "text/html" {
-        let mut page = Vec::new();
-        content.read_to_end(&mut page).await.expect("a package is in memory");
+        let mut start = Vec::new();
+        content.as_mut().take(BOM.len() as u64).read_to_end(&mut start).await.expect("a package is in memory");
         // Browsers pass over the page's own doctype and head tag, and keep what is in the head.
         let sdk = format!("<!doctype html><script>{}</script>", SDK.trim_end());
-        [sdk.as_bytes(), page.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&page)].concat().into_response()
+        let front = [sdk.as_bytes(), start.strip_prefix(BOM).unwrap_or(&start)].concat();
+        let length = [(header::CONTENT_LENGTH, front.len() as u64 + size - start.len() as u64)];
+        (length, Body::from_stream(ReaderStream::with_capacity(Cursor::new(front).chain(content), PIECE)))
+            .into_response()
     } else {
         // Players need the size and ranges. Any other kind of range gets the whole, as HTTP allows.
         let range = headers.get(header::RANGE).and_then(|range| one_range(range.to_str().ok()?, size));
@@ -80,7 +91,7 @@ async fn resource(
         });
         let (status, part) = part.unzip();
         let length = [(header::CONTENT_LENGTH, (end - start).to_string()), (header::ACCEPT_RANGES, "bytes".into())];
-        let body = Body::from_stream(ReaderStream::with_capacity(content.take(end - start), 64 << 10));
+        let body = Body::from_stream(ReaderStream::with_capacity(content.take(end - start), PIECE));
         (status.unwrap_or(StatusCode::OK), part, length, body).into_response()
     };
     let is_text = file.media_type.starts_with("text/") && !file.media_type.contains(';');

@@ -1,13 +1,19 @@
-//! What every request passes: the checks of `Host` and `Origin`, its span, and its count.
+//! What every request passes: the checks of `Host` and `Origin`, its tenant's share, its span, and its count.
 
+use std::sync::Arc;
+
+use axum::body::{Body, HttpBody};
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use http_body_util::BodyExt;
 use tracing::Instrument;
+use witcell::{Error, ErrorCode, Reservation};
 
-use super::reply::{Refusal, Reply};
-use super::{Server, Shared, frames};
+use super::admission::Connection;
+use super::reply::{self, Refusal, Reply};
+use super::{Member, Server, Shared, frames};
 
 pub async fn guard(State(server): Shared, mut request: Request, next: Next) -> Response {
     // The route, and never the path, which may hold a frame's key.
@@ -49,9 +55,45 @@ async fn admit(server: &Server, mut request: Request, next: Next) -> Reply {
         ];
         (StatusCode::NO_CONTENT, allowed).into_response()
     } else {
-        as_json(next.run(request).await).await
+        tokio::select! {
+            biased;
+            response = within_share(server, request, next) => as_json(response.into_response()).await,
+            () = server.stopping.cancelled() => {
+                let message = "the server is stopping, and has cancelled this request; it may have taken effect";
+                Refusal(StatusCode::SERVICE_UNAVAILABLE, Error::new(ErrorCode::Cancelled, message).retryable()).into_response()
+            }
+        }
     };
     Ok((origin.map(|origin| [(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)]), response).into_response())
+}
+
+/// Runs the request on its tenant's share of the connections, and counts its answer until the client has taken it.
+async fn within_share(server: &Server, mut request: Request, next: Next) -> Reply {
+    let path = request.uri().path();
+    let member = match path.strip_prefix("/frames/").and_then(|rest| rest.split('/').next()) {
+        Some(key) => server.frames.member(key),
+        // A tenant that holds its whole share can still cancel.
+        None if path == "/healthz" || path.starts_with("/v1/calls/") => None,
+        None => request.extensions().get::<Member>().cloned(),
+    };
+    let Some(member) = member else { return Ok(next.run(request).await) };
+    let place = request.extensions().get::<Arc<Connection>>().expect("each request has one").hold(&member.tenant)?;
+    request.extensions_mut().insert(place.clone());
+    let (mut head, body) = next.run(request).await.into_parts();
+    if body.is_end_stream() {
+        return Ok(Response::from_parts(head, body));
+    }
+    let size = body.size_hint().exact();
+    // A handler that has a large answer counts it sooner itself. One that streams holds a piece at a time.
+    let memory = match head.extensions.remove::<Arc<Reservation>>() {
+        Some(counted) => counted,
+        None => Arc::new(member.host.reserve(size.unwrap_or(0) as usize)?),
+    };
+    head.headers.extend(size.map(|size| (header::CONTENT_LENGTH, size.into())));
+    // Hyper drops a body once it has queued the last bytes, so the bytes themselves must hold these.
+    let body =
+        body.map_frame(move |frame| frame.map_data(|bytes| reply::holding(bytes, (place.clone(), memory.clone()))));
+    Ok(Response::from_parts(head, Body::new(body)))
 }
 
 /// Gives the framework's own refusals the shape of ours.

@@ -1,6 +1,7 @@
 //! Managing installations over HTTP.
 
 use std::collections::BTreeMap;
+use std::io::Cursor;
 
 use axum::Json;
 use axum::body::Body;
@@ -8,7 +9,8 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use witcell::{Consent, Host, Installation, Package};
+use witcell::{Consent, ErrorCode, Host, Installation, Package};
+use zip::ZipArchive;
 
 use super::reply::{self, Refusal, Reply};
 use super::{Member, Shared};
@@ -21,7 +23,10 @@ type Answer = Reply<Json<Installation>>;
 
 /// Tells a plugin that is not there from other failures.
 pub async fn about<T>(host: &Host, id: &str, result: witcell::Result<T>) -> Reply<T> {
-    if result.is_err() && host.installation(id).await?.is_none() {
+    // A store that has just failed would only be waited for again.
+    if result.as_ref().is_err_and(|error| error.code() != ErrorCode::RequestFailed)
+        && host.installation(id).await?.is_none()
+    {
         return Err(Refusal::absent(id));
     }
     Ok(result?)
@@ -33,9 +38,16 @@ async fn with_package<T>(
     work: impl AsyncFnOnce(Host, Package) -> witcell::Result<T>,
 ) -> Reply<Json<T>> {
     let _turn = member.uploading.lock().await;
-    let bytes = reply::read(body, MAX_PACKAGE).await?;
-    let package =
-        tokio::task::spawn_blocking(move || Package::from_archive(&bytes)).await.expect("it does not panic")?;
+    let bytes = reply::read(&member.host, body, MAX_PACKAGE).await?;
+    let host = member.host.clone();
+    let unpack = move || {
+        // For its files, and for a copy of them for the compiler or the store. `Package` refuses a false claim.
+        let claimed = ZipArchive::new(Cursor::new(&bytes)).ok().and_then(|zip| zip.decompressed_size());
+        let memory =
+            host.reserve(claimed.filter(|size| *size <= MAX_PACKAGE as u128).map_or(0, |size| 2 * size as usize))?;
+        Package::from_archive(&bytes).map(|package| (package, memory))
+    };
+    let (package, _memory) = member.work_on(MAX_PACKAGE, unpack).await?;
     Ok(Json(work(member.host, package).await?))
 }
 
@@ -103,8 +115,8 @@ impl Giving {
 }
 
 pub async fn grant(Member { host, .. }: Member, Path(id): Path<String>, body: Body) -> Answer {
-    let consent = reply::read_json::<Giving>(body).await?.consent();
-    about(&host, &id, host.grant(&id, consent).await).await.map(Json)
+    let (giving, _memory) = reply::read_json::<Giving>(&host, body).await?;
+    about(&host, &id, host.grant(&id, giving.consent()).await).await.map(Json)
 }
 
 pub async fn revoke(Member { host, .. }: Member, Path(id): Path<String>, body: Body) -> Answer {
@@ -113,7 +125,7 @@ pub async fn revoke(Member { host, .. }: Member, Path(id): Path<String>, body: B
     struct Taking {
         grants: Vec<String>,
     }
-    let Taking { grants } = reply::read_json(body).await?;
+    let (Taking { grants }, _memory) = reply::read_json(&host, body).await?;
     about(&host, &id, host.revoke(&id, &grants).await).await.map(Json)
 }
 

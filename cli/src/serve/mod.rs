@@ -1,5 +1,6 @@
 //! The HTTP server of `witcell serve` and `witcell dev`. `docs/serve.md` is the manual.
 
+mod admission;
 mod calls;
 mod connections;
 mod frames;
@@ -11,12 +12,14 @@ mod reply;
 mod routes;
 mod sessions;
 mod tokens;
+mod websocket;
 
 use std::sync::Arc;
 
+pub use admission::{ConnectionLimits, Place};
 use axum::Router;
 pub use calls::Calls;
-pub use connections::{Place, listen, serve};
+pub use connections::{listen, serve};
 pub use metrics::Metrics;
 pub use origins::{Base, Origins};
 pub use routes::api;
@@ -39,14 +42,16 @@ pub struct Server {
     /// Whose readiness is the server's health.
     pub host: Option<Host>,
     draining: CancellationToken,
+    /// Fires when the time for draining is up.
+    stopping: CancellationToken,
 }
 
 pub type Shared = axum::extract::State<Arc<Server>>;
 
 impl Server {
     pub fn new(tokens: Tokens, origins: Origins, metrics: Arc<Metrics>) -> Self {
-        let (frames, calls, draining) = Default::default();
-        Self { tokens, origins, metrics, only: None, host: None, frames, calls, draining }
+        let (frames, calls, draining, stopping) = Default::default();
+        Self { tokens, origins, metrics, only: None, host: None, frames, calls, draining, stopping }
     }
 
     /// Resolves when the server has been asked to stop.

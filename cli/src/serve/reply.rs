@@ -6,9 +6,10 @@ use axum::Json;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use witcell::{Error, ErrorCode};
+use witcell::{Error, ErrorCode, Host};
 
 const BODY_TIME: Duration = Duration::from_secs(120);
 const MAX_SETTINGS: usize = 1 << 20;
@@ -58,22 +59,51 @@ impl From<Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let challenge = (self.0 == StatusCode::UNAUTHORIZED).then_some([("www-authenticate", "Bearer")]);
-        (self.0, challenge, Json(json!({ "ok": false, "error": self.1 }))).into_response()
+        let retry = (self.1.code() == ErrorCode::Busy).then_some([("retry-after", "1")]);
+        (self.0, challenge, retry, Json(json!({ "ok": false, "error": self.1 }))).into_response()
     }
 }
 
-/// A body that says that it is too large is refused unread.
-pub async fn read(body: Body, limit: usize) -> Reply<Bytes> {
+/// Bytes that keep `hold` alive until the last of them is dropped.
+pub fn holding(bytes: Bytes, hold: impl Send + 'static) -> Bytes {
+    struct Held<H>(Bytes, H);
+    impl<H> AsRef<[u8]> for Held<H> {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    Bytes::from_owner(Held(bytes, hold))
+}
+
+/// The bytes count against the tenant of `host`. A body that says that it is too large is refused unread.
+pub async fn read(host: &Host, mut body: Body, limit: usize) -> Reply<Bytes> {
     let too_large = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("this body has at most {limit} bytes"));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
-    }
+    let declared =
+        usize::try_from(body.size_hint().lower()).ok().filter(|size| *size <= limit).ok_or_else(too_large)?;
+    let mut memory = host.reserve(declared)?;
+    let collect = async move {
+        let mut bytes = Vec::with_capacity(declared);
+        while let Some(frame) = body.frame().await {
+            let broken = |_| Refusal::new(StatusCode::BAD_REQUEST, "the body is malformed, or ends early");
+            let data = frame.map_err(broken)?.into_data().unwrap_or_default();
+            if bytes.len() + data.len() > limit {
+                return Err(too_large());
+            }
+            memory.resize(declared.max(bytes.len() + data.len()))?;
+            bytes.extend_from_slice(&data);
+        }
+        Ok(holding(bytes.into(), memory))
+    };
     let late = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {BODY_TIME:?}"));
-    tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, limit)).await.map_err(late)?.map_err(|_| too_large())
+    tokio::time::timeout(BODY_TIME, collect).await.map_err(late)?
 }
 
-pub async fn read_json<T: DeserializeOwned>(body: Body) -> Reply<T> {
-    let bytes = read(body, MAX_SETTINGS).await?;
+/// Also returns what counts the value against the tenant.
+pub async fn read_json<T: DeserializeOwned>(host: &Host, body: Body) -> Reply<(T, witcell::Reservation)> {
+    let bytes = read(host, body, MAX_SETTINGS).await?;
+    // As a tree, JSON can take 16 times its text.
+    let memory = host.reserve(16 * bytes.len())?;
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+        .map(|value| (value, memory))
         .map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, format!("the body is wrong: {cause}")))
 }

@@ -1,24 +1,31 @@
 //! A session over a WebSocket.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Extension;
-use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
-use axum::extract::{Path, Query, State};
-use axum::response::Response;
-use futures_util::{SinkExt, StreamExt};
+use axum::extract::{Path, Query, Request, State};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
+use tokio::io::{AsyncRead, AsyncWrite, BufReader, BufWriter};
+use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
+use tungstenite::protocol::frame::coding::CloseCode;
 use witcell::{Bridge, Outgoing, Placement, SessionBuilder, Theme};
 
+use super::connections::linger;
 use super::reply::Reply;
+use super::websocket::{self, Close, Incoming, Reader, Writer};
 use super::{Base, Member, Place, Server, Shared, random};
 
 pub const PROTOCOL: &str = "witcell";
 const PING: Duration = Duration::from_secs(20);
 /// A client that sends nothing for this long, not even a pong, is gone.
 const SILENCE: Duration = Duration::from_secs(90);
+/// For the close frame to be sent.
+const CLOSE_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,33 +43,40 @@ pub async fn open(
     member: Member,
     (Extension(base), Extension(place)): (Extension<Base>, Extension<Place>),
     (Path(id), Query(options)): (Path<String>, Query<Options>),
-    upgrade: WebSocketUpgrade,
-) -> Response {
+    mut request: Request,
+) -> Reply {
     let span = tracing::info_span!("session", plugin = ?id);
-    let upgrade = upgrade.protocols([PROTOCOL]).max_message_size(Bridge::MAX_FRAME).max_frame_size(Bridge::MAX_FRAME);
-    upgrade.on_upgrade(move |mut socket| {
-        async move {
-            let key = random();
-            match start(&server, &member, &id, options, format!("{}/frames/{key}/", base.0)).await {
-                Ok((bridge, outgoing)) => {
-                    server.frames.0.lock().insert(key.clone(), bridge.session().clone());
-                    server.metrics.sessions.inc();
-                    tracing::debug!("opened");
-                    relay(&server, socket, bridge, outgoing).await;
-                    server.frames.0.lock().remove(&key);
-                    server.metrics.sessions.dec();
-                    tracing::debug!("closed");
-                }
-                // As a frame, because a browser tells a page nothing of a refused handshake.
-                Err(refusal) => {
-                    let event = json!({ "event": "control.refused", "payload": refusal.1 });
-                    let _ = socket.send(event.to_string().into()).await.and(socket.close().await);
-                }
+    let (response, upgrade) = websocket::accept(&mut request, PROTOCOL)?;
+    let session = async move {
+        let Ok(stream) = upgrade.await else { return };
+        let (mut input, mut output) = tokio::io::split(TokioIo::new(stream));
+        let (key, mut writer) = (random(), Writer(BufWriter::new(&mut output)));
+        let started = async {
+            place.begin_session()?;
+            start(&server, &member, &id, options, format!("{}/frames/{key}/", base.0)).await
+        };
+        match started.await {
+            Ok((bridge, outgoing)) => {
+                server.frames.0.lock().insert(key.clone(), (bridge.session().clone(), member.clone()));
+                server.metrics.sessions.inc();
+                tracing::debug!("opened");
+                let reader = Reader::new(BufReader::new(&mut input), member.host.clone());
+                relay((&server, &member), (reader, writer), bridge, outgoing).await;
+                server.frames.0.lock().remove(&key);
+                server.metrics.sessions.dec();
+                tracing::debug!("closed");
             }
-            drop(place);
+            // As a frame, because a browser tells a page nothing of a refused handshake.
+            Err(refusal) => {
+                let event = json!({ "event": "control.refused", "payload": refusal.1 });
+                let _ = writer.text(event.to_string().as_bytes()).await;
+                let _ = writer.close(Close(CloseCode::Normal, "")).await;
+            }
         }
-        .instrument(span)
-    })
+        linger(input.unsplit(output), &place.release()).await;
+    };
+    tokio::spawn(session.instrument(span));
+    Ok(response)
 }
 
 async fn start(
@@ -85,44 +99,67 @@ async fn start(
 }
 
 /// Ending drops `outgoing`, which closes the session and cancels its calls.
-async fn relay(server: &Server, socket: WebSocket, bridge: Bridge, mut outgoing: Outgoing) {
-    let (mut sink, mut stream) = socket.split();
+async fn relay(
+    (server, member): (&Server, &Member),
+    (mut reader, mut writer): (Reader<impl AsyncRead + Unpin>, Writer<impl AsyncWrite + Unpin>),
+    bridge: Bridge,
+    mut outgoing: Outgoing,
+) {
+    let (session, bridge) = (bridge.session().clone(), Mutex::new(Some(Arc::new(bridge))));
+    let ((pinged, mut pings), (must_close, mut closing)) = (mpsc::channel(1), oneshot::channel());
     let receive = async {
-        let mut bridge = Some(bridge);
-        loop {
-            tokio::select! {
-                biased;
-                // What is pending is still answered, and then `outgoing` ends.
-                () = server.draining(), if bridge.is_some() => bridge = None,
-                message = tokio::time::timeout(SILENCE, stream.next()) => match message {
-                    Ok(Some(Ok(Message::Text(frame)))) => bridge.iter().for_each(|it| it.receive(frame.as_bytes())),
-                    Ok(Some(Ok(Message::Binary(frame)))) => bridge.iter().for_each(|it| it.receive(&frame)),
-                    Ok(Some(Ok(_))) => {}
-                    _ => return,
-                },
+        let close = loop {
+            match tokio::time::timeout(SILENCE, reader.next()).await {
+                Ok(Ok(Incoming::Message(message))) => {
+                    let Some(bridge) = bridge.lock().clone() else { continue };
+                    member.work_on(message.bytes.len(), move || receive(&bridge, message)).await;
+                }
+                // One pong may answer several pings.
+                Ok(Ok(Incoming::Ping(payload))) => drop(pinged.try_send(payload)),
+                Ok(Ok(Incoming::Pong)) => {}
+                Ok(Err(close)) => break close,
+                Err(_) => break Close(CloseCode::Policy, "the client has been silent for too long"),
             }
-        }
+        };
+        drop(reader);
+        let _ = must_close.send(close);
+        // A large answer may be half sent. Its calls need not wait for that.
+        session.close();
+        tokio::time::sleep(CLOSE_TIME).await;
+    };
+    let stop = async {
+        // What is pending is still answered, and then `outgoing` ends.
+        server.draining().await;
+        bridge.lock().take();
+        server.stopping.cancelled().await;
+        session.close();
+        std::future::pending().await
     };
     let send = async {
-        let mut pings = tokio::time::interval_at(tokio::time::Instant::now() + PING, PING);
-        loop {
-            let message = tokio::select! {
+        let mut heartbeat = tokio::time::interval_at(tokio::time::Instant::now() + PING, PING);
+        let close = loop {
+            tokio::select! {
+                biased;
+                Ok(close) = &mut closing => break close,
+                Some(payload) = pings.recv() => writer.pong(&payload).await?,
+                _ = heartbeat.tick() => writer.ping().await?,
                 frame = outgoing.next() => match frame {
-                    Some(frame) => Message::Text(frame.try_into().expect("JSON is text")),
-                    None => break,
+                    Some(frame) => writer.text(&frame).await?,
+                    None if outgoing.has_overflowed() => break Close(CloseCode::Policy, "too many answers were left unread"),
+                    None => break Close(CloseCode::Away, "the server is stopping"),
                 },
-                _ = pings.tick() => Message::Ping(Default::default()),
-            };
-            sink.send(message).await?;
-        }
-        let (code, reason) = match outgoing.has_overflowed() {
-            true => (close_code::POLICY, "too many answers were left unread"),
-            false => (close_code::AWAY, "the server is stopping"),
+            }
         };
-        sink.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await
+        writer.close(close).await
     };
     tokio::select! {
         () = receive => {}
+        () = stop => {}
         _ = send => {}
     }
+}
+
+/// Takes the whole message, so that it is counted for as long as its bytes are held.
+fn receive(bridge: &Bridge, message: websocket::Message) {
+    bridge.receive(&message.bytes);
 }

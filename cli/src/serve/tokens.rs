@@ -1,6 +1,6 @@
 //! Who a request is from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -26,6 +26,8 @@ pub struct Member {
     role: Role,
     /// A package is held in memory several times over, so a token sends one at a time.
     pub(super) uploading: Arc<tokio::sync::Mutex<()>>,
+    /// Held while a blocking thread works for it.
+    offloading: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// By their hashes, so that the time of a lookup tells nothing of a token.
@@ -42,8 +44,8 @@ impl Tokens {
     pub fn add(&mut self, host: &Host, token: &str, tenant: &str, role: Role) -> anyhow::Result<()> {
         let is_plain = token.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte));
         ensure!(is_plain && (16..=256).contains(&token.len()), "a token has 16 to 256 letters, digits and `-._~`");
-        let member =
-            Member { host: role.acting(&host.tenant(tenant)?), tenant: tenant.into(), role, uploading: Arc::default() };
+        let (host, (uploading, offloading)) = (role.acting(&host.tenant(tenant)?), Default::default());
+        let member = Member { host, tenant: tenant.into(), role, uploading, offloading };
         ensure!(self.0.insert(Sha256::digest(token).into(), member).is_none(), "a token is given twice");
         Ok(())
     }
@@ -74,6 +76,10 @@ impl Tokens {
         add().with_context(|| format!("cannot use the tokens in {}", path.display()))
     }
 
+    pub(super) fn tenants(&self) -> usize {
+        HashSet::<_>::from_iter(self.0.values().map(|member| &member.tenant)).len()
+    }
+
     pub(super) fn find(&self, headers: &HeaderMap) -> Option<Member> {
         let text = |name| headers.get(name)?.to_str().ok();
         let bearer = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
@@ -85,6 +91,23 @@ impl Tokens {
 }
 
 impl Member {
+    /// Runs work on `bytes` of input. If those are many, it leaves the server's threads, one piece of work at a time.
+    pub(super) async fn work_on<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        if bytes <= 256 << 10 {
+            return work();
+        }
+        let turn = self.offloading.clone().lock_owned().await;
+        let work = move || {
+            let _turn = turn;
+            work()
+        };
+        tokio::task::spawn_blocking(work).await.expect("it does not panic")
+    }
+
     pub(super) fn require(&self, role: Role) -> Reply<()> {
         let problem = || format!("this needs a token with the role {role} or a higher one, and not {}", self.role);
         if self.role >= role { Ok(()) } else { Err(Refusal::new(StatusCode::FORBIDDEN, problem())) }
