@@ -10,7 +10,7 @@ use witcell::{ErrorCode, LangBot};
 
 use super::{Office, ask, says, steward};
 use crate::support::server::Server;
-use crate::support::{Lab, failed};
+use crate::support::{Lab, assert_says, failed, run};
 
 const KEY: &str = "the-hosts-key";
 
@@ -125,4 +125,56 @@ async fn a_grant_for_agents_reaches_no_pipeline() {
     let denial = &ask(&client, "agent.delete", json!({ "agent_uuid": "a" })).await["error"]["details"];
     assert_eq!((denial, requests.load(SeqCst)), (&json!({ "denied_operations": ["pipeline.delete"] }), 1));
     assert_eq!(ask(&client, "agent.list", Value::Null).await["result"], json!([]));
+}
+
+#[tokio::test]
+async fn a_bot_that_was_saved_and_did_not_start_is_reported_with_its_id() {
+    let lab = Lab::new();
+    let office = Office::new(&lab).await;
+    let answer = json!({ "code": "bot_apply_failed", "msg": "no such adapter", "data": { "uuid": "b1" } });
+    connect(&office, always(reply("400 -", answer)).await.0).await;
+    let data = json!({ "name": "a", "adapter": "x", "adapter_config": {} });
+    for (id, arguments) in
+        [("bot.create", json!({ "bot_data": data })), ("bot.update", json!({ "bot_uuid": "b1", "bot_data": data }))]
+    {
+        let error = office.fails(id, arguments, "application_error").await;
+        assert_eq!(
+            error["details"],
+            json!({ "backend": "langbot", "status": 400, "reason": "saved_not_applied", "uuid": "b1" })
+        );
+        says(&error, "do not create it again");
+    }
+}
+
+#[tokio::test]
+async fn the_chosen_workspace_is_named_in_each_request() {
+    let (lab, listener) = (Lab::new(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let connect = |id| run(lab.witcell().args(["workspace", "connect", &url, "--token", KEY, "--workspace", id]));
+    connect("w\r\nx: y").fails_saying("named by its UUID");
+    connect("w-2").ok();
+    let office = Office::new(&lab).await;
+    let (listed, head) = tokio::join!(office.ok("pipeline.list", Value::Null), async {
+        let (mut stream, mut head) = (listener.accept().await.unwrap().0, vec![0; 4096]);
+        let length = stream.read(&mut head).await.unwrap();
+        stream.write_all(reply("200 -", json!({ "code": 0, "data": { "pipelines": [] } })).as_bytes()).await.unwrap();
+        String::from_utf8_lossy(&head[..length]).into_owned()
+    });
+    assert_eq!(listed, json!([]));
+    assert_says(&head, "\r\nx-workspace-id: w-2\r\n");
+}
+
+#[tokio::test]
+async fn langbots_own_time_out_for_a_run_comes_before_ours() {
+    let (lab, server) = (Lab::new(), Server::start().await);
+    let office = Office::new(&lab).await;
+    connect(&office, server.url("hang")).await;
+    let arguments = json!({ "pipeline_uuid": "a", "text": "hello" });
+    let (error, ()) = tokio::join!(office.fails("pipeline.run", arguments, "application_error"), async {
+        server.until_hanging(1).await;
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(70)).await;
+        tokio::time::resume();
+    });
+    says(&error, "gave no answer within 70s");
 }

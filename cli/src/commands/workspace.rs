@@ -25,6 +25,9 @@ pub enum Command {
         /// A member's bearer token, or @FILE. Some operations take no API key
         #[arg(long, group = "credentials")]
         token: Option<String>,
+        /// The UUID of the workspace that the token acts in, on a server that has several
+        #[arg(long, value_name = "UUID")]
+        workspace: Option<String>,
     },
     /// Forget the LangBot server, and use the local workspace again
     Disconnect,
@@ -39,9 +42,10 @@ pub async fn run(command: Command, state: &State) -> anyhow::Result<()> {
         Command::Operations { json: false } => {
             return Ok(host.workspace_operations().await?.iter().map(line).try_for_each(terminal::result)?);
         }
-        Command::Connect { url, api_key, token } => {
+        Command::Connect { url, api_key, token, workspace } => {
             let read = |secret: Option<String>| secret.as_deref().map(read_secret).transpose();
             let langbot = read(api_key)?.into_iter().fold(LangBot::new(url), LangBot::api_key);
+            let langbot = workspace.into_iter().fold(langbot, LangBot::workspace);
             Some(read(token)?.into_iter().fold(langbot, LangBot::token))
         }
         Command::Disconnect => None,

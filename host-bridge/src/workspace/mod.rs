@@ -95,7 +95,11 @@ impl Gate {
         audited.begin(&arguments).await?;
 
         let patience = match arguments["timeout"].as_f64().filter(|_| operation.id == "pipeline.run") {
-            Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or_default(),
+            Some(seconds) => {
+                let asked = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+                let is_the_hosts = plugin.host().settings.catalogue.handlers.contains_key(&operation.id);
+                if is_the_hosts { asked } else { langbot::run_patience(asked) }
+            }
             None => plugin.host().settings.quotas.workspace_timeout,
         };
         let request = Request { ctx: &self.0.ctx, run: self.0.run.as_ref(), operation, arguments, memory, turn };

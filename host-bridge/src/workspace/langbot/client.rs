@@ -106,6 +106,7 @@ impl Client<'_> {
         let http = self.request.tenant().shared.network.own_client().await?;
         // The texts of its errors tell some of them apart.
         let request = http.request(method, url).header("x-langbot-language", "en-US");
+        let request = self.account.workspace.iter().fold(request, |request, id| request.header("x-workspace-id", id));
         Ok(match &self.account.api_key {
             Some(key) if auth != Auth::Token => request.header("x-api-key", key),
             _ => request.bearer_auth(self.account.token.as_deref().unwrap_or_default()),
@@ -159,6 +160,13 @@ fn interpret(status: u16, reply: Option<Value>, free_form: bool) -> Outcome {
         return Ok(reply["data"].take());
     }
     let message = format!("LangBot: {:.1000}", reply.text("msg"));
+    if reply["code"] == "bot_apply_failed" {
+        let uuid = format!("{:.128}", reply["data"].text("uuid"));
+        let message =
+            format!("the bot {uuid} was saved, but does not run; update it, and do not create it again. {message}");
+        let details = json!({ "backend": "langbot", "status": status, "reason": "saved_not_applied", "uuid": uuid });
+        return Err(WorkspaceError::application(message).with_details(details));
+    }
     // Many routes answer 400 for whatever is wrong, and a few 200.
     let is_missing = status == 404
         || reply["code"] == 404

@@ -3,6 +3,8 @@
 mod client;
 mod routes;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
@@ -29,12 +31,14 @@ pub(super) struct Account {
     url: String,
     api_key: Option<String>,
     token: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    workspace: Option<String>,
 }
 
 impl LangBot {
     /// `url` is that of its web interface, such as `http://127.0.0.1:5300`.
     pub fn new(url: impl Into<String>) -> Self {
-        Self(Account { url: url.into(), api_key: None, token: None })
+        Self(Account { url: url.into(), api_key: None, token: None, workspace: None })
     }
 
     /// Sets an API key.
@@ -47,8 +51,13 @@ impl LangBot {
         Self(Account { token: Some(token.into()), ..self.0 })
     }
 
+    /// Names one of the server's workspaces by its UUID. A token needs that on a server that has several.
+    pub fn workspace(self, id: impl Into<String>) -> Self {
+        Self(Account { workspace: Some(id.into()), ..self.0 })
+    }
+
     pub(super) fn check(&self) -> Result<()> {
-        let Account { url, api_key, token } = &self.0;
+        let Account { url, api_key, token, workspace } = &self.0;
         if !Url::parse(url).is_ok_and(|url| crate::capability::net::is_web_url(&url) && url.query().is_none()) {
             return Err(invalid_request("LangBot's URL is http or https, with no user name and no query"));
         }
@@ -58,8 +67,17 @@ impl LangBot {
                 "LangBot needs an API key or a token: 8 or more ASCII characters, without spaces",
             ));
         }
+        if workspace.as_ref().is_some_and(|id| id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_graphic())) {
+            return Err(invalid_request("a LangBot workspace is named by its UUID"));
+        }
         Ok(())
     }
+}
+
+/// How long to wait for `pipeline.run`. LangBot gives up after 60 s, with an answer that names the query. A caller who
+/// will wait that long must get that answer, and not our own time-out a moment before it.
+pub(super) fn run_patience(asked: Duration) -> Duration {
+    if asked >= Duration::from_secs(60) { asked.max(Duration::from_secs(70)) } else { asked }
 }
 
 /// Why this LangBot cannot serve an operation.
