@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use witcell::{CallState, ErrorCode, Plugin, Session};
 
-use crate::support::{Lab, eventually, failed, ok};
+use crate::support::{Lab, eventually, failed, ok, wat};
 
 const SECOND: &str = "[workers.second]\ncomponent = 'payload/door.wasm'";
 
@@ -50,6 +50,28 @@ async fn a_child_spends_its_callers_fuel_and_time() {
     failed(starved.result, ErrorCode::FuelExhausted);
     assert_eq!(starved.receipt.fuel, 1_000_000);
     failed(call().timeout(Duration::from_millis(30)).value(&spin).await.result, ErrorCode::Timeout);
+}
+
+#[tokio::test]
+async fn the_starts_that_a_call_causes_are_in_its_receipt_and_share_one_bound() {
+    let lab = Lab::new();
+    let folder = lab.door_plugin("a", "[workers.slow]\ncomponent = 'payload/slow.wasm'\nmode = 'fresh'");
+    std::fs::copy(wat("slow-start"), folder.join("payload/slow.wasm")).unwrap();
+    let builder = lab.bounded(|bounds| bounds.start_fuel = 10_000_000);
+    let host = builder.import_sync("test:host/start", "rounds", |_, ()| (500_000_u64,)).build().await.unwrap();
+    let session = host.load(folder).await.unwrap().connect();
+    let one = session.call("count").worker("slow").value(&Value::Null).await.receipt.start_fuel;
+    assert_eq!(one / 100_000, 35, "seven instructions a round");
+    innermost(&session, "door", chain(&[])).await;
+
+    let starts = async |count: usize| {
+        let steps = vec![json!(["worker.invoke", via("slow", "count", Value::Null)["params"]]); count];
+        let outcome =
+            session.call("relay.run").worker("door").value(&json!({ "method": "each", "params": steps })).await;
+        (outcome.result.unwrap()["error"]["code"].take(), outcome.receipt.start_fuel)
+    };
+    assert_eq!(starts(2).await, (Value::Null, 2 * one));
+    assert_eq!(starts(40).await, (json!(ErrorCode::FuelExhausted), 10_000_000));
 }
 
 #[tokio::test]

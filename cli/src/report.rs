@@ -87,7 +87,11 @@ impl<'a> Report<'a> {
             Duration::from_micros(receipt.wall_us),
             HumanBytes(receipt.peak_memory),
             receipt.host_calls.iter().map(|(_, count)| count).sum::<u64>(),
-            if receipt.cold { format!(", cold start ({} fuel)", receipt.start_fuel) } else { String::new() },
+            match (receipt.cold, receipt.start_fuel) {
+                (true, fuel) => format!(", cold start ({fuel} fuel)"),
+                (false, 0) => String::new(),
+                (false, fuel) => format!(", {fuel} fuel for starting other workers"),
+            },
         ));
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -15,6 +15,9 @@ use super::clock::ThreadClock;
 use super::queue::OVERDUE;
 use super::scheduler::Shared;
 use crate::Tenancy;
+
+/// A step that takes this long without using the processor is blocked, and not merely put aside.
+const BLOCKED: Duration = Duration::from_millis(250);
 
 type Work = BoxFuture<'static, ()>;
 
@@ -119,10 +122,11 @@ impl Wake for Task {
 
 impl<T> Job<T> {
     /// Finishes work that has been told to stop, on the caller's own thread so that it waits in no queue.
-    /// Returns `None` if it is in an overdue step, after which it will be dropped.
+    /// Returns `None` if it is in a step that is overdue or blocked, after which it will be dropped.
     pub async fn finish_here(mut self) -> Option<T> {
         let mut recalled = self.task.recall();
-        while !self.task.is_overdue() {
+        let began = Instant::now();
+        while !self.task.is_overdue() && began.elapsed() < BLOCKED {
             if let Ok(work) = tokio::time::timeout(OVERDUE / 4, &mut recalled).await {
                 if let Ok(work) = work {
                     work.await;

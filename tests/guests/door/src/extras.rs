@@ -45,6 +45,12 @@ pub fn run(method: &str, p: &Params) -> Result<Value, Failure> {
             witcell_guest::clock::sleep(std::time::Duration::from_millis(number("ms")));
             Value::Null
         }
+        "each" => {
+            for step in p.0.as_array().unwrap() {
+                crate::bridge::run(step[0].as_str().unwrap(), &Params(step[1].clone()))?;
+            }
+            Value::Null
+        }
         "err" => return Err(Failure(Value::Null)),
         "http" => exchange(p),
         "http.abandon" => {
