@@ -44,16 +44,21 @@ impl Network {
     }
 }
 
-/// Trusts the system's authorities, and these.
-pub(crate) fn tls(extra: Vec<CertificateDer<'static>>) -> Result<rustls::ClientConfig, rustls::Error> {
+/// The system's authorities, and these.
+pub(crate) fn system_roots(extra: Vec<CertificateDer<'static>>) -> Result<rustls::RootCertStore, rustls::Error> {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    extra.into_iter().try_for_each(|root| roots.add(root))?;
+    extra.into_iter().try_for_each(|root| roots.add(root)).map(|()| roots)
+}
+
+pub(crate) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
     #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider adds minutes to a build")]
-    let provider = rustls::crypto::ring::default_provider();
-    let builder =
-        rustls::ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+pub(crate) fn tls(extra: Vec<CertificateDer<'static>>) -> Result<rustls::ClientConfig, rustls::Error> {
+    let builder = rustls::ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions()?;
+    Ok(builder.with_root_certificates(system_roots(extra)?).with_no_client_auth())
 }
 
 fn build(

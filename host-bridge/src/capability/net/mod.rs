@@ -12,7 +12,7 @@ use std::time::Duration;
 use bytes::Bytes;
 pub(crate) use client::Network;
 #[cfg(feature = "postgres")]
-pub(crate) use client::tls;
+pub(crate) use client::{crypto, system_roots, tls};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
 pub(crate) use lookup::{LookupPermits, on_behalf_of};

@@ -4,19 +4,21 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, ManagerConfig, Object, PoolError};
+use deadpool::managed::{self, Metrics, PoolError, RecycleError, RecycleResult};
+use deadpool_postgres::ClientWrapper;
 use futures_util::{Stream, TryStreamExt};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::timeout;
+use tokio_postgres::SimpleQueryMessage;
 use witcell_runtime::Threads;
 
-use super::address::{Address, Connector};
+use super::address::{Address, SESSION};
 use super::cells::{Param, cells};
 use crate::store::tables::Cells;
-use crate::{Error, ErrorCode, Result, causes};
+use crate::{Error, ErrorCode, Result, causes, invalid_request};
 
 const CONNECTIONS: usize = 16;
 /// For a connection.
@@ -24,18 +26,56 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 /// For a statement. The server gives up sooner, if it is there.
 const STATEMENT: Duration = Duration::from_secs(12);
 
+type Object = managed::Object<Connector>;
+
+/// Keeps connections on the host's own threads, so that they outlive the runtime of whichever call has opened them.
+struct Connector(Address, Arc<Threads>);
+
+impl managed::Manager for Connector {
+    type Type = ClientWrapper;
+    type Error = Error;
+
+    async fn create(&self) -> Result<ClientWrapper> {
+        let address = self.0.clone();
+        let connect = async move {
+            let (client, connection) = address.connect().await?;
+            let client = ClientWrapper::new(client, tokio::spawn(async { drop(connection.await) }));
+            soon(client.batch_execute(SESSION)).await.map(|()| client)
+        };
+        self.1.run(connect).await
+    }
+
+    async fn recycle(&self, client: &mut ClientWrapper, _: &Metrics) -> RecycleResult<Error> {
+        if client.is_closed() { Err(RecycleError::message("it is closed")) } else { Ok(()) }
+    }
+}
+
 pub(super) struct Pool {
-    pool: Arc<deadpool_postgres::Pool>,
+    pool: Arc<managed::Pool<Connector>>,
     threads: Arc<Threads>,
     turns: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 impl Pool {
     pub fn new(address: &Address, threads: Arc<Threads>) -> Self {
-        let connector = Connector(address.clone(), threads.clone());
-        let manager = Manager::from_connect(address.config.clone(), connector, ManagerConfig::default());
-        let pool = deadpool_postgres::Pool::builder(manager).max_size(CONNECTIONS).build();
-        Self { pool: Arc::new(pool.expect("it has no time-outs")), threads, turns: Mutex::default() }
+        let pool = managed::Pool::builder(Connector(address.clone(), threads.clone())).max_size(CONNECTIONS);
+        let pool = pool.runtime(deadpool::Runtime::Tokio1).wait_timeout(Some(PATIENCE)).build();
+        Self { pool: Arc::new(pool.expect("it has a runtime")), threads, turns: Mutex::default() }
+    }
+
+    /// A pooler in transaction mode takes `LISTEN`, `SET` and session locks, and then loses them. It shows in that
+    /// two connections share a server's process, or that one has several.
+    pub async fn refuse_transaction_pooler(&self) -> Result<()> {
+        let (mut first, mut second) = tokio::try_join!(self.get(), self.get())?;
+        let before = [first.process().await?, first.process().await?];
+        let (other, after) = (second.process().await?, first.process().await?);
+        if before == [after.clone(), after.clone()] && other != after {
+            return Ok(());
+        }
+        Err(invalid_request(
+            "the database is behind a pooler in transaction mode, and Witcell needs whole sessions; connect directly, or \
+             in session mode",
+        ))
     }
 
     /// Returns a function that closes the connections which are not in use. It does not keep the pool, or the
@@ -46,10 +86,9 @@ impl Pool {
     }
 
     pub async fn get(&self) -> Result<Db> {
-        let connection =
-            timeout(PATIENCE, self.pool.get()).await.map_err(|_| away("no connection came free in time"))?;
-        let connection = connection.map_err(|cause| match cause {
-            PoolError::Backend(cause) => failure(cause),
+        let connection = self.pool.get().await.map_err(|cause| match cause {
+            PoolError::Backend(cause) => cause,
+            PoolError::Timeout(_) => away("no connection came free in time"),
             other => away(other),
         })?;
         let threads = self.threads.clone();
@@ -128,6 +167,15 @@ impl Db {
         done.map_err(|_| away("it gave no answer in time"))?.map_err(failure)
     }
 
+    /// The id of the server's process, by a query that is not prepared.
+    async fn process(&mut self) -> Result<Option<String>> {
+        let answer = self.wait(|db| db.simple_query("SELECT pg_backend_pid()")).await?;
+        Ok(answer.iter().find_map(|part| match part {
+            SimpleQueryMessage::Row(row) => row.get(0).map(String::from),
+            _ => None,
+        }))
+    }
+
     pub async fn script(&mut self, statements: &str) -> Result<()> {
         self.wait(|db| db.batch_execute(statements)).await
     }
@@ -182,6 +230,10 @@ impl Drop for Db {
             });
         }
     }
+}
+
+pub(super) async fn soon<T>(work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+    timeout(PATIENCE, work).await.map_err(|_| away("it gave no answer in time"))?.map_err(failure)
 }
 
 pub(super) fn away(cause: impl std::fmt::Display) -> Error {

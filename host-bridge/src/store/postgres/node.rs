@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::{Notify, mpsc};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_postgres::{AsyncMessage, Client};
 
 use super::address::{Address, SESSION};
-use super::db::{PATIENCE, Pool, away, failure};
+use super::db::{Pool, away, failure, soon};
 use crate::store::cluster::Answerer;
 use crate::{Result, invalid_request, random_bytes, random_id};
 
@@ -68,7 +68,7 @@ impl Node {
     }
 
     async fn listen(&self, address: &Address, has_listened: &mut bool) -> Result<()> {
-        let (client, mut connection) = soon(address.config.connect(address.tls.clone())).await?;
+        let (client, mut connection) = address.connect().await?;
         let (heard, mut inbox) = mpsc::unbounded_channel();
         let read = async {
             let mut messages = stream::poll_fn(|cx| connection.poll_message(cx));
@@ -147,8 +147,4 @@ impl Node {
         }
         Ok(all.into_iter().flatten().collect())
     }
-}
-
-async fn soon<T>(work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
-    timeout(PATIENCE, work).await.map_err(|_| away("it gave no answer in time"))?.map_err(failure)
 }
