@@ -1,29 +1,26 @@
 //! Blobs and packages as objects, in S3 or a shared folder. An upload is gathered on this node, and sent when it is whole.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::buffered::BufWriter;
-use object_store::client::{HttpClient, HttpConnector, SpawnService};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
-use object_store::prefix::PrefixStore;
-use object_store::{ClientOptions, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ObjectStore, ObjectStoreExt};
 use rustls::pki_types::CertificateDer;
 use tokio::io::AsyncWriteExt;
 use url::Url;
 use witcell_runtime::Threads;
 
-use super::{Content, Vault, deleted, failure};
-use crate::capability::net::tls;
+use super::s3::bucket;
+use super::{Content, Vault, deleted, failure, is_id};
 use crate::store::Store;
-use crate::{Error, ErrorCode, Result, causes, invalid_request, random_id};
+use crate::{Error, ErrorCode, Result, invalid_request, random_id};
 
-const PATIENCE: Duration = Duration::from_secs(10);
 /// An open upload is written to far more often, so a draft this old was left by a crash.
 const DRAFT_AGE: Duration = Duration::from_secs(3600);
 
@@ -133,6 +130,22 @@ impl Vault for Objects {
         }
     }
 
+    async fn size(&self, id: &str) -> Result<Option<u64>> {
+        match self.store.head(&self.key(id)).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            found => Ok(Some(found.map_err(away)?.size)),
+        }
+    }
+
+    async fn list(&self) -> Result<BTreeMap<String, u64>> {
+        let objects = self.store.list(self.key("any").parent().as_ref()).map_err(away);
+        let sized = |object: object_store::ObjectMeta| {
+            let id = object.location.filename().filter(|name| is_id(name));
+            std::future::ready(Ok(id.map(|id| (id.to_owned(), object.size))))
+        };
+        objects.try_filter_map(sized).try_collect().await
+    }
+
     fn tidy(&self) {
         for draft in std::fs::read_dir(&self.drafts).into_iter().flatten().flatten() {
             let age = draft.metadata().and_then(|draft| draft.modified()).ok().and_then(|time| time.elapsed().ok());
@@ -147,45 +160,6 @@ impl Vault for Objects {
 fn folder(path: &Path) -> Result<Arc<dyn ObjectStore>> {
     crate::private_folder(path).map_err(|cause| unusable(cause).about(path.display()))?;
     Ok(Arc::new(LocalFileSystem::new_with_prefix(path).map_err(unusable)?.with_fsync(true)))
-}
-
-fn bucket(url: &Url, roots: Vec<CertificateDer<'static>>, threads: &Threads) -> Result<Arc<dyn ObjectStore>> {
-    let wrong =
-        |cause: &dyn std::error::Error| invalid_request(format!("the URL for blobs is wrong: {}", causes(cause)));
-    let mut s3 = AmazonS3Builder::from_env().with_bucket_name(url.host_str().unwrap_or_default());
-    for (key, value) in url.query_pairs() {
-        s3 = s3.with_config(key.parse().map_err(|cause| wrong(&cause))?, value);
-    }
-    // Left to itself, the client would go looking for a cloud's metadata service.
-    let sources = [
-        Setting::AccessKeyId,
-        Setting::WebIdentityTokenFile,
-        Setting::ContainerCredentialsRelativeUri,
-        Setting::ContainerCredentialsFullUri,
-        Setting::MetadataEndpoint,
-    ];
-    if !sources.iter().any(|key| s3.get_config_value(key).is_some()) {
-        return Err(invalid_request("the bucket needs credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
-    }
-    let client = reqwest::Client::builder().tls_backend_preconfigured(tls(roots).map_err(|cause| wrong(&cause))?);
-    // Ranges count the bytes as they are stored.
-    let client = client.no_gzip().no_brotli().no_deflate().connect_timeout(PATIENCE / 2).read_timeout(6 * PATIENCE);
-    let client = SpawnService::new(client.build().map_err(|cause| wrong(&cause))?, threads.handle().clone());
-    let retry = RetryConfig { max_retries: 3, retry_timeout: PATIENCE, ..RetryConfig::default() };
-    let s3 =
-        s3.with_http_connector(Connector(HttpClient::new(client))).with_retry(retry).with_disable_bulk_delete(true);
-    let prefix = Key::from_url_path(url.path()).map_err(|cause| wrong(&cause))?;
-    Ok(Arc::new(PrefixStore::new(s3.build().map_err(|cause| wrong(&cause))?, prefix)))
-}
-
-/// A client with our TLS, whose connections live on the host's own threads.
-#[derive(Debug)]
-struct Connector(HttpClient);
-
-impl HttpConnector for Connector {
-    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(self.0.clone())
-    }
 }
 
 /// For whoever starts the host.
