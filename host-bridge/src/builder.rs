@@ -289,7 +289,7 @@ impl HostBuilder {
         let Self { home, mut runtime, settings, network, place } = self;
         settings.catalogue.check(|id| settings.permissions.contains(id))?;
         wit::define(&mut runtime.imports, &settings.quotas);
-        let (store, blobs) = place.open(&home, &network.roots).await?;
+        let (store, blobs) = Box::pin(place.open(&home, &network.roots)).await?;
         let shared = blocking(move || -> Result<_> {
             Ok(Arc::new(Shared {
                 runtime: runtime.build()?,
@@ -305,8 +305,7 @@ impl HostBuilder {
             }))
         });
         let shared = shared.await?;
-        shared.sweep_uploads().await?;
-        shared.empty_blob_trash(None).await?;
+        Box::pin(shared.sweep()).await;
         shared.keep_sweeping();
         Ok(Host::new(shared))
     }

@@ -161,3 +161,23 @@ async fn what_cannot_be_stored_says_why() {
         assert_eq!(ask(&thief, "knowledge.file.store", file.clone()).await["error"]["code"], code);
     }
 }
+
+#[tokio::test]
+async fn both_stores_stem_alike() {
+    let lab = Lab::new();
+    let office = Office::new(&lab).await;
+    let base = office.base(json!({})).await;
+    for text in ["news", "the new one", "generously dying skies", "general"] {
+        office.store(&base, "a.txt", text).await;
+    }
+    for (query, found) in [
+        ("new", "the new one"),
+        ("news", "news"),
+        ("the", "the new one"),
+        ("generous", "generously dying skies"),
+        ("die", "generously dying skies"),
+        ("sky", "generously dying skies"),
+    ] {
+        assert_eq!(office.find(&base, query).await, [found], "{query}");
+    }
+}

@@ -9,6 +9,7 @@ mod place;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod sqlite;
+mod stems;
 pub(crate) mod tables;
 
 use std::sync::Arc;
@@ -54,7 +55,7 @@ pub(crate) struct Change {
     pub record: Option<String>,
     /// The package that the record needs. One that no record needs is deleted.
     pub digest: Option<String>,
-    /// That package's bytes, if the store may not have them yet.
+    /// That package's bytes, if the store may not have them yet. They replace a copy that is damaged.
     pub package: Option<bytes::Bytes>,
     /// Its space is created with a record, and deleted with all its data without one.
     pub owner: String,
@@ -88,6 +89,9 @@ pub(crate) struct Hit {
     pub score: f64,
 }
 
+/// While one exists, no host of the store empties the trash. It ends when it is dropped, or with its process.
+pub(crate) type TrashHold = Box<dyn Send + Sync>;
+
 #[async_trait::async_trait]
 pub(crate) trait Store: Send + Sync {
     fn cluster(&self) -> Option<&dyn Cluster> {
@@ -120,6 +124,8 @@ pub(crate) trait Store: Send + Sync {
     /// The ids whose bytes are still to be deleted.
     async fn trash(&self) -> Result<Vec<String>>;
     async fn trash_forget(&self, ids: Vec<String>) -> Result<()>;
+    async fn hold_trash(&self) -> Result<TrashHold>;
+    async fn is_trash_held(&self) -> Result<bool>;
 
     /// What shows that a vault outside the home folder is this store's, if it has one.
     async fn vault_mark(&self) -> Result<Option<String>> {
@@ -160,6 +166,26 @@ pub(crate) trait Store: Send + Sync {
     /// Adds to the number of calls that the tenant's workers have ever had.
     async fn count_calls(&self, tenant: &str, more: u64) -> Result<()>;
     async fn calls(&self, tenant: &str) -> Result<i64>;
+
+    /// Fails if its disk is full or read-only. A server is left to say so at each write.
+    async fn check_writable(&self) -> Result<()> {
+        Ok(())
+    }
+    /// What the database's own checks find. A server does those as it reads.
+    async fn check_integrity(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+    /// The bytes that [`Store::shrink`] would give back. A server vacuums by itself.
+    async fn unused_bytes(&self) -> Result<u64> {
+        Ok(0)
+    }
+    async fn shrink(&self) -> Result<()> {
+        Ok(())
+    }
+    /// The ids of all bytes in the vault that a record accounts for, as of one moment.
+    async fn stored_ids(&self) -> Result<Vec<String>>;
+    /// Makes the count of a space's keys and values true again.
+    async fn recount_kv(&self, space: &Space) -> Result<()>;
 
     async fn is_empty(&self) -> Result<bool>;
     /// Sends the rows of all tables, in their order, as of one moment.

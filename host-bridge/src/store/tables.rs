@@ -14,9 +14,9 @@ pub(crate) struct Table {
 /// Each refers only to those before it. Open uploads and the trash stay behind.
 pub(crate) const TABLES: &[Table] = &[
     PACKAGES,
-    Table { name: "installations", columns: "tenant, id, revision, record, digest", rest: "" },
-    Table { name: "spaces", columns: "id, tenant, owner, kv_bytes", rest: "" },
-    Table { name: "kv", columns: "space, key, value", rest: "" },
+    INSTALLATIONS,
+    SPACES,
+    KV,
     BLOBS,
     Table { name: "tenants", columns: "tenant, revision, calls", rest: "" },
     Table { name: "settings", columns: "tenant, name, value", rest: "WHERE tenant <> ''" },
@@ -30,6 +30,10 @@ pub(crate) const TABLES: &[Table] = &[
     },
 ];
 pub(crate) const PACKAGES: Table = Table { name: "packages", columns: "digest", rest: "" };
+pub(crate) const INSTALLATIONS: Table =
+    Table { name: "installations", columns: "tenant, id, revision, record, digest", rest: "" };
+pub(crate) const SPACES: Table = Table { name: "spaces", columns: "id, tenant, owner, kv_bytes", rest: "" };
+pub(crate) const KV: Table = Table { name: "kv", columns: "space, key, value", rest: "" };
 pub(crate) const BLOBS: Table = Table {
     name: "blobs",
     columns: "id, space, size, media_type, filename",

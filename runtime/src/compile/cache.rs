@@ -5,6 +5,7 @@
 //! The name covers [`FORMAT`], so other formats are never even opened.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{cmp, fs};
@@ -24,15 +25,24 @@ pub(super) struct Cache {
 }
 
 impl Cache {
-    pub fn open(folder: PathBuf, engine: &Engine) -> Result<Self> {
+    /// There is none where the disk is full or read-only.
+    pub fn open(folder: PathBuf, engine: &Engine) -> Result<Option<Self>> {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
         let cache = Self { folder, engine: hasher.finish() };
-        cache.make_private().map_err(|cause| {
-            let message = format!("cannot use {} for compiled code: {cause}", cache.folder.display());
-            Error::new(ErrorCode::RequestFailed, message)
-        })?;
-        Ok(cache)
+        match cache.make_private() {
+            Ok(()) => Ok(Some(cache)),
+            Err(cause)
+                if matches!(cause.kind(), ReadOnlyFilesystem | PermissionDenied | StorageFull | QuotaExceeded) =>
+            {
+                tracing::warn!("compiled code is not cached, since {} cannot be made: {cause}", cache.folder.display());
+                Ok(None)
+            }
+            Err(cause) => {
+                let message = format!("cannot use {} for compiled code: {cause}", cache.folder.display());
+                Err(Error::new(ErrorCode::RequestFailed, message))
+            }
+        }
     }
 
     #[cfg(unix)]

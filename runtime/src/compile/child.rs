@@ -100,7 +100,7 @@ impl Compiler {
             (Some(0), Some(artifact)) => {
                 static WARNED: Once = Once::new();
                 if !stderr.is_empty() {
-                    WARNED.call_once(|| tracing::warn!("{}", clip(stderr.trim(), 1000)));
+                    WARNED.call_once(|| tracing::warn!(parent: None, "{}", clip(stderr.trim(), 1000)));
                 }
                 Ok(Artifact(artifact.into()))
             }

@@ -55,7 +55,7 @@ pub(crate) struct Loader {
 
 impl Loader {
     pub fn new(engine: &Engine, layout: Layout, cache: Option<PathBuf>, compiler: Option<Compiler>) -> Result<Self> {
-        let cache = cache.map(|folder| Cache::open(folder, engine)).transpose()?;
+        let cache = cache.map(|folder| Cache::open(folder, engine)).transpose()?.flatten();
         Ok(Self { layout, cache, compiler, loaded: Mutex::default(), turn: Arc::new(Semaphore::new(1)) })
     }
 

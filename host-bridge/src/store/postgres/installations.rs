@@ -9,14 +9,21 @@ use crate::{Result, random_id};
 
 impl Postgres {
     pub(super) async fn change(&self, tenant: &str, change: Change) -> Result<bool> {
-        let object = match &change.package {
-            Some(bytes) if self.object_of(change.digest.as_deref()).await?.is_none() => {
+        let stored = if change.package.is_some() { self.object_of(change.digest.as_deref()).await? } else { None };
+        let object = match (&change.package, stored) {
+            (Some(bytes), Some(id)) => {
+                if self.objects.get(&id).await?.is_none_or(|stored| stored != *bytes) {
+                    self.objects.put(&id, bytes.clone()).await?;
+                }
+                None
+            }
+            (Some(bytes), None) => {
                 let id = random_id();
                 // In the trash from the start, so that no crash leaves an object that nobody knows of.
                 self.pool.run("INSERT INTO trash VALUES ($1, $2)", json!([id, self.node.lease])).await?;
                 Some((self.objects.put(&id, bytes.clone()).await, id))
             }
-            _ => None,
+            (None, _) => None,
         };
         let Some((stored, id)) = object else { return self.apply(tenant, &change, None).await };
         let applied = async {

@@ -9,6 +9,9 @@ mod node;
 mod schema;
 mod spaces;
 mod tables;
+mod tls;
+mod upkeep;
+mod verify;
 mod workspace;
 
 use std::sync::Arc;
@@ -25,12 +28,14 @@ use self::node::Node;
 use super::activity::{Activity, Filter, Group, GroupBy, Page};
 use super::cluster::{Answerer, Cluster, Files};
 use super::tables::{Cells, Load, Table};
-use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store, StoredRecord};
+use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store, StoredRecord, TrashHold};
 use crate::blobs::Objects;
 use crate::{Result, blocking};
 
 pub(crate) struct Postgres {
     pool: Pool,
+    address: Address,
+    threads: Arc<Threads>,
     searches: tokio::sync::Semaphore,
     node: Arc<Node>,
     /// Where the bytes of packages are.
@@ -46,12 +51,12 @@ impl Postgres {
     ) -> Result<Self> {
         let address = blocking(move || Address::parse(&url, roots)).await?;
         let (pool, node) = (Pool::new(&address, threads.clone()), Arc::new(Node::new(answerer)));
+        pool.refuse_transaction_pooler().await?;
         schema::migrate(&pool).await?;
-        threads.spawn(node.clone().stay_connected(address, pool.forgetter()));
+        threads.spawn(node.clone().stay_connected(address.clone(), pool.forgetter()));
         let joined = tokio::time::timeout(2 * PATIENCE, node.joined.notified()).await;
-        joined
-            .map_err(|_| away("it takes no LISTEN; use PostgreSQL 14 or later, with no pooler in transaction mode"))?;
-        Ok(Self { pool, searches: tokio::sync::Semaphore::new(2), node, objects })
+        joined.map_err(|_| away("it takes no LISTEN; use PostgreSQL 14 or later"))?;
+        Ok(Self { pool, address, threads: threads.clone(), searches: tokio::sync::Semaphore::new(2), node, objects })
     }
 }
 
@@ -141,6 +146,14 @@ impl Store for Postgres {
         self.pool.run("DELETE FROM trash WHERE id = ANY($1)", json!([ids])).await
     }
 
+    async fn hold_trash(&self) -> Result<TrashHold> {
+        self.take_hold().await
+    }
+
+    async fn is_trash_held(&self) -> Result<bool> {
+        self.has_holds().await
+    }
+
     async fn mark_vault(&self, mark: String) -> Result<()> {
         self.pool.run("INSERT INTO settings VALUES ('', 'vault', $1) ON CONFLICT DO NOTHING", json!([mark])).await
     }
@@ -227,6 +240,15 @@ impl Store for Postgres {
 
     async fn calls(&self, tenant: &str) -> Result<i64> {
         Ok(self.pool.one("SELECT calls FROM tenants WHERE tenant = $1", json!([tenant])).await?.unwrap_or_default())
+    }
+
+    async fn stored_ids(&self) -> Result<Vec<String>> {
+        let select = "SELECT id FROM blobs UNION ALL SELECT id FROM trash UNION ALL SELECT id FROM packages";
+        self.pool.column(select, json!([])).await
+    }
+
+    async fn recount_kv(&self, space: &Space) -> Result<()> {
+        self.recount(space).await
     }
 
     async fn is_empty(&self) -> Result<bool> {

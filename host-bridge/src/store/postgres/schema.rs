@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::db::Pool;
-use crate::store::newer_format;
+use super::db::{Db, Pool};
+use crate::store::{newer_format, stems};
 use crate::{Result, invalid_request};
 
 /// Step `n` takes the format from version `n` to `n + 1`, which the table `format` records.
 /// Released steps never change.
-const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("1.sql"), include_str!("2.sql")];
 
 /// Nodes that start together take turns, and each step is all or nothing.
 pub(super) async fn migrate(pool: &Pool) -> Result<()> {
@@ -30,8 +30,33 @@ pub(super) async fn migrate(pool: &Pool) -> Result<()> {
     let version: usize = db.one("SELECT version FROM format", json!([])).await?.unwrap_or_default();
     let pending =
         MIGRATIONS.get(version..).ok_or_else(|| newer_format(version, MIGRATIONS.len()).about("the database"))?;
-    for step in pending {
+    for (step, reached) in pending.iter().zip(version + 1..) {
         db.script(&format!("{step}; UPDATE format SET version = version + 1")).await?;
+        if reached == 2 {
+            stem_passages(&mut db).await?;
+        }
     }
     db.commit().await
+}
+
+/// The rest of the step to format 2.
+async fn stem_passages(db: &mut Db) -> Result<()> {
+    let mut last = 0;
+    loop {
+        let select = "SELECT id, terms FROM passages WHERE id > $1 ORDER BY id LIMIT 500";
+        let passages: Vec<(i64, String)> = db.rows(select, json!([last])).await?;
+        let Some((id, _)) = passages.last() else { break };
+        last = *id;
+        let (ids, stemmed): (Vec<i64>, Vec<String>) =
+            passages.iter().map(|(id, terms)| (*id, stems::of_passage(terms))).unzip();
+        let update = "UPDATE passages SET stemmed = new.stemmed FROM unnest($1::bigint[], $2::text[]) new (id, stemmed)
+                      WHERE passages.id = new.id";
+        db.run(update, json!([ids, stemmed])).await?;
+    }
+    db.script(
+        "ALTER TABLE passages ALTER stemmed SET NOT NULL,
+             ADD COLUMN stems text[] GENERATED ALWAYS AS (string_to_array(stemmed, ' ')) STORED;
+         CREATE INDEX ON passages USING gin (stems)",
+    )
+    .await
 }

@@ -11,7 +11,7 @@ use crate::{ErrorCode, Result};
 
 impl Postgres {
     /// Returns the transaction, the space's id and its bytes in KV.
-    async fn lock(&self, space: &Space) -> Result<(Db, i64, i64)> {
+    pub(super) async fn lock(&self, space: &Space) -> Result<(Db, i64, i64)> {
         let mut db = self.pool.begin(subject(space)).await?;
         let key = json!([*space.tenant, *space.owner]);
         loop {

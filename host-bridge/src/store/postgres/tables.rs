@@ -3,14 +3,15 @@
 use std::pin::pin;
 
 use futures_util::TryStreamExt;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc::{Receiver, Sender};
 
 use super::Postgres;
 use super::cells::columns;
 use super::db::Db;
 use super::node::CHANGES;
-use crate::store::tables::{Cells, Load, TABLES, Table, broken_off, not_empty};
+use crate::store::stems;
+use crate::store::tables::{Cells, Load, PASSAGES, TABLES, Table, broken_off, not_empty};
 use crate::{Result, random_id};
 
 impl Postgres {
@@ -51,8 +52,14 @@ impl Postgres {
     }
 }
 
-async fn insert(db: &mut Db, table: &Table, rows: Vec<Cells>) -> Result<()> {
-    let Table { name, columns: names, .. } = table;
+async fn insert(db: &mut Db, table: &Table, mut rows: Vec<Cells>) -> Result<()> {
+    let (name, mut names) = (table.name, table.columns.to_owned());
+    if name == PASSAGES.name {
+        names += ", stemmed";
+        for cells in &mut rows {
+            cells.push(stems::of_passage(cells.last().and_then(Value::as_str).unwrap_or_default()).into());
+        }
+    }
     let types = "SELECT atttypid::regtype::text FROM unnest(string_to_array($2, ', ')) WITH ORDINALITY c (name, number)
                  JOIN pg_attribute ON attname = name AND attrelid = $1::text::regclass ORDER BY number";
     let types: Vec<(String,)> = db.rows(types, json!([name, names])).await?;

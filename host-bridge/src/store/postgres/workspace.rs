@@ -7,13 +7,13 @@ use serde_json::json;
 use super::Postgres;
 use super::db::damaged;
 use crate::store::cluster::Files;
-use crate::store::{Edit, Hit};
+use crate::store::{Edit, Hit, stems};
 use crate::{Error, ErrorCode, Result, random_id};
 
 /// BM25 with the constants of SQLite's FTS5, over the tenant's own passages.
 const SEARCH: &str = "
     WITH whole AS (SELECT count(*)::float8 AS size, avg(length)::float8 AS usual FROM passages WHERE tenant = $1),
-    wanted AS MATERIALIZED (SELECT stems($3) AS stems),
+    wanted AS MATERIALIZED (SELECT $3::text[] AS stems),
     counts AS (
         SELECT id, base, length, stem, count(*)::float8 AS here, (count(*) OVER (PARTITION BY stem))::float8 AS spread
         FROM passages, unnest(stems) stem
@@ -47,12 +47,14 @@ impl Postgres {
         }
         if let Some(document) = edit.document {
             const BATCH: usize = 200;
-            let insert = "INSERT INTO passages (tenant, base, file, position, text, terms)
-                          SELECT $1, $2, $3, $4 + number - 1, text, terms
-                          FROM unnest($5::text[], $6::text[]) WITH ORDINALITY p (text, terms, number)";
+            let insert = "INSERT INTO passages (tenant, base, file, position, text, terms, stemmed)
+                          SELECT $1, $2, $3, $4 + number - 1, text, terms, stemmed
+                          FROM unnest($5::text[], $6::text[], $7::text[]) WITH ORDINALITY p (text, terms, stemmed, number)";
             for (number, batch) in document.passages.chunks(BATCH).enumerate() {
                 let (texts, terms): (Vec<_>, Vec<_>) = batch.iter().map(|(text, terms)| (text, terms)).unzip();
-                db.run(insert, json!([tenant, document.base, document.file, number * BATCH, texts, terms])).await?;
+                let stemmed = Vec::from_iter(terms.iter().map(|terms| stems::of_passage(terms)));
+                let params = json!([tenant, document.base, document.file, number * BATCH, texts, terms, stemmed]);
+                db.run(insert, params).await?;
             }
         }
         db.commit().await.map(|()| true)
@@ -67,7 +69,7 @@ impl Postgres {
             true => Error::new(ErrorCode::RequestFailed, "a search may take 5s; use fewer or rarer words"),
             false => cause,
         };
-        let found = db.rows(SEARCH, json!([tenant, base, terms.join(" "), limit as i64])).await.map_err(slow)?;
+        let found = db.rows(SEARCH, json!([tenant, base, stems::of_query(terms), limit as i64])).await.map_err(slow)?;
         Ok(found.into_iter().map(|(file, position, text, score)| Hit { file, position, text, score }).collect())
     }
 

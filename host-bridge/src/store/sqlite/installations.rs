@@ -22,7 +22,8 @@ pub(super) fn change(db: &Connection, tenant: &str, change: &Change) -> Result<b
     let replaced: Vec<(Option<String>,)> =
         rows(db, "SELECT digest FROM installations WHERE tenant = ? AND id = ?", [tenant, &change.id])?;
     if let Some(bytes) = &change.package {
-        db.execute("INSERT OR IGNORE INTO packages (digest, bytes) VALUES (?, ?)", params![change.digest, &bytes[..]])?;
+        let put = "INSERT INTO packages (digest, bytes) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes <> ?2";
+        db.execute(put, params![change.digest, &bytes[..]])?;
     }
     db.execute(
         "INSERT OR REPLACE INTO installations (tenant, id, revision, record, digest) VALUES (?, ?, ?, ?, ?)",

@@ -4,20 +4,22 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
 use super::failure;
 use crate::{Result, blocking, private_file, random_id};
 
+#[derive(Clone)]
 pub(super) struct Leases {
     folder: PathBuf,
-    own: OnceCell<(String, File)>,
+    own: Arc<OnceCell<(String, File)>>,
 }
 
 impl Leases {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, own: OnceCell::new() }
+        Self { folder, own: Arc::default() }
     }
 
     pub async fn own(&self) -> Result<String> {
@@ -34,22 +36,19 @@ impl Leases {
         Ok(self.own.get_or_try_init(|| blocking(take)).await.map_err(failure)?.0.clone())
     }
 
-    /// Deletes the files of processes that have died, and returns those of `in_use` that are theirs.
-    pub async fn dead(&self, in_use: Vec<String>) -> BTreeSet<String> {
-        let folder = self.folder.clone();
-        blocking(move || {
-            let files = fs::read_dir(&folder).into_iter().flatten().flatten();
-            let mut tokens: BTreeSet<_> = files.filter_map(|file| file.file_name().into_string().ok()).collect();
-            tokens.extend(in_use.iter().cloned());
-            tokens.retain(|token| match File::open(folder.join(token)) {
-                Ok(file) => {
-                    !token.starts_with('.') && file.try_lock().is_ok() && fs::remove_file(folder.join(token)).is_ok()
-                }
-                Err(cause) => cause.kind() == io::ErrorKind::NotFound,
-            });
-            tokens.retain(|token| in_use.contains(token));
-            tokens
-        })
-        .await
+    /// Deletes the files of processes that have died, and returns those of `in_use` that are theirs. It blocks.
+    pub fn dead(&self, in_use: Vec<String>) -> BTreeSet<String> {
+        let folder = &self.folder;
+        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut tokens: BTreeSet<_> = files.filter_map(|file| file.file_name().into_string().ok()).collect();
+        tokens.extend(in_use.iter().cloned());
+        tokens.retain(|token| match File::open(folder.join(token)) {
+            Ok(file) => {
+                !token.starts_with('.') && file.try_lock().is_ok() && fs::remove_file(folder.join(token)).is_ok()
+            }
+            Err(cause) => cause.kind() == io::ErrorKind::NotFound,
+        });
+        tokens.retain(|token| in_use.contains(token));
+        tokens
     }
 }

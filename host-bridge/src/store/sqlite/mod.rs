@@ -2,60 +2,90 @@
 
 mod activity;
 mod blobs;
+mod file;
+mod holds;
 mod installations;
 mod kv;
 mod leases;
+mod open;
 mod schema;
+mod space;
 mod tables;
 mod threads;
 mod workspace;
+mod writer;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use rusqlite::ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
 use rusqlite::{Connection, Params, Row};
 use tokio::sync::mpsc::{Receiver, Sender};
 
 use self::leases::Leases;
+use self::open::Access;
+use self::space::Reserve;
 use self::threads::Threads;
 use super::activity::{Activity, Filter, Group, GroupBy, Page};
 use super::tables::{Cells, Load, Table};
-use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store, StoredRecord, purged};
-use crate::{Error, ErrorCode, Result, blocking, private_file};
+use super::{BlobRecord, Change, Edit, Hit, KvEntry, Revision, Space, Store, StoredRecord, TrashHold, purged};
+use crate::{Error, ErrorCode, Result, Risk, blocking};
 
 pub(crate) struct Sqlite {
     threads: Threads,
-    file: PathBuf,
+    home: PathBuf,
+    access: Access,
+    reserve: Arc<Reserve>,
     leases: Leases,
 }
 
 impl Sqlite {
     pub fn open(home: &Path) -> Result<Self> {
-        let file = home.join("witcell.db");
-        // It holds secrets, so it is not left to SQLite to create. If this fails, so will opening it.
-        let _ = private_file(&file);
-        let threads = Threads::start(&file).map_err(|abort| Error::from(abort).about(file.display()))?;
-        Ok(Self { threads, file, leases: Leases::new(home.join("blobs/leases")) })
+        let open = || {
+            crate::plumbing::private_folder(home).map_err(failure)?;
+            let (reserve, leases) = (Arc::new(Reserve::new(home)), Leases::new(home.join("blobs/leases")));
+            let (access, writer) = Access::open(home, &reserve, &leases)?;
+            let threads = Threads::start(&access, writer, reserve.clone())?;
+            reserve.refill_if_short();
+            Ok(Self { threads, home: home.into(), access, reserve, leases })
+        };
+        open().map_err(|abort: Abort| Error::from(abort).about(home.join("witcell.db").display()))
     }
 
     /// For a write that may replace a secret. What it deletes is overwritten, and if it returns
     /// true, SQLite's log is emptied of it too.
     async fn write_and_erase(
         &self,
-        work: impl FnOnce(&Connection) -> Result<bool, Abort> + Send + 'static,
+        frees_space: bool,
+        work: impl Fn(&Connection) -> Result<bool, Abort> + Send + Sync + 'static,
     ) -> Result<bool> {
-        let written = self.threads.write(move |db| {
-            db.pragma_update(None, "secure_delete", true)?;
-            let written = work(db);
-            db.pragma_update(None, "secure_delete", false)?;
-            written
-        });
-        let written = written.await?;
+        let work = Arc::new(work);
+        let write = |erasure: &'static str| {
+            let work = work.clone();
+            self.threads.write_or_free(frees_space, move |db| {
+                db.pragma_update(None, "secure_delete", erasure)?;
+                let written = work(db);
+                db.pragma_update(None, "secure_delete", false)?;
+                written
+            })
+        };
+        let written = match write("ON").await {
+            // Overwriting a package takes its size in the log. This overwrites only pages that change anyway.
+            Err(_) if frees_space => write("FAST").await?,
+            written => written?,
+        };
         if written
             && let Err(cause) = self.threads.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)).await
         {
             tracing::warn!("cannot empty the database's log: {cause}");
         }
         Ok(written)
+    }
+
+    async fn give_space_back(&self, may_rebuild: bool) -> Result<()> {
+        self.access.read_only.clone().map_or(Ok(()), Err)?;
+        let (file, reserve) = (self.access.file.clone(), self.reserve.clone());
+        Ok(blocking(move || space::shrink(&file, &reserve, may_rebuild)).await?)
     }
 }
 
@@ -77,8 +107,8 @@ impl Store for Sqlite {
     }
 
     async fn kv_write(&self, space: &Space, expect: Vec<KvEntry>, writes: Vec<KvEntry>, quota: u64) -> Result<bool> {
-        let space = space.clone();
-        self.threads.write(move |db| kv::write(db, &space, &expect, &writes, quota)).await
+        let (space, only_deletes) = (space.clone(), writes.iter().all(|(_, value)| value.is_none()));
+        self.threads.write_or_free(only_deletes, move |db| kv::write(db, &space, &expect, &writes, quota)).await
     }
 
     async fn upload_begin(&self, space: &Space, blob: BlobRecord, max_count: u64) -> Result<()> {
@@ -96,14 +126,15 @@ impl Store for Sqlite {
     }
 
     async fn upload_discard(&self, _: &Space, id: String) -> Result<()> {
-        self.threads.write(move |db| blobs::discard(db, &id)).await
+        self.threads.free(move |db| blobs::discard(db, &id)).await
     }
 
     async fn discard_abandoned(&self) -> Result<()> {
         let in_use =
             self.threads.read(|db| column(db, "SELECT DISTINCT lease FROM blobs WHERE lease NOT NULL")).await?;
-        for lease in self.leases.dead(in_use).await {
-            self.threads.write(move |db| blobs::discard(db, &lease)).await?;
+        let leases = self.leases.clone();
+        for lease in blocking(move || leases.dead(in_use)).await {
+            self.threads.free(move |db| blobs::discard(db, &lease)).await?;
         }
         Ok(())
     }
@@ -115,7 +146,7 @@ impl Store for Sqlite {
 
     async fn blob_delete(&self, space: &Space, id: String) -> Result<()> {
         let space = space.clone();
-        self.threads.write(move |db| blobs::delete(db, &space, &id)).await
+        self.threads.free(move |db| blobs::delete(db, &space, &id)).await
     }
 
     async fn trash(&self) -> Result<Vec<String>> {
@@ -123,13 +154,23 @@ impl Store for Sqlite {
     }
 
     async fn trash_forget(&self, ids: Vec<String>) -> Result<()> {
-        self.threads.write(move |db| blobs::forget(db, &ids)).await
+        self.threads.free(move |db| blobs::forget(db, &ids)).await
+    }
+
+    async fn hold_trash(&self) -> Result<TrashHold> {
+        let home = self.home.clone();
+        Ok(Box::new(blocking(move || holds::take(&home)).await.map_err(failure)?))
+    }
+
+    async fn is_trash_held(&self) -> Result<bool> {
+        let home = self.home.clone();
+        blocking(move || holds::exist(&home)).await.map_err(failure)
     }
 
     #[cfg(feature = "postgres")]
     async fn mark_vault(&self, mark: String) -> Result<()> {
         let insert = "INSERT OR IGNORE INTO settings SELECT '', 'vault', ? WHERE NOT EXISTS (SELECT 1 FROM blobs)";
-        self.threads.write(move |db| Ok(run(db, insert, [mark])?)).await
+        self.threads.write(move |db| Ok(run(db, insert, [&mark])?)).await
     }
 
     async fn installation(&self, tenant: &str, id: &str) -> Result<(Revision, Option<String>)> {
@@ -146,8 +187,18 @@ impl Store for Sqlite {
     }
 
     async fn change_installation(&self, tenant: &str, change: Change) -> Result<bool> {
-        let tenant = tenant.to_owned();
-        self.write_and_erase(move |db| installations::change(db, &tenant, &change)).await
+        let (tenant, may_free) = (tenant.to_owned(), change.digest.is_none() || change.package.is_some());
+        // Revoking and disabling must not wait for room either.
+        let takes_no_room = change.package.is_none();
+        let changed =
+            self.write_and_erase(takes_no_room, move |db| installations::change(db, &tenant, &change)).await?;
+        if changed
+            && may_free
+            && let Err(cause) = self.give_space_back(false).await
+        {
+            tracing::warn!("the database keeps its unused space for now: {cause}");
+        }
+        Ok(changed)
     }
 
     async fn package(&self, digest: &str) -> Result<Option<Vec<u8>>> {
@@ -170,9 +221,9 @@ impl Store for Sqlite {
     }
 
     async fn set_setting(&self, tenant: &str, name: &'static str, value: Option<String>) -> Result<()> {
-        let tenant = tenant.to_owned();
+        let (tenant, deletes) = (tenant.to_owned(), value.is_none());
         let write = move |db: &Connection| workspace::set_setting(db, &tenant, name, value.as_deref()).map(|()| true);
-        self.write_and_erase(write).await.map(drop)
+        self.write_and_erase(deletes, write).await.map(drop)
     }
 
     async fn records(&self, tenant: &str) -> Result<(Revision, Vec<StoredRecord>)> {
@@ -181,8 +232,8 @@ impl Store for Sqlite {
     }
 
     async fn edit_records(&self, tenant: &str, edit: Edit) -> Result<bool> {
-        let tenant = tenant.to_owned();
-        self.threads.write(move |db| workspace::edit(db, &tenant, &edit)).await
+        let (tenant, deletes) = (tenant.to_owned(), edit.records.iter().any(|(.., record)| record.is_none()));
+        self.threads.write_or_free(deletes, move |db| workspace::edit(db, &tenant, &edit)).await
     }
 
     async fn search(&self, tenant: &str, base: String, terms: Vec<String>, limit: usize) -> Result<Vec<Hit>> {
@@ -191,8 +242,10 @@ impl Store for Sqlite {
     }
 
     async fn log(&self, tenant: &str, rows: Vec<Activity>, keep: u64) -> Result<i64> {
-        let tenant = tenant.to_owned();
-        self.threads.write(move |db| activity::add(db, &tenant, &rows, keep)).await
+        // A deletion in the workspace is not run until it is logged.
+        let is_deletion = |row: &Activity| row.class == Risk::Dangerous.as_str();
+        let (tenant, deletes) = (tenant.to_owned(), rows.iter().any(is_deletion));
+        self.threads.write_or_free(deletes, move |db| activity::add(db, &tenant, &rows, keep)).await
     }
 
     async fn log_outcome(&self, tenant: &str, row: Activity) -> Result<()> {
@@ -220,18 +273,52 @@ impl Store for Sqlite {
         self.threads.read(move |db| activity::calls(db, &tenant)).await
     }
 
+    async fn check_writable(&self) -> Result<()> {
+        self.access.read_only.clone().map_or(Ok(()), Err)?;
+        let reserve = self.reserve.clone();
+        let unwritable =
+            |cause| Error::new(ErrorCode::RequestFailed, format!("the home folder cannot be written: {cause}"));
+        blocking(move || reserve.check()).await.map_err(|cause| unwritable(cause).retryable())
+    }
+
+    async fn check_integrity(&self) -> Result<Vec<String>> {
+        let access = self.access.clone();
+        Ok(blocking(move || tables::check_integrity(&access)).await?)
+    }
+
+    async fn unused_bytes(&self) -> Result<u64> {
+        self.threads.read(space::unused).await
+    }
+
+    async fn shrink(&self) -> Result<()> {
+        self.give_space_back(true).await
+    }
+
+    async fn stored_ids(&self) -> Result<Vec<String>> {
+        self.threads.read(|db| column(db, "SELECT id FROM blobs UNION ALL SELECT id FROM trash")).await
+    }
+
+    async fn recount_kv(&self, space: &Space) -> Result<()> {
+        let update = "UPDATE spaces SET kv_bytes =
+                          (SELECT coalesce(sum(octet_length(key) + octet_length(value)), 0) FROM kv WHERE space = id)
+                      WHERE tenant = ? AND owner = ?";
+        let space = space.clone();
+        self.threads.free(move |db| Ok(run(db, update, [&space.tenant, &space.owner])?)).await
+    }
+
     async fn is_empty(&self) -> Result<bool> {
         self.threads.read(tables::is_empty).await
     }
 
     async fn dump(&self, rows: Sender<(&'static Table, Cells)>) -> Result<()> {
-        let file = self.file.clone();
-        Ok(blocking(move || tables::dump(&file, &rows)).await?)
+        let access = self.access.clone();
+        Ok(blocking(move || tables::dump(&access, &rows)).await?)
     }
 
     async fn fill(&self, steps: Receiver<Load>) -> Result<()> {
-        let file = self.file.clone();
-        Ok(blocking(move || tables::fill(&file, steps)).await?)
+        self.access.read_only.clone().map_or(Ok(()), Err)?;
+        let access = self.access.clone();
+        Ok(blocking(move || tables::fill(&access, steps)).await?)
     }
 }
 
@@ -267,6 +354,17 @@ enum Abort {
     Refused(Error),
     /// SQLite failed, and may have undone the whole transaction.
     Failed(rusqlite::Error),
+}
+
+impl Abort {
+    /// Only a write to the database or its log reports a full disk as such. Other files and quotas give the others.
+    fn is_lack_of_room(&self) -> bool {
+        matches!(self, Self::Failed(cause) if matches!(cause.sqlite_error_code(), Some(DiskFull | SystemIoFailure | CannotOpen)))
+    }
+
+    fn is_read_only(&self) -> bool {
+        matches!(self, Self::Failed(cause) if cause.sqlite_error_code() == Some(ReadOnly))
+    }
 }
 
 impl From<Error> for Abort {

@@ -5,13 +5,22 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::Abort;
+use super::{Abort, workspace};
 use crate::store::newer_format;
+
+enum Step {
+    Sql(&'static str),
+    Code(fn(&Connection) -> Result<(), Abort>),
+}
+
+/// The oldest format that can be read without migrating it. The next differs only in its search indexes.
+const READABLE: u32 = 3;
 
 /// Step `n` takes the format from version `n` to `n + 1`, which `user_version` records.
 /// Released steps never change.
-const MIGRATIONS: &[&str] = &[
-    "
+const MIGRATIONS: &[Step] = &[
+    Step::Sql(
+        "
     CREATE TABLE spaces (
         id       INTEGER PRIMARY KEY,
         tenant   TEXT NOT NULL,
@@ -26,7 +35,9 @@ const MIGRATIONS: &[&str] = &[
         PRIMARY KEY (space, key)
     ) STRICT;
 ",
-    "
+    ),
+    Step::Sql(
+        "
     CREATE TABLE blobs (
         position   INTEGER PRIMARY KEY,
         id         TEXT NOT NULL UNIQUE,
@@ -53,7 +64,9 @@ const MIGRATIONS: &[&str] = &[
     ) STRICT;
     CREATE INDEX installations_by_digest ON installations (digest);
 ",
-    "
+    ),
+    Step::Sql(
+        "
     CREATE TABLE tenants (
         tenant   TEXT PRIMARY KEY,
         revision INTEGER NOT NULL DEFAULT 0,
@@ -94,10 +107,12 @@ const MIGRATIONS: &[&str] = &[
         UNIQUE (tenant, owner, class, position)
     ) STRICT, WITHOUT ROWID;
 ",
+    ),
+    Step::Code(workspace::rebuild_indexes),
 ];
 
 /// How long to wait for another process's transaction.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) fn connect(file: &Path) -> rusqlite::Result<Connection> {
     let db = Connection::open(file)?;
@@ -105,6 +120,8 @@ pub(super) fn connect(file: &Path) -> rusqlite::Result<Connection> {
     db.set_prepared_statement_cache_capacity(64);
     // FULL syncs the log at every commit, which is what makes an acknowledged write durable.
     db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")?;
+    // It then needs no file outside the home folder, and one large write does not leave a large log.
+    db.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216")?;
     Ok(db)
 }
 
@@ -116,7 +133,10 @@ pub(super) fn migrate(db: &mut Connection) -> Result<(), Abort> {
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         // Again under the lock: another process may have just done it.
         for step in self::pending(&transaction)? {
-            transaction.execute_batch(step)?;
+            match step {
+                Step::Sql(statements) => transaction.execute_batch(statements)?,
+                Step::Code(run) => run(&transaction)?,
+            }
         }
         transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
         transaction.commit()?;
@@ -124,7 +144,12 @@ pub(super) fn migrate(db: &mut Connection) -> Result<(), Abort> {
     Ok(())
 }
 
-fn pending(db: &Connection) -> Result<&'static [&'static str], Abort> {
+pub(super) fn is_readable(db: &Connection) -> bool {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+        .is_ok_and(|version: u32| (READABLE..=MIGRATIONS.len() as u32).contains(&version))
+}
+
+fn pending(db: &Connection) -> Result<&'static [Step], Abort> {
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
     MIGRATIONS.get(version as usize..).ok_or_else(|| newer_format(version as usize, MIGRATIONS.len()).into())
 }

@@ -1,17 +1,16 @@
 //! Reading and filling the whole database, each on a connection of its own.
 
-use std::path::Path;
-
 use rusqlite::types::{Value as Sql, ValueRef};
 use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
 use serde_json::Value;
 use tokio::sync::mpsc::{Receiver, Sender};
 
-use super::{Abort, run, schema, workspace};
+use super::open::Access;
+use super::{Abort, rows, run, workspace};
 use crate::store::tables::{Cells, Load, PASSAGES, TABLES, Table, broken_off, not_empty};
 
-pub(super) fn dump(file: &Path, rows: &Sender<(&'static Table, Cells)>) -> Result<(), Abort> {
-    let mut db = schema::connect(file)?;
+pub(super) fn dump(access: &Access, rows: &Sender<(&'static Table, Cells)>) -> Result<(), Abort> {
+    let mut db = access.connect()?;
     let snapshot = db.transaction()?;
     for table in TABLES {
         let mut select = snapshot.prepare(&table.select())?;
@@ -28,12 +27,29 @@ pub(super) fn dump(file: &Path, rows: &Sender<(&'static Table, Cells)>) -> Resul
     Ok(())
 }
 
+pub(super) fn check_integrity(access: &Access) -> Result<Vec<String>, Abort> {
+    let check = || -> Result<_, Abort> {
+        let db = access.connect()?;
+        let pages =
+            rows::<(String,)>(&db, "SELECT * FROM pragma_integrity_check(20) WHERE integrity_check <> 'ok'", [])?;
+        let orphans = "SELECT count(*) || ' rows of ' || \"table\" || ' refer to ' || parent || ' that do not exist'
+                       FROM pragma_foreign_key_check GROUP BY \"table\", parent";
+        Ok(pages.into_iter().chain(rows(&db, orphans, [])?).map(|(text,)| text.replace('\n', " ")).collect())
+    };
+    match check() {
+        Err(Abort::Failed(cause)) if cause.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseCorrupt) => {
+            Ok(vec![cause.to_string()])
+        }
+        found => found,
+    }
+}
+
 pub(super) fn is_empty(db: &Connection) -> Result<bool, Abort> {
     Ok(!db.prepare(&Table::any())?.exists([])?)
 }
 
-pub(super) fn fill(file: &Path, mut steps: Receiver<Load>) -> Result<(), Abort> {
-    let mut db = schema::connect(file)?;
+pub(super) fn fill(access: &Access, mut steps: Receiver<Load>) -> Result<(), Abort> {
+    let mut db = access.connect()?;
     let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     if !is_empty(&db)? {
         return Err(not_empty().into());

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Abort, rows, run};
 use crate::hex;
-use crate::store::{Edit, Hit, Revision, StoredRecord};
+use crate::store::{Edit, Hit, Revision, StoredRecord, stems};
 
 pub(super) fn set_setting(db: &Connection, tenant: &str, name: &str, value: Option<&str>) -> Result<(), Abort> {
     match value {
@@ -65,10 +65,24 @@ pub(super) fn add_to_index(db: &Connection, tenant: &str, passage: i64, terms: &
     let index = index(tenant);
     let create = format!(
         "CREATE VIRTUAL TABLE IF NOT EXISTS {index} USING fts5
-         (terms, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2')"
+         (terms, content = '', contentless_delete = 1, tokenize = 'ascii')"
     );
     run(db, &create, [])?;
-    run(db, &format!("INSERT INTO {index} (rowid, terms) VALUES (?, ?)"), params![passage, terms])
+    run(db, &format!("INSERT INTO {index} (rowid, terms) VALUES (?, ?)"), params![passage, stems::of_passage(terms)])
+}
+
+/// Up to format 3, SQLite made the stems itself.
+pub(super) fn rebuild_indexes(db: &Connection) -> Result<(), Abort> {
+    let indexes = "SELECT name FROM sqlite_schema WHERE name GLOB 'search_*' AND sql LIKE 'CREATE VIRTUAL TABLE%'";
+    for (index,) in rows::<(String,)>(db, indexes, [])? {
+        db.execute_batch(&format!("DROP TABLE {index}"))?;
+    }
+    for (id, tenant) in rows::<(i64, String)>(db, "SELECT id, tenant FROM passages", [])? {
+        let terms: String =
+            db.prepare_cached("SELECT terms FROM passages WHERE id = ?")?.query_row([id], |row| row.get(0))?;
+        add_to_index(db, &tenant, id, &terms)?;
+    }
+    Ok(())
 }
 
 pub(super) fn search(
@@ -84,7 +98,8 @@ pub(super) fn search(
         return Ok(Vec::new());
     }
     // Quoted, a term is text whatever it spells.
-    let quoted: Vec<_> = terms.iter().map(|term| format!("\"{}\"", term.replace('"', "\"\""))).collect();
+    let quoted: Vec<_> =
+        stems::of_query(terms).iter().map(|term| format!("\"{}\"", term.replace('"', "\"\""))).collect();
     let select = format!(
         "SELECT file, position, text, -bm25({index}) FROM {index} CROSS JOIN passages ON id = {index}.rowid
          WHERE {index} MATCH ? AND base = ? ORDER BY 4 DESC, id LIMIT ?"
