@@ -127,10 +127,12 @@ impl Host {
         }
     }
 
-    /// Fails while this host refuses the calls of installed plugins, because it cannot confirm their grants.
+    /// Fails while this host refuses the calls of installed plugins, because it cannot confirm their grants, and while
+    /// SQLite's folder is full or read-only.
     pub async fn check_ready(&self) -> Result<()> {
         self.tenant.shared.start_watching().await?;
-        self.tenant.shared.live.watch.check_confirmed()
+        self.tenant.shared.live.watch.check_confirmed()?;
+        self.tenant.shared.store.check_writable().await
     }
 
     /// Runs a [recording](crate::Recording::to_bytes) again, on the component in it or on that of `changed`.

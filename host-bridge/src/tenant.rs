@@ -18,6 +18,8 @@ pub(crate) struct TenantState {
     workspace_turn: Arc<tokio::sync::Mutex<()>>,
     /// Held while one of its installations is read and compiled, which takes several times the package's size.
     pub loading: tokio::sync::Mutex<()>,
+    /// The bytes of its deleted blobs that an export has kept from going.
+    pub held_in_trash: AtomicU64,
     /// The bytes of all its [`Loaded`].
     loaded_bytes: Arc<AtomicU64>,
     /// By the address of the code, so that a component which several plugins have counts once.
@@ -38,8 +40,16 @@ impl Drop for Loaded {
 
 impl Default for TenantState {
     fn default() -> Self {
-        let (tenancy, workspace_turn, loading, loaded_bytes, loaded_code) = Default::default();
-        Self { tenancy, lookups: LookupPermits::for_tenant(), workspace_turn, loading, loaded_bytes, loaded_code }
+        let (tenancy, workspace_turn, loading, held_in_trash, loaded_bytes, loaded_code) = Default::default();
+        Self {
+            tenancy,
+            lookups: LookupPermits::for_tenant(),
+            workspace_turn,
+            loading,
+            held_in_trash,
+            loaded_bytes,
+            loaded_code,
+        }
     }
 }
 

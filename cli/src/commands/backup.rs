@@ -13,7 +13,11 @@ pub struct Args {
 }
 
 pub async fn export(Args { file }: Args, state: &State) -> anyhow::Result<()> {
-    report("Exported", &terminal::step("Exporting", state.host().await?.export(file)).await?)
+    let (host, mut signals) = (state.host().await?, crate::signals::signals()?);
+    tokio::select! {
+        counts = terminal::step("Exporting", host.export(file)) => report("Exported", &counts?),
+        () = signals() => anyhow::bail!("the export was interrupted, and has left no file"),
+    }
 }
 
 pub async fn import(Args { file }: Args, state: &State) -> anyhow::Result<()> {
@@ -21,6 +25,11 @@ pub async fn import(Args { file }: Args, state: &State) -> anyhow::Result<()> {
 }
 
 fn report(done: &str, counts: &BTreeMap<String, u64>) -> anyhow::Result<()> {
-    let counts = Vec::from_iter(counts.iter().map(|(name, count)| format!("{name} {count}"))).join(", ");
-    Ok(terminal::result(format_args!("{done}: {}", if counts.is_empty() { "nothing" } else { &counts }))?)
+    let list = Vec::from_iter(counts.iter().map(|(name, count)| format!("{name} {count}"))).join(", ");
+    terminal::result(format_args!("{done}: {}", if list.is_empty() { "nothing" } else { &list }))?;
+    anyhow::ensure!(
+        !counts.contains_key("faults"),
+        "all else is whole, but what is named above is damaged; see `witcell doctor`"
+    );
+    Ok(())
 }

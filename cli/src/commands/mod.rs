@@ -7,6 +7,7 @@ pub mod bridge;
 pub mod build;
 pub mod call;
 pub mod dev;
+pub mod doctor;
 pub mod inspect;
 pub mod install;
 pub mod manage;

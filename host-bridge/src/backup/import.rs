@@ -10,23 +10,27 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::Sender;
 use zip::ZipArchive;
 
-use super::{CONTENTS, Contents, Counts, FORMAT, failure, package_entry, table_entry};
+use super::{CONTENTS, Contents, Counts, FORMAT, failure, package_entry, report, table_entry};
+use crate::blobs::is_id;
+use crate::doctor::{Owners, text};
 use crate::host::Shared;
 use crate::store::cluster::Files;
 use crate::store::newer_format;
-use crate::store::tables::{BLOBS, Cells, Load, PACKAGES, TABLES, Table, broken_off, not_empty};
-use crate::{Error, Result, invalid_request, package, private_file};
+use crate::store::tables::{BLOBS, Cells, INSTALLATIONS, Load, PACKAGES, TABLES, Table, broken_off, not_empty};
+use crate::{Error, Fault, Result, invalid_request, package, private_file};
 
 const BATCH: usize = 500;
 
 struct Import {
     zip: ZipArchive<BufReader<File>>,
     counts: Counts,
+    faults: Vec<Fault>,
 }
 
 pub(super) fn read(host: &Arc<Shared>, path: &Path) -> Result<Counts> {
     let file = File::open(path).map_err(|cause| invalid_request(format!("it cannot be read: {cause}")))?;
-    let mut import = Import { zip: ZipArchive::new(BufReader::new(file)).map_err(damaged)?, counts: Counts::new() };
+    let zip = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+    let mut import = Import { zip, counts: Counts::new(), faults: Vec::new() };
     let Contents { format, counts } = serde_json::from_slice(&import.file(CONTENTS)?).map_err(damaged)?;
     if format > FORMAT {
         return Err(newer_format(format, FORMAT));
@@ -51,7 +55,7 @@ pub(super) fn read(host: &Arc<Shared>, path: &Path) -> Result<Counts> {
     // Whichever side has failed, the other only says that it was left alone.
     let cause =
         [sent, filled].into_iter().filter_map(Result::err).min_by_key(|it| it.message() == broken_off().message());
-    cause.map_or(Ok(import.counts), Err)
+    cause.map_or_else(|| Ok(report(import.counts, &import.faults)), Err)
 }
 
 impl Import {
@@ -98,7 +102,7 @@ impl Import {
     }
 
     fn blob(&mut self, host: &Shared, cells: &Cells) -> Result<()> {
-        let id = cells[0].as_str().filter(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let id = cells[0].as_str().filter(|id| is_id(id));
         let id = id.ok_or_else(|| damaged("a blob's id is not one"))?;
         let mut entry =
             self.zip.by_name(&format!("blobs/{id}")).map_err(|_| damaged(format!("it lacks the blob {id}")))?;
@@ -114,9 +118,17 @@ impl Import {
 
     fn tables(&mut self, steps: Sender<Load>) -> Result<()> {
         let send = |step| steps.blocking_send(step).map_err(|_| broken_off());
+        let mut owners = Owners::default();
+        for cells in self.all_rows(&INSTALLATIONS)? {
+            self.faults.extend(owners.note(&INSTALLATIONS, &cells));
+        }
         for cells in self.all_rows(&PACKAGES)? {
-            let digest = cells[0].as_str().unwrap_or_default();
-            send(Load::Package { bytes: self.file(&package_entry(digest))?, digest: digest.into() })?;
+            let digest = text(&cells[0]);
+            let bytes = self.file(&package_entry(digest))?;
+            let faults = owners.check_package(digest, Some(&bytes));
+            // Other code must not come to run under the plugin's grants.
+            send(Load::Package { bytes: if faults.is_empty() { bytes } else { Vec::new() }, digest: digest.into() })?;
+            self.faults.extend(faults);
         }
         for table in TABLES.iter().filter(|table| table.name != PACKAGES.name) {
             let mut batch = Vec::new();

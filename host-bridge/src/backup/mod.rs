@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorCode, Host, Result, blocking};
+use crate::{Error, ErrorCode, Fault, Host, Result, blocking};
 
 const FORMAT: usize = 1;
 const CONTENTS: &str = "witcell-export.json";
@@ -26,32 +26,39 @@ type Counts = BTreeMap<String, u64>;
 impl Host {
     /// Writes the data of every tenant, secrets included, to a new file that only this account can read. The
     /// database is read as of one moment, so the host may go on serving. Returns how many there are of each thing.
+    ///
+    /// A damaged package or blob does not stop it. Each is logged as a warning that names its owner, and counted under
+    /// `faults`. Dropping the future stops the export, and leaves no file.
     pub async fn export(&self, file: impl Into<PathBuf>) -> Result<BTreeMap<String, u64>> {
         self.check_owner()?;
         self.flush().await;
-        let (shared, file) = (self.tenant.shared.clone(), file.into());
-        let export = self.tenant.shared.chores.spawn(async move {
-            // The snapshot's records need their bytes until those are copied.
-            shared.hold_trash(true).await?;
-            let host = shared.clone();
-            let written =
-                blocking(move || export::write(&host, &file).map_err(|error| error.about(file.display()))).await;
-            shared.hold_trash(false).await.and(written)
-        });
-        export.await.map_err(failure)?
+        let file = file.into();
+        export::write(&self.tenant.shared, &file).await.map_err(|error| error.about(file.display()))
     }
 
     /// Fills an empty store from an [export](Self::export). After a failure the store has no plugin or data from it,
-    /// and the import can be repeated.
+    /// and the import can be repeated. A damaged package is left out, and reported as an export reports it.
     pub async fn import(&self, file: impl Into<PathBuf>) -> Result<BTreeMap<String, u64>> {
         self.check_owner()?;
         let (shared, file) = (self.tenant.shared.clone(), file.into());
-        blocking(move || import::read(&shared, &file).map_err(|error| error.about(file.display()))).await
+        // Bytes go in before their records, and a repair must not take them for strays.
+        let hold = shared.store.hold_trash().await?;
+        blocking(move || {
+            let _hold = hold;
+            import::read(&shared, &file).map_err(|error| error.about(file.display()))
+        })
+        .await
     }
 
-    fn check_owner(&self) -> Result<()> {
+    pub(crate) fn check_owner(&self) -> Result<()> {
         crate::Role::Owner.permissions().iter().try_for_each(|permission| self.member.require(permission))
     }
+}
+
+fn report(mut counts: Counts, faults: &[Fault]) -> Counts {
+    faults.iter().for_each(|fault| tracing::warn!("{fault}"));
+    counts.extend((!faults.is_empty()).then(|| ("faults".into(), faults.len() as u64)));
+    counts
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {

@@ -1,10 +1,11 @@
 //! Blobs as files in the home folder. An upload is written where it is to stay.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use super::{Content, Vault, deleted, failure};
+use super::{Content, Vault, deleted, failure, is_id};
 use crate::{Error, Result, blocking};
 
 pub(crate) struct BlobFiles(pub PathBuf);
@@ -49,6 +50,28 @@ impl Vault for BlobFiles {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(failure(cause)),
             _ => Ok(()),
         }
+    }
+
+    async fn size(&self, id: &str) -> Result<Option<u64>> {
+        match tokio::fs::metadata(self.draft(id)).await {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            found => Ok(Some(found.map_err(failure)?.len())),
+        }
+    }
+
+    async fn list(&self) -> Result<BTreeMap<String, u64>> {
+        let folder = self.0.clone();
+        let list = move || {
+            let entries = match fs::read_dir(folder) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
+                entries => entries?.collect::<io::Result<_>>()?,
+            };
+            // One may be deleted meanwhile.
+            let sized =
+                |entry: &fs::DirEntry| Some((entry.file_name().into_string().ok()?, entry.metadata().ok()?.len()));
+            Ok(entries.iter().filter_map(sized).filter(|(name, _)| is_id(name)).collect())
+        };
+        blocking(list).await.map_err(failure)
     }
 }
 

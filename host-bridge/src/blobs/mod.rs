@@ -6,8 +6,13 @@
 mod files;
 #[cfg(feature = "postgres")]
 mod objects;
+#[cfg(feature = "postgres")]
+mod s3;
+#[cfg(feature = "postgres")]
+mod transfer;
 mod upload;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::{Arc, Weak};
@@ -15,7 +20,6 @@ use std::time::Duration;
 
 pub(crate) use files::BlobFiles;
 use futures_util::future::join_all;
-use jiff::Timestamp;
 #[cfg(feature = "postgres")]
 pub(crate) use objects::Objects;
 pub(crate) use upload::Upload;
@@ -24,8 +28,6 @@ use crate::host::Shared;
 use crate::{Error, ErrorCode, Result, blocking, invalid_request};
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
-const HOLD: &str = "trash held until";
-const LONGEST_HOLD: Duration = Duration::from_secs(6 * 3600);
 
 type Content = Pin<Box<dyn tokio::io::AsyncRead + Send>>;
 
@@ -41,6 +43,10 @@ pub(crate) trait Vault: Send + Sync {
     async fn read(&self, id: &str, offset: u64, length: u64) -> Result<Vec<u8>>;
     /// It is no failure if there is nothing to delete.
     async fn delete(&self, id: &str) -> Result<()>;
+    /// `None` if there are no such bytes.
+    async fn size(&self, id: &str) -> Result<Option<u64>>;
+    /// The ids and sizes of all that it has.
+    async fn list(&self) -> Result<BTreeMap<String, u64>>;
     /// Deletes drafts that no record will lead to. It blocks.
     fn tidy(&self) {}
 }
@@ -53,18 +59,24 @@ impl Shared {
         self.store.discard_abandoned().await
     }
 
+    /// What fails here is left for the next time. It must not keep a host from starting, or from reading.
+    pub async fn sweep(&self) {
+        if let Err(cause) = self.sweep_uploads().await.and(self.empty_blob_trash(None).await) {
+            tracing::warn!("cannot delete abandoned uploads and deleted blobs: {cause}");
+        }
+    }
+
     pub fn keep_sweeping(self: &Arc<Self>) {
         self.chores.spawn(keep_sweeping(Arc::downgrade(self)));
     }
 
-    /// Deletes the bytes of all that is in the trash, or of one id if it is.
-    pub async fn empty_blob_trash(&self, only: Option<&str>) -> Result<()> {
+    /// Deletes the bytes of all that is in the trash, or of one id if it is. Returns false if an export holds them.
+    pub async fn empty_blob_trash(&self, only: Option<&str>) -> Result<bool> {
         let mut ids = self.store.trash().await?;
         ids.retain(|id| only.is_none_or(|only| only == id));
         // Read after the trash, so that it covers whatever was deleted after an export began.
-        if ids.is_empty() || self.store.setting("", HOLD).await?.and_then(|it| it.parse().ok()) > Some(Timestamp::now())
-        {
-            return Ok(());
+        if !ids.is_empty() && self.store.is_trash_held().await? {
+            return Ok(false);
         }
         for batch in ids.chunks(32) {
             let deleted = join_all(batch.iter().map(async |id| self.blobs.delete(id).await.map(|()| id.clone()))).await;
@@ -74,12 +86,7 @@ impl Shared {
                 gone => self.store.trash_forget(gone).await?,
             }
         }
-        Ok(())
-    }
-
-    /// Keeps all nodes from emptying the trash. The hold of a process that dies runs out by itself.
-    pub async fn hold_trash(&self, holds: bool) -> Result<()> {
-        self.store.set_setting("", HOLD, holds.then(|| (Timestamp::now() + LONGEST_HOLD).to_string())).await
+        Ok(true)
     }
 }
 
@@ -87,10 +94,13 @@ async fn keep_sweeping(host: Weak<Shared>) {
     loop {
         tokio::time::sleep(SWEEP_INTERVAL).await;
         let Some(shared) = host.upgrade() else { return };
-        if let Err(cause) = shared.sweep_uploads().await.and(shared.empty_blob_trash(None).await) {
-            tracing::warn!("cannot look for abandoned uploads: {cause}");
-        }
+        shared.sweep().await;
     }
+}
+
+/// Whether a name is one that Witcell gives to bytes.
+pub(crate) fn is_id(name: &str) -> bool {
+    name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn failure(cause: std::io::Error) -> Error {

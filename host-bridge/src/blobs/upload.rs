@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::failure;
-use crate::host::Shared;
+use crate::host::{Shared, Tenant};
 use crate::plugin::PluginState;
 use crate::store::{BlobRecord, Space};
 use crate::{Error, ErrorCode, Result, blocking, invalid_request, private_file, random_id};
@@ -18,6 +19,8 @@ pub(crate) struct Upload {
     space: Space,
     pub blob: BlobRecord,
     open: bool,
+    /// Whether the store was asked to commit it. If that failed it may yet be a blob, whose bytes must stay.
+    may_be_committed: bool,
 }
 
 impl Upload {
@@ -29,8 +32,8 @@ impl Upload {
         }
         let filename = filename.as_deref().map(crate::shell::base_name).transpose()?;
         let (host, space) = (plugin.host().clone(), plugin.space.clone());
-        let upload =
-            Self { host, space, blob: BlobRecord { id: random_id(), size: 0, media_type, filename }, open: true };
+        let blob = BlobRecord { id: random_id(), size: 0, media_type, filename };
+        let upload = Self { host, space, blob, open: true, may_be_committed: false };
         let Self { host, space, blob, .. } = &upload;
         host.store.upload_begin(space, blob.clone(), host.settings.quotas.blob_count).await?;
         upload.on_disk(|path| private_file(path).map(drop)).await
@@ -47,6 +50,7 @@ impl Upload {
                 format!("the blob would have more than {limit} bytes"),
             ));
         }
+        self.check_held_bytes().await?;
         let grow = || host.store.upload_grow(space, blob.id.clone(), size, quotas.blob_total);
         match grow().await {
             // The room may be held by a process that has died.
@@ -57,6 +61,20 @@ impl Upload {
             grown => grown?,
         }
         self.blob.size = size;
+        Ok(())
+    }
+
+    /// Deleted blobs keep their bytes during an export, so uploading and deleting could fill the disk meanwhile.
+    async fn check_held_bytes(&self) -> Result<()> {
+        let tenant = Tenant { shared: self.host.clone(), id: self.space.tenant.clone() }.state();
+        if tenant.held_in_trash.load(Relaxed) < self.host.settings.quotas.blob_total {
+            return Ok(());
+        }
+        if !self.host.empty_blob_trash(None).await? {
+            let message = "the tenant's deleted blobs keep their bytes until an export has ended, and they take a whole `blob_total`";
+            return Err(Error::new(ErrorCode::BlobTotalQuotaExceeded, message).retryable());
+        }
+        tenant.held_in_trash.store(0, Relaxed);
         Ok(())
     }
 
@@ -74,6 +92,7 @@ impl Upload {
             let kept = host.chores.spawn(async move { upload.host.blobs.keep(&upload.blob.id).await.map(|()| upload) });
             synced.push(kept.await.map_err(|cause| failure(cause.into()))??);
         }
+        synced.iter_mut().for_each(|upload| upload.may_be_committed = true);
         if let Some(first) = synced.first() {
             first.host.store.upload_commit(synced.iter().map(|upload| upload.blob.id.clone()).collect()).await?;
         }
@@ -81,6 +100,7 @@ impl Upload {
     }
 
     pub async fn abort(mut self) -> Result<()> {
+        delete_draft(&self.host, &self.blob.id).await;
         discard(&self.host, &self.space, &self.blob.id).await?;
         self.close();
         Ok(())
@@ -93,20 +113,34 @@ impl Upload {
 
     /// The thread owns the upload meanwhile, so a discard never overtakes its work.
     async fn on_disk(self, work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) -> Result<Self> {
-        blocking(move || work(&self.host.blobs.draft(&self.blob.id)).map(|()| self)).await.map_err(failure)
+        let work = move || {
+            let draft = self.host.blobs.draft(&self.blob.id);
+            // At once, since a full disk fails everybody's writes.
+            work(&draft).inspect_err(|_| drop(std::fs::remove_file(&draft))).map(|()| self)
+        };
+        blocking(work).await.map_err(failure)
     }
+}
+
+/// It needs no room, and no export can want these bytes. If it fails, emptying the trash tries again.
+async fn delete_draft(host: &Shared, id: &str) {
+    let _ = tokio::fs::remove_file(host.blobs.draft(id)).await;
 }
 
 async fn discard(host: &Shared, space: &Space, id: &str) -> Result<()> {
     host.store.upload_discard(space, id.into()).await?;
-    host.empty_blob_trash(Some(id)).await
+    host.empty_blob_trash(Some(id)).await.map(drop)
 }
 
 impl Drop for Upload {
     fn drop(&mut self) {
         if self.open {
             let (host, space, id) = (self.host.clone(), self.space.clone(), self.blob.id.clone());
+            let may_be_committed = self.may_be_committed;
             self.host.chores.spawn(async move {
+                if !may_be_committed {
+                    delete_draft(&host, &id).await;
+                }
                 let weak = Arc::downgrade(&host);
                 let mut discarded = discard(&host, &space, &id).await;
                 drop(host);

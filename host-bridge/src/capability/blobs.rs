@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -133,7 +134,11 @@ impl Blobs {
         let id = self.0.blob_id(name)?;
         host.store.blob_delete(&self.0.plugin.space, id.into()).await?;
         self.0.last_read.lock().take();
-        host.empty_blob_trash(Some(id)).await
+        if !host.empty_blob_trash(Some(id)).await? {
+            let size = host.blobs.size(id).await?.unwrap_or(0);
+            self.0.plugin.tenant.state().held_in_trash.fetch_add(size, Relaxed);
+        }
+        Ok(())
     }
 
     /// A blob never changes, and a deleted one has no bytes, so only the first of a run of reads asks the store.

@@ -105,7 +105,7 @@ async fn route(caller: &Ctx, invocation: &Invocation) -> Result<Route> {
     let ctx = if caller.plugin.manifest.provider_of(service).is_some() {
         caller.clone()
     } else {
-        let provider = caller.plugin.provider(service).await?;
+        let provider = caller.plugin.provider(service, invocation.timeout_ms.map(Duration::from_millis)).await?;
         Ctx::open(provider, Setup { loan: Some(lend(caller, &invocation.lend).await?), ..Setup::default() })
     };
     let (worker, interface) = ctx.plugin.manifest.provider_of(service).expect("checked on the way here");

@@ -19,8 +19,8 @@ use crate::capability::workers::{self, BRIDGE_TIMEOUT, Invocation, bridge_timeou
 use crate::wire::{self, Bytes, Fields};
 use crate::{Caller, Error, ErrorCode, JsonText, Outcome, Result, Run, random_id, workspace};
 
-/// A person may take longer over a dialog than the Bridge would wait for a machine.
-const DIALOG_TIMEOUT: Duration = Duration::from_secs(600);
+/// A person may take longer over a dialog than the Bridge would wait for a machine, and so may a blob on its way to a bucket.
+const LONG_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) type Request = BoxFuture<'static, Result<Vec<u8>>>;
 
@@ -54,7 +54,8 @@ impl Connection {
         };
         let ctx = self.session.ctx.clone();
         let lane = (name.starts_with("storage.") || name == "context.publish").then(|| self.storage.clone());
-        let patience = if name.starts_with("files.") { DIALOG_TIMEOUT } else { BRIDGE_TIMEOUT };
+        let patience =
+            if name.starts_with("files.") || name == "storage.blob_commit" { LONG_TIMEOUT } else { BRIDGE_TIMEOUT };
         let request = async move {
             let Some(lane) = lane else { return ctx.while_open(request).await };
             // Once a write has begun, it gets its real answer even if the session closes.

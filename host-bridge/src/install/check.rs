@@ -10,7 +10,7 @@ impl Host {
     /// Compiles a package's workers and checks it against this host, without running
     /// or installing anything. Returns warnings about what is allowed but unlikely to be meant.
     pub async fn check(&self, package: &Package) -> Result<Vec<String>> {
-        let compiled = Compiled::of(&self.tenant.shared, package).await?;
+        let compiled = Box::pin(Compiled::of(&self.tenant.shared, package)).await?;
         let plugin = PluginState::new(self.tenant.clone(), compiled, Access::default(), "", None)?;
         let manifest = package.manifest();
         let declares = |permission| manifest.declared_permissions().any(|name| name == permission);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -10,7 +11,11 @@ use super::record::{Record, State};
 use super::watch::Watch;
 use crate::host::Tenant;
 use crate::plugin::{Compiled, PluginState};
-use crate::{Error, ErrorCode, Package, Result, blocking};
+use crate::{Error, ErrorCode, Package, Result, blocking, invalid_package};
+
+/// What the store gets to answer in, however short a call's time-out is.
+const LEAST_STORE_TIME: Duration = Duration::from_millis(500);
+const MEND: &str = "an upgrade to the same package mends it";
 
 #[derive(Default)]
 pub(crate) struct Live {
@@ -57,7 +62,23 @@ impl Tenant {
             if let Some(plugin) = self.running(id) {
                 return Ok(plugin);
             }
-            self.start(id).await?;
+            // Boxed, so that a caller's future stays small and within the compiler's limit on nesting.
+            Box::pin(self.start(id)).await?;
+        }
+    }
+
+    /// The same for a call with this `timeout`. Compiling may take longer than that, but a store that is silent may not.
+    pub async fn open_within(&self, id: &str, timeout: Option<Duration>) -> Result<Arc<PluginState>> {
+        let store_is_silent = async {
+            let timeout = timeout?.max(LEAST_STORE_TIME);
+            tokio::time::timeout(timeout, self.record(id)).await.err()?;
+            let message = format!("the database is not available: it gave no answer within {timeout:?}");
+            Some(Error::new(ErrorCode::RequestFailed, message).retryable())
+        };
+        tokio::select! {
+            biased;
+            plugin = self.open(id) => plugin,
+            Some(error) = store_is_silent => Err(error),
         }
     }
 
@@ -79,7 +100,8 @@ impl Tenant {
             return Ok(());
         }
         let Some(bytes) = shared.store.package(&record.digest).await? else {
-            let lost = Error::new(ErrorCode::RequestFailed, format!("the stored package of {id} is missing"));
+            let lost =
+                Error::new(ErrorCode::RequestFailed, format!("the stored package of {id} is missing")).advise(MEND);
             return if self.record(id).await?.0 == revision { Err(lost) } else { Ok(()) };
         };
         // Whoever can write to a bucket must not thereby get to run code under a plugin's grants.
@@ -88,9 +110,10 @@ impl Tenant {
             Package::from_archive(&bytes)
                 .map(|package| expected.is_none_or(|it| it == package.digest()).then_some(package))
         });
-        let changed =
-            || crate::invalid_package(format!("the stored package of {id} is not the one that was installed"));
-        let compiled = Compiled::of(shared, &read.await?.ok_or_else(changed)?).await?;
+        let package =
+            read.await.and_then(|it| it.ok_or_else(|| invalid_package("it is not the one that was installed")));
+        let package = package.map_err(|cause| cause.about(format_args!("the stored package of {id}")).advise(MEND))?;
+        let compiled = Compiled::of(shared, &package).await?;
         let owner = record.identity.owner();
         let plugin = PluginState::new(self.clone(), compiled, Default::default(), &owner, Some(record.identity))?;
         let _turn = shared.live.turn.lock().await;

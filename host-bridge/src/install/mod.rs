@@ -10,9 +10,10 @@ mod record;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 pub(crate) use live::Live;
-pub(crate) use record::Identity;
+pub(crate) use record::{Identity, needs_package, owner_of};
 use serde::Serialize;
 
 use self::record::{Record, State};
@@ -111,6 +112,12 @@ impl Host {
         Ok(Plugin { state: self.tenant.open(id).await?, anchor: self.anchor.clone() })
     }
 
+    /// Like [`plugin`](Self::plugin), for a call that has this `timeout`: it fails if the store is silent for that
+    /// long. Compiling the plugin may take longer.
+    pub async fn plugin_within(&self, id: &str, timeout: Duration) -> Result<Plugin> {
+        Ok(Plugin { state: self.tenant.open_within(id, Some(timeout)).await?, anchor: self.anchor.clone() })
+    }
+
     /// The installation with this id, if there is one.
     pub async fn installation(&self, id: &str) -> Result<Option<Installation>> {
         let (_, record) = self.tenant.record(id).await?;
@@ -180,7 +187,7 @@ impl Host {
             let (revision, record) = self.tenant.record(id).await?;
             let owner = record.ok_or_else(|| not_installed(id))?.identity.owner();
             if self.tenant.commit(Change { id: id.into(), revision, owner, ..Change::default() }).await? {
-                return self.tenant.shared.empty_blob_trash(None).await;
+                return self.tenant.shared.empty_blob_trash(None).await.map(drop);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Binding a service to the plugin that provides it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::record::{Record, State};
 use crate::access::{Access, Provider};
@@ -69,10 +70,10 @@ impl PluginState {
     }
 
     /// The running plugin that `service` is bound to.
-    pub async fn provider(&self, service: &str) -> Result<Arc<PluginState>> {
+    pub async fn provider(&self, service: &str, timeout: Option<Duration>) -> Result<Arc<PluginState>> {
         let bound =
             self.access.read().providers.get(service).cloned().ok_or_else(|| self.missing_dependency(service))?;
-        match self.tenant.open(&bound.plugin).await {
+        match self.tenant.open_within(&bound.plugin, timeout).await {
             Ok(provider)
                 if provider.identity.as_ref().is_some_and(|identity| identity.lineage == bound.lineage)
                     && provider.manifest.provider_of(service).is_some() =>

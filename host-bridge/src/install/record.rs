@@ -43,6 +43,16 @@ impl Identity {
     }
 }
 
+/// The owner of the space that belongs to a stored record.
+pub(crate) fn owner_of(record: &str) -> Result<String> {
+    let record = Record::parse(record)?;
+    record.manifest().map(|_| record.identity.owner())
+}
+
+pub(crate) fn needs_package(record: &str, digest: &str) -> bool {
+    Record::parse(record).is_ok_and(|record| record.digest == digest && record.state != State::Uninstalled)
+}
+
 impl Record {
     fn parse(text: &str) -> Result<Self> {
         // Without serde's message, which could quote a secret.
