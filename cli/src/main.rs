@@ -10,6 +10,7 @@ mod mcp;
 mod report;
 mod serve;
 mod shell;
+mod signals;
 mod state;
 mod target;
 mod terminal;
@@ -75,6 +76,8 @@ enum Command {
     Export(commands::backup::Args),
     /// Fill an empty store from an export
     Import(commands::backup::Args),
+    /// Check the database, the packages, the blobs and the quotas of all tenants
+    Doctor(commands::doctor::Args),
     /// List the workspace API's operations, or choose its backend
     #[command(subcommand)]
     Workspace(workspace::Command),
@@ -90,6 +93,11 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
+    #[cfg(target_os = "linux")]
+    if let Command::Serve(args) = &command {
+        // Before any thread starts, since the wall is only around those that start after it.
+        commands::serve::confine(args, &state)?;
+    }
     let mut runtime = match command {
         Command::Serve(_) | Command::Dev(_) | Command::Bench(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
@@ -117,6 +125,7 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Audit(args) => audit::run(args, &state).await?,
             Command::Export(args) => commands::backup::export(args, &state).await?,
             Command::Import(args) => commands::backup::import(args, &state).await?,
+            Command::Doctor(args) => return commands::doctor::run(args, &state).await,
             Command::Workspace(command) => workspace::run(command, &state).await?,
             Command::Manage(command) => manage::run(command, &state).await?,
         }

@@ -80,6 +80,37 @@ impl State {
         home.context("this account has no data folder; pass --home DIR")
     }
 
+    /// The home folder, and that for blobs.
+    #[cfg(target_os = "linux")]
+    pub fn folders_written(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let blobs = self.blobs.as_ref().and_then(|place| match place.contains("://") {
+            true => url::Url::parse(place).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok(),
+            false => Some(place.into()),
+        });
+        Ok([self.home()?].into_iter().chain(blobs).collect())
+    }
+
+    /// The certificates, keys and tokens that the stores' URLs and the environment name.
+    #[cfg(target_os = "linux")]
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        let queries = self.store.iter().chain(&self.blobs).filter_map(|url| Some(url.split_once('?')?.1));
+        let options = queries.flat_map(|query| url::form_urlencoded::parse(query.as_bytes()));
+        let options = options.map(|(name, value)| (name.into_owned(), value.into_owned().into()));
+        let variables = std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
+        let files = options.chain(variables).flat_map(|(name, value)| match name.to_ascii_lowercase().as_str() {
+            "sslrootcert" | "sslcert" | "sslkey" | "ssl_cert_file" => vec![value.into()],
+            "ssl_cert_dir" => std::env::split_paths(&value).collect(),
+            // These are replaced whenever they expire.
+            name => match name.trim_start_matches("aws_") {
+                "web_identity_token_file" | "container_authorization_token_file" => {
+                    vec![Path::new(".").join(value).with_file_name("")]
+                }
+                _ => Vec::new(),
+            },
+        });
+        files.collect()
+    }
+
     pub fn builder(&self) -> anyhow::Result<HostBuilder> {
         let builder = self.store.iter().fold(self.builder_at(&self.home()?)?, HostBuilder::store);
         Ok(self.blobs.iter().fold(builder, HostBuilder::blobs))
@@ -94,7 +125,9 @@ impl State {
     /// Compiled code stays in the usual home.
     pub fn builder_at(&self, home: &Path) -> anyhow::Result<HostBuilder> {
         let builder = Host::builder(home).cache(self.home()?.join("cache"));
-        Ok(builder.compiler(Compiler::new(std::env::current_exe()?)).grant_hint(|grant, id| match id {
+        // On Linux this is the running version even after an upgrade has replaced its file.
+        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        Ok(builder.compiler(Compiler::new(program)).grant_hint(|grant, id| match id {
             _ if grant == "address" => "allow it with `--allow-address ADDRESS`".into(),
             Some(id) => format!("allow it with `witcell grant {id} {grant}`"),
             None => format!("allow it with `--grant {grant}`"),

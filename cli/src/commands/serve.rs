@@ -45,8 +45,23 @@ pub struct Args {
     /// The calls that one tenant may have running
     #[arg(long, default_value_t = Bounds::default().tenant_calls, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     tenant_calls: u32,
+    /// One more file or folder that the server may read. On Linux it can read only what it knows that it needs
+    #[arg(long, value_name = "PATH")]
+    allow_read: Vec<PathBuf>,
     #[command(flatten)]
     confining: Confining,
+}
+
+#[cfg(target_os = "linux")]
+pub fn confine(args: &Args, state: &State) -> anyhow::Result<()> {
+    let token = args.token.as_deref().and_then(|token| token.strip_prefix('@')).map(PathBuf::from);
+    let mut read = state.files_read();
+    read.extend(args.allow_read.iter().chain(&args.tokens).chain(&token).cloned());
+    let lacking = serve::confine(&state.folders_written()?, &read);
+    if !lacking.is_empty() {
+        tracing::warn!("the server runs without {}, which this system does not offer", lacking.join(" and "));
+    }
+    Ok(())
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {

@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::Instrument;
-use witcell::{Bounds, Call, CallState, Error, ErrorCode, Host, Outcome, Plugin, Run, Session};
+use witcell::{Bounds, Call, CallState, Error, ErrorCode, Outcome, Run, Session};
 
 use super::reply::{self, Refusal, Reply};
-use super::{Member, Server, Shared, random};
+use super::{Member, Shared, random};
 
 /// Each tenant's calls.
 #[derive(Default)]
@@ -71,8 +71,6 @@ impl Calls {
     }
 }
 
-/// What the store gets to answer in, however short the call's time-out.
-const LEAST_STORE_TIME: Duration = Duration::from_millis(500);
 /// No call has a longer one.
 const MAX_ID: usize = 1024;
 
@@ -114,7 +112,7 @@ pub async fn call(
     let selection: Vec<_> = options.run_operations.split_terminator(',').collect();
     let run = options.run.as_ref().map(|id| Run::new(id, &selection)).transpose()?;
     let timeout = options.timeout_ms.map(Duration::from_millis);
-    let session = CloseOnDrop(plugin_within(timeout, &server, &member.host, &id).await?.connect());
+    let session = CloseOnDrop(server.plugin(&member.host, &id, timeout).await?.connect());
     let request_id = options.request_id.clone().unwrap_or_else(random);
     let span = tracing::info_span!("call", plugin = ?id, ?operation, ?request_id);
     let (own, id) = (session.0.clone(), request_id);
@@ -145,21 +143,6 @@ pub async fn call(
         Ok(answer(&member, &id, outcome).await)
     };
     tokio::spawn(task.instrument(span)).await.expect("a call does not panic")
-}
-
-/// A plugin that is not loaded yet needs the store. Compiling it may take longer than its call, but the store may not.
-async fn plugin_within(timeout: Option<Duration>, server: &Server, host: &Host, id: &str) -> Reply<Plugin> {
-    let store_is_silent = async {
-        let timeout = timeout?.max(LEAST_STORE_TIME);
-        tokio::time::timeout(timeout, host.installation(id)).await.err()?;
-        let message = format!("the database is not available: it gave no answer within {timeout:?}");
-        Some(Error::new(ErrorCode::RequestFailed, message).retryable())
-    };
-    tokio::select! {
-        biased;
-        plugin = server.plugin(host, id) => plugin,
-        Some(error) = store_is_silent => Err(error.into()),
-    }
 }
 
 /// Counts the answer against the tenant. An output, which may be huge, is neither parsed nor copied.

@@ -18,6 +18,7 @@ use tokio_io_timeout::TimeoutStream;
 
 use super::admission::{Admission, Connection, ConnectionLimits};
 use super::{Server, guard};
+use crate::signals::signals;
 
 /// For a request's head, and for the next request on an idle connection.
 const HEAD_TIME: Duration = Duration::from_secs(10);
@@ -87,7 +88,7 @@ pub async fn serve(
 async fn answer(mut stream: TcpStream, connection: Arc<Connection>, routes: Router, server: Arc<Server>) {
     // Without it the server is only slower.
     let _ = stream.set_nodelay(true);
-    if connection.is_spare && timeout(SPARE_TIME, stream.readable()).await.is_err() {
+    if connection.is_spare && timeout(SPARE_TIME, stream.peek(&mut [0])).await.is_err() {
         let _ = stream.write_all(FULL).await;
         return linger(stream, &connection).await;
     }
@@ -133,22 +134,4 @@ pub(super) async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin, conn
         }
     };
     connection.evicted.run_until_cancelled(timeout(LINGER_TIME, discard)).await;
-}
-
-/// Returns what waits for the next request to stop.
-#[cfg(unix)]
-fn signals() -> std::io::Result<impl AsyncFnMut()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move || {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn signals() -> std::io::Result<impl AsyncFnMut()> {
-    Ok(async || drop(tokio::signal::ctrl_c().await))
 }

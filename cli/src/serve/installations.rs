@@ -64,7 +64,7 @@ pub async fn describe(
     Member { host, .. }: Member,
     Path(id): Path<String>,
 ) -> Reply<Json<Value>> {
-    Ok(Json(crate::report::describe(&server.plugin(&host, &id).await?)))
+    Ok(Json(crate::report::describe(&server.plugin(&host, &id, None).await?)))
 }
 
 pub async fn check(member: Member, body: Body) -> Reply<Json<Value>> {

@@ -2,6 +2,8 @@
 
 mod admission;
 mod calls;
+#[cfg(target_os = "linux")]
+mod confine;
 mod connections;
 mod frames;
 mod guard;
@@ -15,10 +17,13 @@ mod tokens;
 mod websocket;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use admission::{ConnectionLimits, Place};
 use axum::Router;
 pub use calls::Calls;
+#[cfg(target_os = "linux")]
+pub use confine::confine;
 pub use connections::{listen, serve};
 pub use metrics::Metrics;
 pub use origins::{Base, Origins};
@@ -59,10 +64,13 @@ impl Server {
         self.draining.cancelled().await;
     }
 
-    async fn plugin(&self, host: &Host, id: &str) -> Reply<Plugin> {
+    /// `timeout` is that of the call which it is for.
+    async fn plugin(&self, host: &Host, id: &str, timeout: Option<Duration>) -> Reply<Plugin> {
         match &self.only {
             Some(only) => only.borrow().clone().filter(|it| it.manifest().id == id).ok_or_else(|| Refusal::absent(id)),
-            None => installations::about(host, id, host.plugin(id).await).await,
+            None => {
+                installations::about(host, id, host.plugin_within(id, timeout.unwrap_or(Duration::MAX)).await).await
+            }
         }
     }
 }

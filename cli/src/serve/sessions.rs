@@ -87,7 +87,7 @@ async fn start(
     address: String,
 ) -> Reply<(Bridge, Outgoing)> {
     let Options { workspace, theme, locale, placement, user_id, device_id } = options;
-    let plugin = server.plugin(&member.host, id).await?;
+    let plugin = server.plugin(&member.host, id, None).await?;
     let workspace = workspace.or_else(|| plugin.manifest().workspaces.first().map(|first| first.id.clone()));
     let mut session = workspace.into_iter().fold(plugin.session(), SessionBuilder::workspace);
     session = locale.into_iter().fold(session.theme(theme.unwrap_or_default()), SessionBuilder::locale);
