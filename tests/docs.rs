@@ -34,6 +34,7 @@ fn the_stated_defaults_are_the_real_ones() {
         ("tenant_instances", count(bounds.tenant_instances.into())),
         ("tenant_memory", size(bounds.tenant_memory)),
         ("tenant_calls", count(bounds.tenant_calls.into())),
+        ("loaded_total", size(quotas.loaded_total)),
         ("unread_frames", size(quotas.unread_frames as u64)),
         ("start_fuel", count(bounds.start_fuel)),
         ("input", size(bounds.input as u64)),
@@ -85,6 +86,12 @@ fn each_promise_names_tests_that_exist() {
     let cells = page.lines().filter_map(|line| line.strip_prefix("| ")?.split_once(" | "));
     let names = Vec::from_iter(cells.flat_map(|(_, tests)| tests.split('`').skip(1).step_by(2)));
     let list = crate::support::run(std::process::Command::new(std::env::current_exe().unwrap()).arg("--list")).stdout;
-    let exists = |name: &str| list.contains(&format!("::{name}:")) || repository().join(name).is_file();
+    // A unit test is named with its file.
+    let is_in_file = |(file, test): (&str, &str)| read(file).contains(&format!("fn {test}()"));
+    let exists = |name: &str| {
+        list.contains(&format!("::{name}:"))
+            || repository().join(name).is_file()
+            || name.split_once("::").is_some_and(is_in_file)
+    };
     assert_eq!(Vec::from_iter(names.iter().filter(|name| !exists(name))), [&""; 0]);
 }

@@ -26,6 +26,7 @@ mod nesting;
 mod net;
 mod operations;
 mod packages;
+mod recovery;
 mod serve;
 mod services;
 mod stopping;

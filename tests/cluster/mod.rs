@@ -1,6 +1,7 @@
 //! Several nodes on one PostgreSQL. These stop the server, so they run one at a time:
 //! `tests/cluster/with-services cargo test --test e2e -- --ignored --test-threads 1 cluster`
 
+mod connecting;
 mod outages;
 mod setup;
 

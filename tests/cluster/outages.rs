@@ -12,7 +12,7 @@ use crate::serve::{OWNER, Served};
 use crate::support::stores::variable;
 use crate::support::{assert_says, eventually, run};
 
-async fn postgres(arguments: &'static [&str]) {
+pub async fn postgres(arguments: &'static [&str]) {
     let control = move || Command::new(format!("{}/pg_ctl", variable("SERVICES"))).args(arguments).status().unwrap();
     assert!(tokio::task::spawn_blocking(control).await.unwrap().success());
 }
@@ -80,10 +80,11 @@ async fn without_its_database_a_node_refuses_calls_and_then_recovers() {
     let listing = node.ask(OWNER, "GET /v1/plugins", "").await;
     eventually(async || call().await.status != 200).await;
     let (refused, unhealthy) = (call().await, health().await);
+    let hurried = node.ask(OWNER, "POST /v1/plugins/test.plugin/operations/count?timeout_ms=1000", "").await;
     let starting = run(node.lab.witcell().arg("list"));
     postgres(&["start"]).await;
 
-    for answer in [&listing, &refused] {
+    for answer in [&listing, &refused, &hurried] {
         assert_eq!(answer.refusal(), (503, witcell::ErrorCode::RequestFailed.to_string()));
         assert_eq!(answer.json()["error"]["retryable"], true);
     }
@@ -92,4 +93,19 @@ async fn without_its_database_a_node_refuses_calls_and_then_recovers() {
     assert_eq!(unhealthy, 503);
     eventually(async || health().await == 200).await;
     assert_eq!(kv(&node, "set", json!({ "key": "k", "value": 1 })).await.status, 200);
+}
+
+#[tokio::test]
+#[ignore = "needs tests/cluster/with-services"]
+async fn a_call_waits_for_a_frozen_database_no_longer_than_its_time_out() {
+    let [node, _] = nodes();
+    let select = "SELECT string_agg(pid::text, ' ') FROM pg_stat_activity WHERE application_name = 'witcell'";
+    let server = std::fs::read_to_string(format!("{}/pg/postmaster.pid", variable("SERVICES"))).unwrap();
+    let processes = format!("{} {}", server.lines().next().unwrap(), node.lab.stores().sql(select));
+    let signal = |name| run(Command::new("kill").arg(name).args(processes.split(' ')));
+    signal("-STOP");
+    let answer = node.ask(OWNER, "POST /v1/plugins/test.plugin/operations/count?timeout_ms=1000", "").await;
+    signal("-CONT");
+    assert_eq!(answer.refusal(), (503, witcell::ErrorCode::RequestFailed.to_string()));
+    assert_says(&answer.body, "no answer within 1s");
 }

@@ -13,7 +13,7 @@ async fn nodes_may_start_together_and_refuse_a_newer_format() {
     let lab = Lab::new();
     let peers = Vec::from_iter((0..6).map(|_| lab.peer()));
     join_all(peers.iter().map(Lab::host)).await;
-    assert_eq!((lab.stores().sql("SELECT version FROM witcell.format"), lab.stores().objects()), ("1".into(), 0));
+    assert_eq!((lab.stores().sql("SELECT version FROM witcell.format"), lab.stores().objects()), ("2".into(), 0));
     lab.stores().sql("UPDATE witcell.format SET version = 99");
     assert_says(failed(lab.builder().build().await.map(drop), ErrorCode::RequestFailed).message(), "it has format 99");
 }
@@ -32,7 +32,7 @@ async fn tls_checks_the_certificate_and_no_message_has_the_password() {
     drop(host);
     eventually(async || lab.stores().sql(ours).is_empty()).await;
     for (flag, url, words) in [
-        ("--store", format!("{url}?sslmode=require"), "invalid peer certificate"),
+        ("--store", format!("{url}?sslmode=verify-full"), "invalid peer certificate"),
         ("--store", trusting.replace("localhost", "127.0.0.1"), "not valid for name"),
         ("--store", url.replace("sesame", "sesame2"), "password authentication failed"),
         ("--store", url.replace("postgres:", "mysql:"), "looks like postgres://"),

@@ -119,7 +119,7 @@ async fn split_operations_keep_their_results_traps_and_fuel() {
     let (lab, binary) = (Lab::new(), component());
     let (host, bare) = (lab.host().await, Bare::new(&binary));
     let path = lab.write("bulk.wasm", &binary);
-    let _keeps_the_code = host.load(&path).await.unwrap();
+    let mut session = host.load(&path).await.unwrap().connect();
     let (mut returned, mut trapped) = (0, 0);
     for name in bare.1.component_type().exports(&bare.0).map(|(name, _)| name) {
         let (size, piece) = if name.starts_with("memory") { (BYTES, 256 << 10) } else { (ELEMENTS, 16 << 10) };
@@ -142,8 +142,6 @@ async fn split_operations_keep_their_results_traps_and_fuel() {
             (u64::MAX - piece, 0, large),
             (1, 1, top),
         ] {
-            // A plugin for each, since one that keeps crashing is paused.
-            let session = host.load(&path).await.unwrap().connect();
             let outcome = session.call(name).typed::<_, (u64,)>(operands).await;
             match bare.call(name, operands) {
                 Ok(expected) => {
@@ -153,11 +151,15 @@ async fn split_operations_keep_their_results_traps_and_fuel() {
                 Err(trap) => {
                     assert_says(failed(outcome.result, ErrorCode::Crashed).message(), &trap.to_string());
                     trapped += 1;
+                    // A plugin that keeps crashing is paused.
+                    if trapped % 2 == 0 {
+                        session = host.load(&path).await.unwrap().connect();
+                    }
                 }
             }
         }
     }
-    assert_eq!((returned, trapped), (0, 0));
+    assert_eq!((returned, trapped), (141, 67));
 }
 
 #[tokio::test]

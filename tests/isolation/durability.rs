@@ -11,7 +11,7 @@ use witcell::{Bounds, Consent, Host, Package};
 
 use crate::support::client::{Client, Door, chunk};
 use crate::support::random::Random;
-use crate::support::{Lab, run};
+use crate::support::{Lab, mounts};
 
 const FOLDER: &str = "WITCELL_TEST_VICTIM";
 
@@ -166,16 +166,11 @@ async fn two_hundred_kills_lose_nothing_that_was_acknowledged() {
 #[tokio::test]
 #[ignore = "needs the right to mount a file system"]
 async fn a_full_disk_fails_writes_cleanly_and_loses_none() {
-    let Some(folder) = std::env::var_os(FOLDER).map(PathBuf::from) else {
-        let lab = Lab::cold();
-        let ran =
-            run(again(Command::new("unshare").arg("--mount").arg(std::env::current_exe().unwrap()), lab.path("")));
-        return println!("{}", ran.ok());
-    };
+    if !mounts::are_private() {
+        return;
+    }
     let lab = Lab::cold();
-    std::fs::create_dir(folder.join("disk")).unwrap();
-    std::os::unix::fs::symlink(folder.join("disk"), lab.home()).unwrap();
-    run(Command::new("mount").args(["-t", "tmpfs", "-o", "size=16m", "none"]).arg(folder.join("disk"))).ok();
+    mounts::small_disk(&lab, "16m");
     prepare(&lab).await;
     let (mut random, mut total) = (Random(3), 0);
     for round in 1..=20 {

@@ -3,9 +3,10 @@
 mod api;
 mod guards;
 mod sessions;
+mod shares;
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -67,12 +68,16 @@ impl Served {
     }
 
     pub fn start(lab: Lab, flags: &[&str]) -> Self {
+        let command = lab.witcell();
+        Self::run(lab, command, flags)
+    }
+
+    pub fn run(lab: Lab, mut command: Command, flags: &[&str]) -> Self {
         let entries = [(OPERATOR, "default", "operator"), (VIEWER, "default", "viewer"), (STRANGER, "other", "owner")]
             .map(|(token, tenant, role)| {
                 format!("[[tokens]]\r\ntoken = '{token}'\r\ntenant = '{tenant}'\r\nrole = '{role}'\r\n")
             });
         let tokens = lab.write("tokens.toml", format!("\u{feff}{}", entries.concat()));
-        let mut command = lab.witcell();
         command.args(["serve", "--port", "0", "--fuel", "9000000000000", "--timeout", "10m", "--token", OWNER]);
         let mut process = command.arg("--tokens").arg(tokens).args(flags).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
@@ -101,7 +106,11 @@ impl Served {
 
     /// Starts a call that never ends by itself.
     pub async fn spin(&self, id: &str) -> TcpStream {
-        let stream = self.send(&format!("POST {OPERATIONS}/spin?request_id={id}"), &bearer(OPERATOR), b"").await;
+        self.begin("spin", id).await
+    }
+
+    async fn begin(&self, operation: &str, id: &str) -> TcpStream {
+        let stream = self.send(&format!("POST {OPERATIONS}/{operation}?request_id={id}"), &bearer(OPERATOR), b"").await;
         self.until_state(id, "running").await;
         stream
     }

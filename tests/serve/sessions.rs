@@ -9,11 +9,11 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use super::{Answer, OPERATOR, OWNER, STRANGER, Served};
 use crate::support::{assert_says, base64, eventually};
 
-struct Socket(WebSocketStream<TcpStream>);
+pub struct Socket(pub WebSocketStream<TcpStream>);
 
 impl Socket {
     /// Also returns the first event.
-    async fn open(served: &Served, token: &str) -> (Self, Value) {
+    pub async fn open(served: &Served, token: &str) -> (Self, Value) {
         let mut request =
             format!("ws://{}/v1/plugins/test.plugin/session", served.address).into_client_request().unwrap();
         request.headers_mut().insert("authorization", format!("Bearer {token}").parse().unwrap());
@@ -23,7 +23,7 @@ impl Socket {
         (socket, first)
     }
 
-    async fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+    pub async fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
             let frame = self.0.next().await.unwrap().unwrap().to_text().unwrap().parse().unwrap_or_default();
             if wanted(&frame) {
@@ -32,16 +32,16 @@ impl Socket {
         }
     }
 
-    async fn send(&mut self, method: &str, params: Value) {
+    pub async fn send(&mut self, method: &str, params: Value) {
         self.0.send(json!({ "id": method, "method": method, "params": params }).to_string().into()).await.unwrap();
     }
 
-    async fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub async fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(method, params).await;
         self.until(|frame| frame["id"] == method).await
     }
 
-    async fn spin(&mut self, timeout_ms: u64) {
+    pub async fn spin(&mut self, timeout_ms: u64) {
         self.ask("bridge.ready", Value::Null).await;
         self.send(
             "worker.invoke",

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use witcell::{Consent, ErrorCode, Package, Run, Session};
 
 use super::{Office, column, steward};
+use crate::support::client::{Client, Door};
 use crate::support::{Lab, call, eventually, failed, ok, wat};
 
 async fn install(lab: &Lab, office: &Office) -> Session {
@@ -36,6 +37,26 @@ async fn installations_are_plugins_extensions_and_tools() {
     office.fails("tool.get", tool, "not_found").await;
     let stranger = Office::in_host(&lab, office.host.tenant("other").unwrap()).await;
     assert_eq!(stranger.ok("plugin.list", Value::Null).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_made_up_name_is_not_shown_to_other_plugins() {
+    let lab = Lab::new();
+    let office = Office::new(&lab).await;
+    failed(call(&install(&lab, &office).await, "a secret", Value::Null).await.result, ErrorCode::OperationUnknown);
+    let plugin = office.host.load(lab.door_plugin("sender", "")).await.unwrap();
+    for door in [Door::Imports, Door::Json] {
+        let client = Client::open(plugin.session(), door).await;
+        for (target, operation) in [("main", "a secret"), ("a secret", "count")] {
+            assert_eq!(
+                client.ask("worker.invoke", json!({ "target": target, "operation": operation })).await["ok"],
+                false
+            );
+        }
+    }
+    let errors = office.ok("monitoring.errors", Value::Null).await["errors"].take();
+    assert_eq!(column(&errors, "operation"), json!(["(unknown)", "(unknown)", "(unknown)"]));
+    assert!(!office.ok("monitoring.tool_calls", Value::Null).await.to_string().contains("a secret"));
 }
 
 #[tokio::test]

@@ -1,0 +1,58 @@
+;; Large values, and steps that take long for little fuel.
+(component
+  (core module $guest
+    (memory (export "memory") 1)
+    (global $returns (mut i32) (i32.const 0))
+    ;; Every value starts at 8, after the pointer and length of a result.
+    (func $room (param $bytes i32)
+      (local.set $bytes (i32.sub (i32.shr_u (i32.add (local.get $bytes) (i32.const 0x10007)) (i32.const 16)) (memory.size)))
+      (if (i32.gt_s (local.get $bytes) (i32.const 0))
+        (then (if (i32.eq (memory.grow (local.get $bytes)) (i32.const -1)) (then unreachable)))))
+    (func $result (param $length i32) (result i32)
+      (i32.store (i32.const 0) (i32.const 8))
+      (i32.store (i32.const 4) (local.get $length))
+      (i32.const 0))
+    (func (export "realloc") (param i32 i32 i32) (param $bytes i32) (result i32)
+      (call $room (local.get $bytes))
+      (i32.const 8))
+    ;; Spoils the result, which the host must have read by now.
+    (func (export "post-return") (param i32)
+      (memory.fill (i32.const 8) (i32.const 0xff) (i32.load (i32.const 4)))
+      (global.set $returns (i32.add (global.get $returns) (i32.const 1))))
+    (func (export "returns") (result i32) (global.get $returns))
+
+    (func (export "zeros") (param $count i32) (result i32)
+      (call $room (i32.shl (local.get $count) (i32.const 2)))
+      (call $result (local.get $count)))
+    (func (export "text") (param $size i32) (result i32)
+      (call $room (local.get $size))
+      (memory.fill (i32.const 8) (i32.const 0x61) (local.get $size))
+      (call $result (local.get $size)))
+    (func (export "echo") (param i32) (param $count i32) (result i32) (call $result (local.get $count)))
+
+    (func (export "fill")
+      (call $room (i32.const 0xc800000))
+      (loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 0xc800000)) (br 0)))
+    (func (export "copy")
+      (call $room (i32.const 0xc800001))
+      (loop (memory.copy (i32.const 1) (i32.const 0) (i32.const 0xc800000)) (br 0)))
+    ;; A page fault for every few instructions. In a `fresh` worker each call has them all.
+    (func (export "touch") (local $at i32)
+      (call $room (i32.const 0xc800000))
+      (loop
+        (i32.store8 (local.get $at) (i32.const 1))
+        (br_if 0 (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 4096))) (i32.const 0xc800000))))))
+  (core instance $guest (instantiate $guest))
+  (alias core export $guest "memory" (core memory $memory))
+  (alias core export $guest "realloc" (core func $realloc))
+  (alias core export $guest "post-return" (core func $post-return))
+
+  (func (export "returns") (result u32) (canon lift (core func $guest "returns")))
+  (func (export "zeros") (param "count" u32) (result (list u32)) (canon lift (core func $guest "zeros") (memory $memory)))
+  (func (export "text") (param "size" u32) (result string)
+    (canon lift (core func $guest "text") (memory $memory) (post-return $post-return)))
+  (func (export "echo") (param "numbers" (list u32)) (result (list u32))
+    (canon lift (core func $guest "echo") (memory $memory) (realloc $realloc) (post-return $post-return)))
+  (func (export "fill") (canon lift (core func $guest "fill")))
+  (func (export "copy") (canon lift (core func $guest "copy")))
+  (func (export "touch") (canon lift (core func $guest "touch"))))
