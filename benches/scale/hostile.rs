@@ -78,8 +78,7 @@ async fn beside(bench: &Bench, executor: Executor, operation: &'static str) {
         if executor == Executor::Inline { "inline" } else { "dedicated" },
         if operation == "spin" { "spinning" } else { "filling 64 MiB" }
     );
-    let target = if operation == "spin" { "5 ms" } else { "" };
-    row(&format!("A neighbour's empty call, p99: {setting}"), p99(times), target);
+    row(&format!("A neighbour's empty call, p99: {setting}"), p99(times), "5 ms");
     let states = [
         cancelling(&spinners[0], "count", CallState::Queued).await,
         cancelling(&slow, "count", CallState::Running).await,
@@ -87,7 +86,7 @@ async fn beside(bench: &Bench, executor: Executor, operation: &'static str) {
         cancelling(&victim, "sleep_in_wasi", CallState::Running).await,
         cancelling(&victim, "wait_in_host", CallState::Running).await,
     ];
-    row(&format!("Cancel to return, p99: {setting}"), states.join(", "), target);
+    row(&format!("Cancel to return, p99: {setting}"), states.join(", "), "5 ms");
     spinners.iter().for_each(Session::close);
 }
 

@@ -7,6 +7,7 @@ mod rig;
 mod size;
 mod soak;
 mod storage;
+mod tenants;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -99,5 +100,6 @@ fn main() {
     part("values", &|bench| runtime.block_on(storage::values(bench)));
     part("blobs", &|bench| runtime.block_on(storage::blobs(bench)));
     part("neighbours", &hostile::neighbours);
+    part("tenants", &tenants::tenants);
     part("python", &|bench| runtime.block_on(size::python(bench)));
 }
