@@ -88,8 +88,10 @@ async fn the_compiler_gets_none_of_the_hosts_variables() {
 #[tokio::test]
 async fn the_server_reaches_only_its_own_files_and_starts_only_the_compiler() {
     let lab = Lab::cold();
-    let (command, _listener) = intruded(&lab);
-    let mut served = Served::run(lab, command, &[]);
+    let (mut command, _listener) = intruded(&lab);
+    // Landlock takes no rule for a pipe, which must not cost the others.
+    command.stdin(Stdio::piped());
+    let mut served = Served::run(lab, command, &["--allow-read", "/dev/stdin"]);
     let package = Package::read(served.lab.plugin(&wat("counter"), "")).unwrap().to_archive(None);
     assert_eq!(served.ask(OWNER, "POST /v1/plugins", package).await.status, 200);
     assert_eq!(served.ask(OWNER, "POST /v1/plugins/test.plugin/operations/count", "").await.json()["output"], 1);

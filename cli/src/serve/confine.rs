@@ -7,7 +7,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
+    path_beneath_rules,
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
@@ -64,11 +65,17 @@ fn landlock(written: &[PathBuf], read: &[PathBuf]) -> Result<RulesetStatus, land
 
     let (abi, reading) = (ABI::V6, AccessFs::ReadFile | AccessFs::ReadDir);
     let making = AccessFs::MakeReg | AccessFs::MakeDir | AccessFs::RemoveFile | AccessFs::RemoveDir | AccessFs::Refer;
-    let ruleset = Ruleset::default().handle_access(AccessFs::from_all(abi))?.scope(Scope::from_all(abi))?.create()?;
-    let ruleset = ruleset
-        .add_rules(path_beneath_rules(written, reading | making | AccessFs::WriteFile | AccessFs::Truncate))?
-        .add_rules(path_beneath_rules(read, reading))?
-        .add_rules(path_beneath_rules(programs, AccessFs::ReadFile | AccessFs::Execute))?;
+    // Before Linux 5.19, Landlock forbids moving a file to another folder, which the host needs.
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::Refer)?;
+    let ruleset = ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::from_all(abi))?;
+    let mut ruleset = ruleset.scope(Scope::from_all(abi))?.create()?;
+    let rules = path_beneath_rules(written, reading | making | AccessFs::WriteFile | AccessFs::Truncate)
+        .chain(path_beneath_rules(read, reading))
+        .chain(path_beneath_rules(programs, AccessFs::ReadFile | AccessFs::Execute));
+    for rule in rules {
+        // A pipe takes no rule and needs none. Anything else that takes none stays out of reach.
+        let _ = (&mut ruleset).add_rule(rule?);
+    }
     Ok(ruleset.restrict_self()?.ruleset)
 }
 
