@@ -153,6 +153,19 @@ async fn sessions_that_do_not_read_count_against_their_tenant() {
 }
 
 #[tokio::test]
+async fn a_package_is_counted_before_it_is_unpacked() {
+    let served = both("hostile", &["--tenant-memory", "4MiB"]);
+    // Written as a stream, so that the sizes come after the data.
+    let mut zip = zip::ZipWriter::new_stream(Vec::new());
+    for (name, bytes) in [("plugin.toml", &b"id = 'a'\nversion = '1.0.0'"[..]), ("payload/zeros", &vec![0; 3 << 20])] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, bytes).unwrap();
+    }
+    let archive = zip.finish().unwrap().into_inner();
+    assert_eq!(served.ask(OWNER, "POST /v1/check", archive).await.refusal(), (429, BUSY.into()));
+}
+
+#[tokio::test]
 async fn a_message_that_its_tenant_has_no_room_for_closes_the_session() {
     let served = both("heavy", &["--tenant-memory", "4MiB"]);
     let (mut socket, _) = Socket::open(&served, OWNER).await;

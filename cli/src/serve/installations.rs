@@ -42,13 +42,19 @@ async fn with_package<T>(
     let host = member.host.clone();
     let unpack = move || {
         // For its files, and for a copy of them for the compiler or the store. `Package` refuses a false claim.
-        let claimed = ZipArchive::new(Cursor::new(&bytes)).ok().and_then(|zip| zip.decompressed_size());
         let memory =
-            host.reserve(claimed.filter(|size| *size <= MAX_PACKAGE as u128).map_or(0, |size| 2 * size as usize))?;
+            host.reserve(claimed_size(&bytes).filter(|size| *size <= MAX_PACKAGE).map_or(0, |size| 2 * size))?;
         Package::from_archive(&bytes).map(|package| (package, memory))
     };
     let (package, _memory) = member.work_on(MAX_PACKAGE, unpack).await?;
     Ok(Json(work(member.host, package).await?))
+}
+
+/// Entry by entry, since the library gives no total for an archive that was written as a stream.
+fn claimed_size(archive: &[u8]) -> Option<usize> {
+    let mut zip = ZipArchive::new(Cursor::new(archive)).ok()?;
+    let sizes = (0..zip.len()).filter_map(|index| Some(zip.by_index_raw(index).ok()?.size()));
+    sizes.fold(0, u64::saturating_add).try_into().ok()
 }
 
 pub async fn list(Member { host, .. }: Member) -> Reply<Json<Vec<Installation>>> {

@@ -21,7 +21,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Files, Option<Vec<u8>>)> {
     check_totals(0, (bytes.len() as u64).saturating_sub(MAX_ARCHIVE - MAX_SIZE))?;
     let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     // By what the entries claim, before any is inflated. `Files::add` holds them to it.
-    let claimed = u64::try_from(zip.decompressed_size().unwrap_or(0)).unwrap_or(u64::MAX);
+    let sizes = (0..zip.len()).filter_map(|index| Some(zip.by_index_raw(index).ok()?.size()));
+    let claimed = sizes.fold(0, u64::saturating_add);
     check_totals(zip.len().saturating_sub(1), claimed.saturating_sub(MAX_SIGNATURE))?;
     if zip.has_duplicate_names() {
         return Err(invalid_package("the archive has two entries with the same name"));
