@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
-use witcell::{ErrorCode, Quotas};
+use witcell::{Consent, ErrorCode, Package, Quotas};
 
 use super::{client, install};
 use crate::support::client::{Client, chunk};
@@ -75,7 +75,14 @@ async fn each_of_two_exports_has_its_own_hold_and_what_they_hold_is_capped() {
     let upload = ann.ok("storage.blob_begin", json!({})).await;
     let refusal = ann.fails("storage.blob_chunk", chunk(&upload, "z"), ErrorCode::BlobTotalQuotaExceeded).await;
     assert_eq!(refusal["retryable"], true);
-    bob.put("unaffected").await;
+    // Purging is no way around that.
+    bob.put("b".repeat(100)).await;
+    host.tenant("bob").unwrap().purge("notes").await.unwrap();
+    let package = Package::read(lab.path("notes")).unwrap();
+    host.tenant("bob").unwrap().install(&package, Consent::default().required()).await.unwrap();
+    let bob = client(&host, "bob").await;
+    let upload = bob.ok("storage.blob_begin", json!({})).await;
+    bob.fails("storage.blob_chunk", chunk(&upload, "z"), ErrorCode::BlobTotalQuotaExceeded).await;
 
     pipe.write_all(b"slow").unwrap();
     drop(pipe);

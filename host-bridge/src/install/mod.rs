@@ -10,6 +10,7 @@ mod record;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(crate) use live::Live;
@@ -21,7 +22,7 @@ use crate::access::Access;
 use crate::asks::Ask;
 use crate::consent::{self, Consent};
 use crate::permission::{HOST, NET_FETCH, SERVICE};
-use crate::store::Change;
+use crate::store::{Change, Space};
 use crate::workspace::{Catalogue, MANAGE, covers};
 use crate::{Error, Host, Package, Plugin, Result, blocking, invalid_package, invalid_request, random_id};
 
@@ -186,8 +187,13 @@ impl Host {
         loop {
             let (revision, record) = self.tenant.record(id).await?;
             let owner = record.ok_or_else(|| not_installed(id))?.identity.owner();
+            let space = Space { tenant: self.tenant.id.clone(), owner: owner.as_str().into(), is_installed: true };
+            let (_, blob_bytes) = self.tenant.shared.store.usage(&space).await?;
             if self.tenant.commit(Change { id: id.into(), revision, owner, ..Change::default() }).await? {
-                return self.tenant.shared.empty_blob_trash(None).await.map(drop);
+                if !self.tenant.shared.empty_blob_trash(None).await? {
+                    self.tenant.state().held_in_trash.fetch_add(blob_bytes, Relaxed);
+                }
+                return Ok(());
             }
         }
     }
