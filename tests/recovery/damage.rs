@@ -119,6 +119,20 @@ async fn a_lost_blob_is_named_and_blocks_nobodys_backup() {
 }
 
 #[tokio::test]
+async fn a_repair_keeps_the_records_of_blobs_whose_disk_is_not_mounted() {
+    let lab = Lab::local();
+    let host = lab.host().await;
+    install(&lab, &host).await;
+    let ann = client(&host, "ann").await;
+    ann.put("kept").await;
+    fs::rename(lab.home().join("blobs"), lab.path("away")).unwrap();
+    assert_says(&doctor(&lab, " --repair", 1)[0], "its folder `blobs` is missing or empty");
+    assert_eq!(ann.blob_bytes().await, 4);
+    fs::create_dir_all(lab.home().join("blobs/leases")).unwrap();
+    assert_eq!(doctor(&lab, " --repair", 0)[1], "Faults: 1, repaired: 1");
+}
+
+#[tokio::test]
 async fn wrong_counts_and_bytes_without_a_record_are_repaired() {
     let lab = lab();
     let host = lab.host().await;
@@ -182,8 +196,9 @@ async fn a_database_that_is_empty_missing_or_damaged_is_not_taken_for_a_new_one(
         witcell(&lab, line).fails_saying("it is empty, but `reserve` beside it shows that this folder has been used");
     }
     assert_eq!(fs::metadata(&database).unwrap().len(), 0);
-    let blob = lab.write("home/blobs/0123456789abcdef0123456789abcdef", "bytes");
     fs::remove_file(&database).unwrap();
+    witcell(&lab, "list").fails_saying("it is missing, but `reserve` beside it");
+    let blob = lab.write("home/blobs/0123456789abcdef0123456789abcdef", "bytes");
     witcell(&lab, "doctor --repair").fails_saying("it is missing, but `blobs` beside it");
     assert_eq!((blob.exists(), database.exists()), (true, false));
 }

@@ -73,6 +73,11 @@ impl Vault for BlobFiles {
         };
         blocking(list).await.map_err(failure)
     }
+
+    async fn is_blank(&self) -> bool {
+        let folder = self.0.clone();
+        blocking(move || fs::read_dir(folder).into_iter().flatten().next().is_none()).await
+    }
 }
 
 /// Reads only what the kernel has in memory, so it needs no other thread. The hop costs more than the copy.

@@ -47,6 +47,10 @@ pub(crate) trait Vault: Send + Sync {
     async fn size(&self, id: &str) -> Result<Option<u64>>;
     /// The ids and sizes of all that it has.
     async fn list(&self) -> Result<BTreeMap<String, u64>>;
+    /// Whether it shows no sign of ever having been used, as when its disk is not mounted.
+    async fn is_blank(&self) -> bool {
+        false
+    }
     /// Deletes drafts that no record will lead to. It blocks.
     fn tidy(&self) {}
 }

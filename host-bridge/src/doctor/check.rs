@@ -41,7 +41,7 @@ pub(super) async fn diagnose(host: &Shared, repairs: bool) -> Result<Diagnosis> 
     let damage = host.store.check_integrity().await?;
     // Nothing is deleted on the word of a damaged database.
     doctor.repairs &= damage.is_empty();
-    let advice = "restore it from a backup, or try to export what is left";
+    let advice = "restore it from a backup";
     doctor.faults.extend(damage.iter().map(|it| Fault::of_store(format!("the database is damaged ({it}); {advice}"))));
     let is_damaged = !damage.is_empty();
     let checked = doctor.check_contents().await;
@@ -124,6 +124,12 @@ impl Doctor<'_> {
 
     async fn check_blobs(&mut self, contents: &Contents, stored: &BTreeMap<String, u64>) -> Result<()> {
         let Shared { store, blobs, .. } = self.host;
+        if !contents.blobs.is_empty() && blobs.is_blank().await {
+            let problem = "its folder `blobs` is missing or empty; mount its disk, or if all blobs are lost, create \
+                           `blobs/leases` and repair again";
+            self.faults.push(Fault::of_store(problem));
+            return Ok(());
+        }
         for cells in &contents.blobs {
             let (id, size) = (text(&cells[0]), cells[2].as_u64());
             if stored.get(id).copied() == size {

@@ -6,10 +6,10 @@ use std::{fs, io};
 use super::{Abort, failure, schema};
 use crate::{Error, ErrorCode};
 
-/// What a home folder has only if it has data that a database describes.
-const DATA: [&str; 3] = ["blobs", "skills", "witcell.db-wal"];
-/// What it also has once it has been used at all.
-const TRACES: [&str; 2] = ["reserve", "cache"];
+/// What a home folder has only if it has had a database.
+const DATA: [&str; 4] = ["blobs", "skills", "witcell.db-wal", "reserve"];
+/// What it may also have from a host whose store is elsewhere.
+const TRACES: [&str; 1] = ["cache"];
 
 pub(super) fn create_if_new(home: &Path, file: &Path) -> Result<(), Abort> {
     // Before the file is looked at, because another process that starts now makes the file first.

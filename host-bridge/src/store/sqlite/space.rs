@@ -45,17 +45,23 @@ impl Reserve {
     }
 
     fn refill(&self) -> io::Result<()> {
-        let mut file = File::options().append(true).create(true).open(&self.file)?;
-        let missing = self.size.saturating_sub(file.metadata()?.len());
+        let (mut file, missing) = self.open()?;
         // Not zeros, which some file systems do not store.
         io::copy(&mut io::repeat(0xa5).take(missing), &mut file).map(drop)
     }
 
-    /// Fails if the disk has no room for ordinary writes.
+    /// Fails if the disk has no room for ordinary writes. It writes nothing, since a deletion may be using the room.
     pub fn check(&self) -> io::Result<()> {
-        self.refill()?;
-        let is_full = disk(&self.file).is_some_and(|disk| disk.free < LEAST_FREE);
+        let (_, missing) = self.open()?;
+        let is_full = disk(&self.file).is_some_and(|disk| disk.free < missing + LEAST_FREE);
         if is_full { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+    }
+
+    /// Also returns the bytes that it lacks.
+    fn open(&self) -> io::Result<(File, u64)> {
+        let file = File::options().append(true).create(true).open(&self.file)?;
+        let missing = self.size.saturating_sub(file.metadata()?.len());
+        Ok((file, missing))
     }
 }
 
