@@ -61,7 +61,7 @@ async fn the_certificates_of_postgresqls_manual_are_judged_as_libpq_judges_them(
             ("localhost", "sslmode=prefer".into(), true),
             ("localhost", "sslmode=allow".into(), true),
             ("localhost", "sslmode=verify-full".into(), false),
-            ("localhost", "sslrootcert=system".into(), false),
+            ("localhost", "sslmode=verify-full&sslrootcert=system".into(), false),
         ] {
             let url = format!("{}?{options}", lab.stores().store.replace("localhost", host));
             let ours = run(lab.witcell().args(["list", "--store", &url]));
