@@ -86,7 +86,7 @@ async fn an_upload_may_take_longer_than_the_time_out_while_it_makes_progress() {
         ann.ok("storage.blob_chunk", chunk(&upload, vec![7; 512 << 10])).await;
     }
     // 152 pauses.
-    let before = std::mem::replace(&mut *bucket.lock().unwrap(), Bucket::default());
+    let before = std::mem::take(&mut *bucket.lock().unwrap());
     bucket.lock().unwrap().trouble.push(Trouble::Slow(Duration::from_millis(30)));
     assert_eq!(ann.ok("storage.blob_commit", upload).await["size"], 19 << 19);
     let after = bucket.lock().unwrap();

@@ -138,7 +138,8 @@ async fn wrong_counts_and_bytes_without_a_record_are_repaired() {
     let host = lab.host().await;
     install(&lab, &host).await;
     let ann = client(&host, "ann").await;
-    (ann.ok("storage.set", json!({ "key": "k", "value": 123 })).await, ann.put("kept").await);
+    ann.ok("storage.set", json!({ "key": "k", "value": 123 })).await;
+    ann.put("kept").await;
     sql(&lab, "UPDATE spaces SET kv_bytes = 999 WHERE tenant = 'ann'");
     let stray = "0123456789abcdef0123456789abcdef";
     fs::write(file(&lab, stray), "stray").unwrap();

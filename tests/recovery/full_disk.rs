@@ -87,7 +87,8 @@ async fn a_read_only_home_is_read_and_exported_with_the_log_of_a_killed_host() {
     let host = source.host().await;
     install(&source, &host).await;
     let bob = client(&host, "bob").await;
-    (bob.ok("storage.set", json!({ "key": "k", "value": "kept" })).await, bob.put("bytes").await);
+    bob.ok("storage.set", json!({ "key": "k", "value": "kept" })).await;
+    bob.put("bytes").await;
     // What a host leaves that is killed now.
     run(Command::new("cp").arg("-a").arg(source.home().join(".")).arg(lab.home().join("."))).ok();
     fs::remove_file(lab.home().join("witcell.db-shm")).unwrap();
