@@ -69,6 +69,7 @@ async fn cancelling(session: &Session, asked: &Mutex<Instant>, ended: &mut mpsc:
 async fn beside(bench: &Bench, executor: Executor) {
     let host = bench.builder().executor(executor).build().await.unwrap();
     let (modest, hostile) = (guest(bench, &host, "hostile", "").await, host.tenant("hostile").unwrap());
+    burn(&modest, 10_000_000).await; // The processor takes a moment to reach its speed.
     let rounds = (1e7 * 0.02 / burn(&modest, 10_000_000).await.as_secs_f64()) as u32;
     let (name, mut beside_spins) = (if executor == Executor::Inline { "inline" } else { "dedicated" }, None);
     for (attack, component, operation, input) in attacks() {

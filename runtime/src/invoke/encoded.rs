@@ -80,6 +80,24 @@ impl<'a> Encoded<'a> {
     }
 }
 
+/// Is freed on a blocking thread if its call is cancelled, since that takes milliseconds.
+struct LargeBuffer(Vec<u8>);
+
+impl LargeBuffer {
+    fn into_inner(mut self) -> Vec<u8> {
+        std::mem::take(&mut self.0)
+    }
+}
+
+impl Drop for LargeBuffer {
+    fn drop(&mut self) {
+        if let (false, Ok(runtime)) = (self.0.is_empty(), tokio::runtime::Handle::try_current()) {
+            let bytes = std::mem::take(&mut self.0);
+            runtime.spawn_blocking(move || drop(bytes));
+        }
+    }
+}
+
 fn check_wanted(caller: &Weak<()>) -> Result<()> {
     if caller.strong_count() > 0 { Ok(()) } else { Err(cancelled()) }
 }
@@ -105,14 +123,15 @@ impl Invoke for Encoded<'_> {
         let Some(input) = self.undecoded.take() else { return Ok(()) };
         // For a copy that the thread can own, and for the strings and bytes that are taken from it.
         let reservation = RefCell::new(account.reserve(2 * input.len())?);
-        let mut copy = Vec::with_capacity(input.len());
+        let mut copy = LargeBuffer(Vec::with_capacity(input.len()));
         for piece in input.chunks(SMALL) {
-            copy.extend_from_slice(piece);
+            copy.0.extend_from_slice(piece);
             tokio::task::yield_now().await;
         }
         let (params, format, this_future) = (operation.params.clone(), self.format, Arc::new(()));
         let caller = Arc::downgrade(&this_future);
         let work = move || -> Result<_> {
+            let copy = copy.into_inner();
             let allowance = |more| check_wanted(&caller).and_then(|()| reservation.borrow_mut().grow(more));
             let image = decode(&params, format, &copy, MAX_IMAGE, &allowance)?.into_owned();
             drop(copy);
