@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
-use crate::executor::Scheduler;
+use crate::executor::{Pacer, Scheduler};
 use crate::invoke::{Encoded, Invoke, Typed};
 use crate::tally::Tally;
 use crate::watch::{Watch, cancelled, timed_out};
@@ -120,6 +120,9 @@ impl<'a> Call<'a> {
         let mut result = self.attempt(size, prepare, watch, &mut receipt).await;
         let elapsed = started.elapsed();
         receipt.wall_us = elapsed.as_micros() as u64;
+        if receipt.is_unpaid {
+            Pacer::leave_debt(&self.worker.0.tenancy, Duration::from_micros(receipt.wall_us - receipt.queue_us));
+        }
         // The last step may have been one that cannot be interrupted.
         if elapsed > self.limits.timeout && result.is_ok() {
             result = Err(timed_out(self.limits.timeout));

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use wasmtime::component::{ComponentNamedList, Func, Lift, Lower, TypedFunc};
 use wasmtime::{Store, Trap};
@@ -89,6 +90,14 @@ impl Instance {
         }
         self.calls += 1;
 
+        let is_paced = component.runtime.scheduler.is_none() && watch.ancestors.is_none();
+        let queued = Duration::from_micros(receipt.queue_us);
+        let is_in_debt = is_paced && Pacer::is_in_debt(tenancy);
+        if is_in_debt {
+            // It may be stopped before its first step, and has then spent nothing.
+            self.begin(0, 0);
+        }
+        receipt.is_unpaid = is_paced;
         let ended = {
             let work = pin!(async {
                 if self.handle.is_none() {
@@ -98,9 +107,13 @@ impl Instance {
                 self.begin(limits.fuel, component.runtime.bounds.output);
                 invoke.run(self, operation).await
             });
-            let is_paced = || component.runtime.scheduler.is_none() && watch.ancestors.is_none();
-            let pacer = || is_paced().then(|| Pacer::new(tenancy, &component.runtime.ready_calls));
-            watch.guard(work, || Some(Turns { _running: tenancy.running(), pacer: pacer() })).await
+            let mut turns = || {
+                let mut pacer = is_paced.then(|| Pacer::new(tenancy, &component.runtime.ready_calls));
+                pacer.iter_mut().for_each(|pacer| pacer.spend(watch.started.elapsed().saturating_sub(queued)));
+                receipt.is_unpaid = false;
+                Some(Turns { _running: tenancy.running(), pacer })
+            };
+            if is_in_debt { Box::pin(watch.guard_waiting(work, turns())).await } else { watch.guard(work, turns).await }
         };
         let mut ended = ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())));
 

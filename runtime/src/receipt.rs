@@ -34,6 +34,9 @@ pub struct Receipt {
     /// Counts a large output against its tenant until the caller has it.
     #[serde(skip)]
     pub(crate) output_memory: Option<Arc<Reservation>>,
+    /// Whether it ran on its caller's thread in one step, which no `Pacer` has counted.
+    #[serde(skip)]
+    pub(crate) is_unpaid: bool,
 }
 
 impl Receipt {

@@ -83,9 +83,15 @@ impl Watch {
         }
     }
 
+    /// Like [`Watch::guard`], for work that waits for its turn before its first step too.
+    ///
     /// The engine yields by waking itself, which tokio serves ahead of its timers and
     /// I/O. So `work` gets a waker of ours, and we turn that into tokio's own yield.
-    async fn guard_waiting<F: Future>(&self, mut work: Pin<&mut F>, mut turns: Option<Turns<'_>>) -> Result<F::Output> {
+    pub async fn guard_waiting<F: Future>(
+        &self,
+        mut work: Pin<&mut F>,
+        mut turns: Option<Turns<'_>>,
+    ) -> Result<F::Output> {
         let relay = Arc::new(Relay(Notify::new()));
         let waker = Waker::from(relay.clone());
         let mut stop = pin!(self.must_stop().fuse());
@@ -110,12 +116,15 @@ impl Watch {
                     break;
                 }
                 let began = std::time::Instant::now();
-                if let Poll::Ready(output) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
+                let step = work.as_mut().poll(&mut Context::from_waker(&waker));
+                pacer.iter_mut().for_each(|pacer| pacer.spend(began.elapsed()));
+                if let Poll::Ready(output) = step {
                     return Ok(output);
                 }
                 is_ready = pin!(relay.0.notified()).enable();
-                let Some(pacer) = &mut pacer else { break };
-                pacer.spend(began.elapsed());
+                if pacer.is_none() {
+                    break;
+                }
             }
         }
     }

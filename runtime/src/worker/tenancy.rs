@@ -28,6 +28,8 @@ pub(crate) struct Totals {
     running: AtomicU64,
     /// The calls on callers' tasks that are ready to go on. See `executor/pacer.rs`.
     pub ready_calls: AtomicU64,
+    /// Nanoseconds that such calls took beyond their share before they ended.
+    pub debt: AtomicU64,
     /// Nanoseconds on the dedicated threads, on a scale shared by all tenants. See `executor/queue.rs`.
     pub virtual_time: AtomicU64,
     offloads: Offloads,
