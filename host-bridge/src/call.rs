@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures_util::future::Either;
 use serde_json::Value;
-use witcell_runtime::Format;
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
+use witcell_runtime::{Format, exact_tree};
 
 use crate::manifest::Asked;
 use crate::permission::POLICY;
@@ -76,9 +76,9 @@ impl<'a> Call<'a> {
         let (call, input) = (self.prepare(), input.to_string());
         async move {
             let Outcome { result, receipt } = run(call, |call| call.encoded(Format::Json, input.as_bytes())).await;
-            let too_deep =
+            let misfit =
                 |cause| Error::new(ErrorCode::PayloadTooLarge, format!("the output does not fit a `Value`: {cause}"));
-            Outcome { result: result.and_then(|json| serde_json::from_slice(&json).map_err(too_deep)), receipt }
+            Outcome { result: result.and_then(|json| exact_tree(&json).map_err(misfit)), receipt }
         }
     }
 

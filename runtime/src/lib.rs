@@ -43,6 +43,6 @@ pub use receipt::{HostCalls, LogEntry, LogLevel, Receipt};
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use scope::{CallState, Scope, Ticket};
 pub use trace::{ENGINE, Recording, Replay, Sample};
-pub use value::{Format, JsonText};
+pub use value::{Format, JsonText, exact_tree};
 pub use wasmtime;
 pub use worker::{Lifecycle, Mode, Parent, Recycle, Reservation, StopReason, Tenancy, Worker};

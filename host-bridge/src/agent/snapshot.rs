@@ -1,7 +1,9 @@
 //! Snapshots: their limits, their versions, and which one answers an action.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -19,8 +21,14 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn last_action(&self) -> &Value {
+    fn last_action(&self) -> &Value {
         &self.tree["last_action"]
+    }
+
+    /// The same as the plugin wrote it.
+    pub fn last_action_text(&self) -> &str {
+        let fields: HashMap<String, &RawValue> = self.text.decode().expect("it was read as an object before");
+        fields.get("last_action").map_or("null", |action| action.get())
     }
 
     pub fn actions(&self) -> impl Iterator<Item = &str> {

@@ -147,7 +147,7 @@ async fn workspace(ctx: &Ctx, skill: &Skill, mut fields: Fields<'_>) -> Result<J
             let event = event.ok_or_else(|| invalid_request("`invoke_action` needs an `event`: the action's name"))?;
             let answer = action::invoke(ctx, &event, payload.unwrap_or_else(|| json!({}).into())).await?;
             let facts = json!({ "applied": true, "version": answer.version });
-            marked(facts, "last_action", answer.last_action().to_string().as_bytes())
+            marked(facts, "last_action", answer.last_action_text().as_bytes())
         }
     }
 }

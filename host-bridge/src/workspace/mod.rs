@@ -160,7 +160,8 @@ impl Gate {
 fn parse(format: Format, bytes: &[u8]) -> Outcome {
     let tree = match bytes {
         [] => Ok(Value::Null),
-        _ => wire::decode::<JsonText>(format, bytes).and_then(|text| text.decode().map_err(|cause| cause.to_string())),
+        _ => wire::decode::<JsonText>(format, bytes)
+            .and_then(|text| witcell_runtime::exact_tree(text.as_str().as_bytes())),
     };
-    tree.map_err(|problem| WorkspaceError::invalid_input(format!("the arguments are not JSON: {problem:.200}")))
+    tree.map_err(|problem| WorkspaceError::invalid_input(format!("the arguments cannot be read: {problem:.200}")))
 }

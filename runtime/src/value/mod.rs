@@ -7,6 +7,7 @@ mod encode;
 mod image;
 mod json_text;
 mod layout;
+mod numbers;
 mod schema;
 mod transcode;
 mod ty;
@@ -17,6 +18,7 @@ pub(crate) use encode::{Encoding, Memory, NO_CASE, encode};
 pub(crate) use image::{Destination, Image};
 pub use json_text::JsonText;
 pub(crate) use layout::Layout;
+pub use numbers::exact_tree;
 pub(crate) use ty::{Int, Members, Reflector, Type, Unmappable, snake_case};
 
 /// The largest integer that a double, and so a browser, tells from the next.
