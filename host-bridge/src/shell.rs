@@ -39,7 +39,8 @@ pub trait Shell: Send + Sync {
         Err(absent("browser"))
     }
 
-    /// Called once when the session is closed or expires. It must not block.
+    /// Called once when the session is closed or expires. It must not block. [`Session::closed`](crate::Session::closed)
+    /// says why.
     fn closed(&self) {}
 }
 

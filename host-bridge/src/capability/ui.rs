@@ -5,7 +5,7 @@ use url::Url;
 use super::check_length;
 use super::net::is_web_url;
 use crate::permission::OPEN_EXTERNAL;
-use crate::session::Ctx;
+use crate::session::{Ctx, Ending};
 use crate::{Error, ErrorCode, Notice, Result, invalid_request};
 
 pub(super) const MAX_TITLE: usize = 1024;
@@ -68,6 +68,6 @@ impl Ui {
     }
 
     pub fn close(&self) {
-        self.0.close();
+        self.0.close(Ending::ClosedByPlugin);
     }
 }

@@ -9,7 +9,7 @@ use witcell_runtime::{Parent, Ticket};
 
 use super::blobs::Blobs;
 use crate::manifest::Asked;
-use crate::session::{Ctx, Loan, Setup};
+use crate::session::{Ctx, Ending, Loan, Setup};
 use crate::worker::belongs_to;
 use crate::{Error, ErrorCode, Format, Outcome, Result, Run, call, invalid_request};
 
@@ -78,7 +78,7 @@ async fn attempt(caller: &Ctx, invocation: &Invocation, ticket: &mut Option<Tick
         ended = &mut running => ended,
         // A provider's session lasts no longer than its caller's.
         () = caller.scope.closed() => {
-            ctx.close();
+            ctx.close(Ending::Closed);
             running.await
         }
     };

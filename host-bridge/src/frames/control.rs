@@ -213,10 +213,6 @@ impl Shell for Control {
         self.sink.control_event("control.open_external", &json!({ "url": url }));
         Ok(())
     }
-
-    fn closed(&self) {
-        self.sink.control_event("control.closed", &());
-    }
 }
 
 #[async_trait::async_trait]

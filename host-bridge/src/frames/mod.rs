@@ -93,7 +93,7 @@ impl SessionBuilder {
     }
 
     fn serve(mut self, format: Format, trusted: bool) -> Result<(Bridge, Outgoing)> {
-        let (sink, frames) = Sink::new(format, &self.plugin.state.tenant);
+        let (sink, frames) = Sink::new(format, &self.plugin.state.tenant, trusted);
         let pending = Backlog::new(self.plugin.state.tenant.clone());
         let control =
             trusted.then(|| Arc::new(Control::new(sink.clone(), self.setup.shell.take(), self.setup.site.is_some())));
@@ -166,8 +166,10 @@ impl Connection {
         let is_workspace_call = || {
             method == "host.service.invoke" && params.as_ref().is_ok_and(|it| it.is("service_id", workspace::SERVICE))
         };
-        if !(ctx.plugin.is_disabled.load(Ordering::Relaxed) && is_workspace_call()) {
-            ctx.check_open()?;
+        if let Err(expired) = ctx.check_open()
+            && !(ctx.plugin.sessions.is_disabled() && is_workspace_call())
+        {
+            return Err(expired);
         }
         // These are the ways to lower the load.
         let is_relief = matches!(method.as_str(), "worker.cancel" | "control.close");

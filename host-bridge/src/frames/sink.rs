@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use super::backlog::{Backlog, Entry};
 use crate::host::Tenant;
-use crate::{Format, Result, Session, wire};
+use crate::{Error, Format, Result, Session, wire};
 
 /// What a queued frame takes besides its bytes.
 const OVERHEAD: usize = 64;
@@ -19,6 +19,7 @@ type Frame = Option<(Vec<u8>, Entry)>;
 
 pub(crate) struct Sink {
     format: Format,
+    is_trusted: bool,
     frames: mpsc::UnboundedSender<Frame>,
     pub(super) backlog: Backlog,
     unread: AtomicUsize,
@@ -29,11 +30,16 @@ pub(crate) struct Sink {
 }
 
 impl Sink {
-    pub(super) fn new(format: Format, tenant: &Tenant) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
+    pub(super) fn new(
+        format: Format,
+        tenant: &Tenant,
+        is_trusted: bool,
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Frame>) {
         let (frames, receiver) = mpsc::unbounded_channel();
         (
             Arc::new(Self {
                 format,
+                is_trusted,
                 frames,
                 unread: 0.into(),
                 most_unread: tenant.shared.settings.quotas.unread_frames,
@@ -88,6 +94,12 @@ impl Sink {
     /// An event for the trusted side, which need not wait for `bridge.ready`.
     pub(super) fn control_event(&self, name: &str, payload: &impl Serialize) {
         self.encode(name, payload).into_iter().for_each(|frame| self.send(frame));
+    }
+
+    pub fn closed(&self, why: &Error) {
+        if self.is_trusted {
+            self.control_event("control.closed", why);
+        }
     }
 
     pub(super) fn release_events(&self) {

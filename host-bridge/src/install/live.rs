@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,6 +10,7 @@ use super::record::{Record, State};
 use super::watch::Watch;
 use crate::host::Tenant;
 use crate::plugin::{Compiled, PluginState};
+use crate::session::Ending;
 use crate::{Error, ErrorCode, Package, Result, blocking, invalid_package};
 
 /// What the store gets to answer in, however short a call's time-out is.
@@ -29,8 +29,24 @@ pub(crate) struct Live {
 #[derive(Clone)]
 struct Entry {
     plugin: Arc<PluginState>,
+    /// Of its package.
+    digest: String,
     /// The plugins that its services are bound to, whether they can be called or not.
     providers: BTreeSet<String>,
+}
+
+impl Entry {
+    /// What has happened to it, given the record that has replaced its own.
+    fn ending(&self, record: Option<Record>) -> Ending {
+        let Some(record) = record else { return Ending::Uninstalled };
+        match record.state {
+            State::Uninstalled => Ending::Uninstalled,
+            State::Disabled => Ending::Disabled,
+            State::Enabled if record.digest != self.digest => Ending::Upgraded,
+            State::Enabled if !self.plugin.access.read().grants.is_subset(&record.access.grants) => Ending::Revoked,
+            State::Enabled => Ending::Changed,
+        }
+    }
 }
 
 impl Live {
@@ -142,19 +158,24 @@ impl Tenant {
         let plugins = &self.shared.live.plugins;
         let is_current = |record: &Record| Some(&record.identity) == plugin.identity.as_ref();
         let record = self.record(id).await?.1;
-        let is_disabled = record.as_ref().is_some_and(|record| record.state == State::Disabled);
-        let Some(record) = record.filter(is_current) else {
-            plugin.is_disabled.store(is_disabled, Ordering::Relaxed);
-            plugins.lock().get_mut(&self.id).map(|tenant| tenant.remove(id));
-            plugin.sessions.expire();
-            return Ok(());
+        let record = match record {
+            Some(record) if is_current(&record) => record,
+            record => {
+                let entry = plugins.lock().get_mut(&self.id).and_then(|tenant| tenant.remove(id));
+                plugin.sessions.expire(entry.map_or(Ending::Changed, |entry| entry.ending(record)));
+                return Ok(());
+            }
         };
         let providers = record.access.providers.values().map(|provider| provider.plugin.clone()).collect();
         let access = self.in_reach(record.access).await?;
         if std::mem::replace(&mut *plugin.access.write(), access.clone()) != access {
             plugin.sessions.announce_context();
         }
-        plugins.lock().entry(self.id.clone()).or_default().insert(id.into(), Entry { plugin, providers });
+        plugins
+            .lock()
+            .entry(self.id.clone())
+            .or_default()
+            .insert(id.into(), Entry { plugin, digest: record.digest, providers });
         Ok(())
     }
 }

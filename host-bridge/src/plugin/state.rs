@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::json;
@@ -45,8 +44,6 @@ pub(crate) struct PluginState {
     /// By the id of the user.
     pub triggers: Mutex<HashMap<Option<String>, Bucket>>,
     pub workspace_calls: Arc<Semaphore>,
-    /// Set when it expires for that reason.
-    pub is_disabled: AtomicBool,
     declared: BTreeSet<String>,
     _loaded: Vec<Arc<Loaded>>,
     pub(super) events: broadcast::Sender<LifecycleEvent>,
@@ -83,7 +80,6 @@ impl PluginState {
             space: Space { tenant: tenant.id.clone(), owner: owner.into(), is_installed: identity.is_some() },
             declared: manifest.declared(&tenant.shared.settings.catalogue),
             workspace_calls: Arc::new(Semaphore::new(WORKSPACE_CALLS)),
-            is_disabled: false.into(),
             access: RwLock::new(access),
             fetches: Semaphore::new(FETCHES),
             lookups: LookupPermits::for_plugin(),

@@ -19,7 +19,7 @@ pub(crate) const HANDLER: &str = "witcell:host/handler#on-event";
 const QUEUE: usize = 256;
 
 pub(super) struct Listeners {
-    client: Option<Arc<Sink>>,
+    pub client: Option<Arc<Sink>>,
     worker: OnceLock<mpsc::Sender<Delivery>>,
 }
 

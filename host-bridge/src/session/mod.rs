@@ -1,6 +1,7 @@
 //! One connection to a plugin, as its host sees it.
 
 mod builder;
+mod ending;
 mod errand;
 mod events;
 mod rate;
@@ -11,6 +12,7 @@ mod web;
 use std::sync::Arc;
 
 pub use builder::SessionBuilder;
+pub(crate) use ending::Ending;
 pub(crate) use events::HANDLER;
 pub(crate) use rate::Bucket;
 pub(crate) use roster::Sessions;
@@ -22,7 +24,9 @@ pub(crate) use web::Site;
 use crate::agent::Captures;
 use crate::capability::files;
 use crate::host::Anchor;
-use crate::{AgentTool, Binding, Blob, Call, CallState, Capture, File, JsonText, Placement, Result, invalid_request};
+use crate::{
+    AgentTool, Binding, Blob, Call, CallState, Capture, Error, File, JsonText, Placement, Result, invalid_request,
+};
 
 /// One opened workspace, or a bare connection to a plugin. It sees and cancels only
 /// its own calls. Clones are the same session.
@@ -140,7 +144,18 @@ impl Session {
 
     /// Cancels the session's calls, discards its open uploads, and refuses all further requests.
     pub fn close(&self) {
-        self.ctx.close();
+        self.ctx.close(Ending::Closed);
+    }
+
+    /// Like [`close`](Self::close), with a word such as `server_stopping` that its clients get as `details.reason`.
+    pub fn close_with_reason(&self, reason: &'static str) {
+        self.ctx.close(Ending::ClosedFor(reason));
+    }
+
+    /// Waits until it is closed or has expired, and returns the error that says why.
+    pub async fn closed(&self) -> Error {
+        self.ctx.scope.closed().await;
+        self.ctx.expired()
     }
 
     /// Whether it was closed or has expired.

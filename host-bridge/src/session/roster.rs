@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use witcell_runtime::Scope;
 
-use super::Ctx;
+use super::{Ctx, Ending};
 use crate::LifecycleEvent;
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Sessions(Mutex<Roster>);
 
 #[derive(Default)]
 struct Roster {
-    expired: bool,
+    expired: Option<Ending>,
     /// Events that workers are handling now.
     handling: usize,
     open: HashMap<String, Weak<Scope>>,
@@ -28,8 +28,8 @@ impl Sessions {
         roster.open.insert(ctx.id.clone(), Arc::downgrade(&ctx.scope));
         let expired = roster.expired;
         drop(roster);
-        if expired {
-            ctx.close();
+        if let Some(ending) = expired {
+            ctx.close(ending);
         }
     }
 
@@ -52,9 +52,13 @@ impl Sessions {
     }
 
     /// Closes them all, and any that is opened later.
-    pub fn expire(&self) {
-        self.0.lock().expired = true;
-        self.collect(|roster| &roster.open).iter().for_each(Ctx::close);
+    pub fn expire(&self, ending: Ending) {
+        self.0.lock().expired = Some(ending);
+        self.collect(|roster| &roster.open).iter().for_each(|ctx| ctx.close(ending));
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        self.0.lock().expired == Some(Ending::Disabled)
     }
 
     pub fn announce_context(&self) {

@@ -1,8 +1,7 @@
 //! A session, as capabilities see it.
 
 use std::ops::Deref;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -10,7 +9,7 @@ use witcell_runtime::Scope;
 
 use super::events::Listeners;
 use super::rate::Bucket;
-use super::{Site, Theme};
+use super::{Ending, Site, Theme};
 use crate::agent::Liaison;
 use crate::capability::blobs::Uploads;
 use crate::frames::Sink;
@@ -40,7 +39,7 @@ pub(crate) struct SessionState {
     pub site: Option<Site>,
     pub(super) listeners: Listeners,
     rate: Bucket,
-    closing: AtomicBool,
+    ending: OnceLock<Ending>,
 }
 
 /// What a session starts with.
@@ -108,7 +107,7 @@ impl Ctx {
             last_read: Mutex::default(),
             listeners: Listeners::new(setup.client),
             rate: Bucket::new(quotas.frame_rate, Duration::from_secs(1), "requests a second"),
-            closing: AtomicBool::new(false),
+            ending: OnceLock::new(),
             plugin: plugin.clone(),
         };
         let ctx = Self { scope: Scope::new(&plugin.host().runtime, state) };
@@ -116,16 +115,18 @@ impl Ctx {
         ctx
     }
 
-    pub fn close(&self) {
+    pub fn close(&self, ending: Ending) {
+        let is_first = self.ending.set(ending).is_ok();
         self.scope.close();
-        if !self.closing.swap(true, Ordering::SeqCst) {
+        if is_first {
             self.uploads.discard_all();
+            self.listeners.client.iter().for_each(|client| client.closed(&ending.error()));
             self.shell.closed();
         }
     }
 
     pub fn check_open(&self) -> Result<()> {
-        if self.scope.is_closed() { Err(Self::expired()) } else { Ok(()) }
+        if self.scope.is_closed() { Err(self.expired()) } else { Ok(()) }
     }
 
     /// Gives up `work` when the session closes.
@@ -133,13 +134,12 @@ impl Ctx {
         tokio::select! {
             biased;
             done = work => done,
-            () = self.scope.closed() => Err(Self::expired()),
+            () = self.scope.closed() => Err(self.expired()),
         }
     }
 
-    pub fn expired() -> Error {
-        let message = "the session was closed, or its plugin was changed; open a new one";
-        Error::new(ErrorCode::SessionExpired, message)
+    pub fn expired(&self) -> Error {
+        self.ending.get().expect("it is set before the scope closes").error()
     }
 
     pub fn require(&self, permission: &str) -> Result<()> {

@@ -200,7 +200,7 @@ pub(crate) fn newer_format(version: usize, known: usize) -> Error {
 }
 
 fn purged() -> Error {
-    Error::new(ErrorCode::SessionExpired, "the plugin has been purged")
+    crate::session::Ending::Uninstalled.error()
 }
 
 fn not_open() -> Error {

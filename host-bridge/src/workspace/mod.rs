@@ -16,7 +16,6 @@ mod secrets;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use backend::Availability;
@@ -68,7 +67,7 @@ impl Gate {
     fn check_grant<'a>(&self, id: &str, entry: Option<&'a Arc<Entry>>) -> Outcome<&'a Arc<Entry>> {
         let plugin = &self.0.ctx.plugin;
         let problem = match (entry, self.0.ctx.check_open()) {
-            _ if plugin.is_disabled.load(Ordering::Relaxed) => format!("{} is disabled", plugin.manifest.id),
+            _ if plugin.sessions.is_disabled() => format!("{} is disabled", plugin.manifest.id),
             (_, Err(expired)) => expired.message().into(),
             (None, _) => plugin.host().settings.catalogue.unknown(id),
             (Some(entry), _) => match plugin.check_grant(id, ErrorCode::PermissionDenied) {
