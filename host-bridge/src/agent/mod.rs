@@ -3,6 +3,7 @@
 mod action;
 mod binding;
 mod capture;
+mod refresh;
 mod skill;
 mod snapshot;
 mod tools;
@@ -34,6 +35,7 @@ pub(crate) struct Liaison {
     /// Held by the action in progress.
     turn: tokio::sync::Mutex<()>,
     requested: capture::Requests,
+    refreshes: refresh::Refreshes,
     publishes: Bucket,
 }
 
@@ -43,6 +45,7 @@ impl Liaison {
             board: Mutex::default(),
             turn: Default::default(),
             requested: Mutex::default(),
+            refreshes: Default::default(),
             publishes: Bucket::new(quotas.publish_rate, Duration::from_secs(1), "snapshots a second"),
         }
     }

@@ -53,7 +53,7 @@ impl Connection {
             _ => admitted.and_then(|()| self.request(name, params))?,
         };
         let ctx = self.session.ctx.clone();
-        let lane = (name.starts_with("storage.") || name == "context.publish").then(|| self.storage.clone());
+        let lane = (name.starts_with("storage.") || name.starts_with("context.")).then(|| self.storage.clone());
         let patience =
             if name.starts_with("files.") || name == "storage.blob_commit" { LONG_TIMEOUT } else { BRIDGE_TIMEOUT };
         let request = async move {
@@ -79,6 +79,7 @@ impl Connection {
         }
         Ok(match name {
             "bridge.ready" => method!(format, params, || ctx.context()),
+            "context.refreshed" => method!(format, params, |refresh_id: Option<u64>| ctx.note_refreshed(refresh_id)),
             "events.emit" => with!(ui = Ui, |name: String, payload: Option<JsonText>| {
                 ui.emit(name, payload.as_ref().map_or("null", JsonText::as_str)).await?
             }),
