@@ -22,7 +22,7 @@ pub(crate) use files::BlobFiles;
 use futures_util::future::join_all;
 #[cfg(feature = "postgres")]
 pub(crate) use objects::Objects;
-pub(crate) use upload::Upload;
+pub(crate) use upload::{Upload, checked_media_type};
 
 use crate::host::Shared;
 use crate::{Error, ErrorCode, Result, blocking, invalid_request};

@@ -23,13 +23,17 @@ pub(crate) struct Upload {
     may_be_committed: bool,
 }
 
+pub(crate) fn checked_media_type(given: Option<String>) -> Result<String> {
+    let media_type = given.filter(|text| !text.is_empty()).unwrap_or_else(|| "application/octet-stream".into());
+    if media_type.len() > 255 || media_type.parse::<mime_guess::Mime>().is_err() || !media_type.is_ascii() {
+        return Err(invalid_request("a media type has at most 255 bytes, and looks like \"text/plain\""));
+    }
+    Ok(media_type)
+}
+
 impl Upload {
     pub async fn begin(plugin: &PluginState, media_type: Option<String>, filename: Option<String>) -> Result<Self> {
-        let media_type =
-            media_type.filter(|text| !text.is_empty()).unwrap_or_else(|| "application/octet-stream".into());
-        if media_type.len() > 255 || media_type.parse::<mime_guess::Mime>().is_err() || !media_type.is_ascii() {
-            return Err(invalid_request("a media type has at most 255 bytes, and looks like \"text/plain\""));
-        }
+        let media_type = checked_media_type(media_type)?;
         let filename = filename.as_deref().map(crate::shell::base_name).transpose()?;
         let (host, space) = (plugin.host().clone(), plugin.space.clone());
         let blob = BlobRecord { id: random_id(), size: 0, media_type, filename };

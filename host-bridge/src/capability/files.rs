@@ -1,8 +1,10 @@
 //! Files that the user opens, saves or drops. A plugin only ever sees them as blobs.
 
+use std::io::Cursor;
+
 use tokio::io::AsyncReadExt;
 
-use crate::blobs::Upload;
+use crate::blobs::{Upload, checked_media_type};
 use crate::permission::FILES_DIALOG;
 use crate::session::Ctx;
 use crate::shell::base_name;
@@ -43,6 +45,17 @@ impl Files {
         let name = base_name(&suggested_filename.or(blob.filename).unwrap_or_else(|| blob.id.clone()))?;
         let content = self.0.plugin.host().blobs.open(&blob.id).await?;
         self.0.shell.save_file(File { name, media_type: blob.media_type, content }).await
+    }
+
+    /// The same for bytes that are not stored, so that nothing is left if the session ends meanwhile.
+    pub async fn export_data(&self, data: Vec<u8>, media_type: Option<String>, name: Option<String>) -> Result<bool> {
+        let most = self.0.plugin.host().settings.quotas.blob;
+        if data.len() as u64 > most {
+            return Err(Error::new(ErrorCode::BlobItemTooLarge, format!("a file has at most {most} bytes")));
+        }
+        let name = base_name(name.as_deref().unwrap_or("export"))?;
+        let file = File { name, media_type: checked_media_type(media_type)?, content: Box::pin(Cursor::new(data)) };
+        self.0.shell.save_file(file).await
     }
 }
 

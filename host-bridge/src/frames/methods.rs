@@ -108,6 +108,11 @@ impl Connection {
             "files.export_blob" => with!(files = Files, |blob: BlobName, suggested_filename: Option<String>| {
                 json!({ "saved": files.export_blob(&String::from(blob), suggested_filename).await? })
             }),
+            "files.export_data" => {
+                with!(files = Files, |data: Bytes, media_type: Option<String>, suggested_filename: Option<String>| {
+                    json!({ "saved": files.export_data(data.0, media_type, suggested_filename).await? })
+                })
+            }
             "worker.status" => {
                 method!(format, params, |request_id: String| json!({ "state": ctx.scope.status(&request_id) }))
             }
