@@ -121,6 +121,7 @@ impl Control {
             "capture" => {
                 method!(format, params, |provider_id: String| WithData::from(session.capture(&provider_id).await?))
             }
+            "ping" => method!(format, params, || control.sink.has_heartbeat.store(true, Ordering::Relaxed)),
             "close" => method!(format, params, || session.close()),
             _ => return Err(unknown_method(&format!("control.{name}"))),
         };

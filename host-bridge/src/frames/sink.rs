@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use serde::Serialize;
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::backlog::{Backlog, Entry};
@@ -13,6 +14,8 @@ use crate::{Error, Format, Result, Session, wire};
 
 /// What a queued frame takes besides its bytes.
 const OVERHEAD: usize = 64;
+/// On a slow link, a frame of this size may keep a pong waiting for seconds.
+const LARGE: usize = 128 << 10;
 
 /// `None` ends the stream.
 type Frame = Option<(Vec<u8>, Entry)>;
@@ -25,6 +28,8 @@ pub(crate) struct Sink {
     unread: AtomicUsize,
     most_unread: usize,
     overflowed: AtomicBool,
+    /// Whether the client has sent `control.ping`, and so takes a long silence for a lost connection.
+    pub(super) has_heartbeat: AtomicBool,
     /// Until `bridge.ready`: the events that its answer would not make up for.
     held: Mutex<Option<Vec<Vec<u8>>>>,
 }
@@ -45,6 +50,7 @@ impl Sink {
                 most_unread: tenant.shared.settings.quotas.unread_frames,
                 backlog: Backlog::new(tenant.clone()),
                 overflowed: false.into(),
+                has_heartbeat: false.into(),
                 held: Mutex::new(Some(Vec::new())),
             }),
             receiver,
@@ -61,6 +67,9 @@ impl Sink {
     /// Fails if the tenant has no room for the frame.
     pub(super) fn try_send(&self, frame: Vec<u8>) -> Result<()> {
         let entry = self.backlog.add(frame.len() + OVERHEAD)?;
+        if frame.len() >= LARGE && self.has_heartbeat.load(Relaxed) {
+            self.control_event("control.sending", &json!({ "bytes": frame.len() }));
+        }
         match self.unread.fetch_add(frame.len() + OVERHEAD, Relaxed) {
             // Nobody may be left to read it.
             unread if unread < self.most_unread => drop(self.frames.send(Some((frame, entry)))),
