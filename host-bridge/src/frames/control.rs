@@ -114,7 +114,9 @@ impl Control {
                 session.settled().await;
                 session.binding()
             }),
-            "inspect" => method!(format, params, || super::inspect::inspect(&session.ctx).await?),
+            "inspect" => method!(format, params, |prefix: Option<String>| {
+                super::inspect::inspect(&session.ctx, prefix.unwrap_or_default()).await?
+            }),
             "use_tool" => method!(format, params, |tool: AgentTool, arguments: JsonText| {
                 session.use_tool(tool, &arguments).await?
             }),

@@ -9,7 +9,7 @@ use crate::session::Ctx;
 use crate::{Binding, Blob, JsonText, Result};
 
 /// Of values, and of blobs.
-const MAX_LISTED: u32 = 500;
+const MAX_LISTED: usize = 500;
 
 /// The payload of `control.opened`.
 pub(super) fn opening(ctx: &Ctx, files: &str) -> Value {
@@ -31,6 +31,9 @@ pub(super) struct Inspection {
     usage: Usage,
     values: Vec<Entry>,
     blobs: Vec<Blob>,
+    /// Whether there are more than these.
+    values_cut: bool,
+    blobs_cut: bool,
 }
 
 #[derive(Serialize)]
@@ -39,21 +42,23 @@ struct Entry {
     value: JsonText,
 }
 
-/// It is the host that looks, so no grant is needed.
-pub(super) async fn inspect(ctx: &Ctx) -> Result<Inspection> {
+/// It is the host that looks, so no grant is needed. Only values whose keys begin with `prefix` are listed.
+pub(super) async fn inspect(ctx: &Ctx, prefix: String) -> Result<Inspection> {
     let (store, space) = (&ctx.plugin.host().store, &ctx.plugin.space);
-    let mut values = Vec::new();
-    for key in store.kv_keys(space, String::new(), String::new(), MAX_LISTED).await? {
+    let (keys, mut values) = (store.kv_keys(space, prefix, String::new(), MAX_LISTED as u32 + 1).await?, Vec::new());
+    for key in keys.iter().take(MAX_LISTED).cloned() {
         if let Some(text) = store.kv_get(space, key.clone()).await? {
             values.push(Entry { key, value: stored(text)? });
         }
     }
-    let blobs = store.blobs(space, None).await?.into_iter().take(MAX_LISTED as usize);
+    let blobs = store.blobs(space, None).await?;
     Ok(Inspection {
         usage: usage(ctx.clone()).await?,
         binding: ctx.binding(),
         snapshot: ctx.snapshot().map(|snapshot| snapshot.text.clone()),
-        blobs: blobs.map(|blob| ctx.describe(blob)).collect(),
+        values_cut: keys.len() > MAX_LISTED,
+        blobs_cut: blobs.len() > MAX_LISTED,
+        blobs: blobs.into_iter().take(MAX_LISTED).map(|blob| ctx.describe(blob)).collect(),
         values,
     })
 }
