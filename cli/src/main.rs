@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod dev;
+mod emitted;
 mod flags;
 mod guest;
 mod lines;

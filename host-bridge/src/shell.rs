@@ -14,9 +14,9 @@ use crate::{Error, ErrorCode, JsonText, Placement, Receipt, Result, invalid_requ
 /// All text that reaches a shell was chosen by a plugin. Show it as text.
 #[async_trait::async_trait]
 pub trait Shell: Send + Sync {
-    /// Shows or passes on what the plugin says.
-    async fn notify(&self, _notice: Notice) -> Result<()> {
-        Err(absent("window"))
+    /// Shows or passes on what the plugin says. By default an event is dropped, since it needs no listener.
+    async fn notify(&self, notice: Notice) -> Result<()> {
+        if matches!(notice, Notice::Event { .. }) { Ok(()) } else { Err(absent("window")) }
     }
 
     /// Lets the user pick a file, or decline. Witcell enforces the request's filters.

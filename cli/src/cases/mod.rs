@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 pub use run::{Ran, Runner};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 const FILE: &str = "cases.yaml";
@@ -43,7 +43,17 @@ pub struct Case {
     message: Option<String>,
     #[serde(default)]
     stored: BTreeMap<String, Value>,
+    /// All that the call emits.
+    events: Option<Vec<ExpectedEvent>>,
     fuel: Option<u64>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct ExpectedEvent {
+    name: String,
+    #[serde(default)]
+    payload: Value,
 }
 
 /// Tells `null` from a key that is not there.

@@ -11,6 +11,7 @@ use witcell::{AuditQuery, Bridge, Format, Host, HostBuilder, Outgoing, Package, 
 
 use super::script::Script;
 use super::{Case, Suite, check};
+use crate::emitted::Emitted;
 use crate::flags::granting;
 use crate::state::State;
 use crate::target::{self};
@@ -62,11 +63,17 @@ impl<'a> Runner<'a> {
         }
 
         let consent = case.config.iter().fold(granting(&case.grants), |it, (key, value)| it.config(key, value.clone()));
-        let session = host.load(&self.suite.dir).package(self.package.clone()).consent(consent).await?.connect();
+        let plugin = host.load(&self.suite.dir).package(self.package.clone()).consent(consent).await?;
+        let emitted = Arc::new(Emitted::new(&host)?);
+        let session = plugin.session().shell(emitted.clone()).open()?;
         let call = case.worker.as_deref().into_iter().fold(session.call(&case.operation), witcell::Call::worker);
         let outcome = case.policy.as_deref().into_iter().fold(call, witcell::Call::policy).value(&input).await;
 
         let mut problems: Vec<_> = script.lock().problems().chain(case.check(&outcome)).collect();
+        if let Some(expected) = &case.events {
+            let actual = serde_json::to_value(emitted.take())?;
+            problems.extend(check::difference("the list of events", &json!(expected), &actual));
+        }
         for (key, expected) in &case.stored {
             let actual = keeper.ask("storage.get", json!({ "key": key })).await?;
             problems.extend(check::difference(&format!("the stored {key:?}"), expected, &actual));

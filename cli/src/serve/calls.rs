@@ -18,6 +18,7 @@ use witcell::{Bounds, Call, CallState, Error, ErrorCode, Outcome, Run, Session};
 
 use super::reply::{self, Refusal, Reply};
 use super::{Member, Shared, random};
+use crate::emitted::{Emitted, Event};
 
 /// Each tenant's calls.
 #[derive(Default)]
@@ -112,7 +113,8 @@ pub async fn call(
     let selection: Vec<_> = options.run_operations.split_terminator(',').collect();
     let run = options.run.as_ref().map(|id| Run::new(id, &selection)).transpose()?;
     let timeout = options.timeout_ms.map(Duration::from_millis);
-    let session = CloseOnDrop(server.plugin(&member.host, &id, timeout).await?.connect());
+    let (plugin, emitted) = (server.plugin(&member.host, &id, timeout).await?, Arc::new(Emitted::new(&member.host)?));
+    let session = CloseOnDrop(plugin.session().shell(emitted.clone()).open()?);
     let request_id = options.request_id.clone().unwrap_or_else(random);
     let span = tracing::info_span!("call", plugin = ?id, ?operation, ?request_id);
     let (own, id) = (session.0.clone(), request_id);
@@ -140,19 +142,25 @@ pub async fn call(
                 ledger.ended.pop_front();
             }
         });
-        Ok(answer(&member, &id, outcome).await)
+        Ok(answer(&member, &id, outcome, &emitted.take()).await)
     };
     tokio::spawn(task.instrument(span)).await.expect("a call does not panic")
 }
 
 /// Counts the answer against the tenant. An output, which may be huge, is neither parsed nor copied.
-async fn answer(member: &Member, request_id: &str, Outcome { result, receipt }: Outcome<Vec<u8>>) -> Response {
+async fn answer(
+    member: &Member,
+    request_id: &str,
+    Outcome { result, receipt }: Outcome<Vec<u8>>,
+    events: &[Event],
+) -> Response {
+    let events = if events.is_empty() { String::new() } else { format!(r#","events":{}"#, encode(&events)) };
     let size = match &result {
         Ok(output) => output.len(),
         // They are held twice while the error is encoded.
         Err(error) => error.details().map_or(0, |details| 2 * details.as_str().len()),
     };
-    let (result, memory) = match member.host.reserve(size) {
+    let (result, memory) = match member.host.reserve(size + events.len()) {
         Ok(memory) => (result, Some(Extension(Arc::new(memory)))),
         // The call has run, so this is not `Busy`.
         Err(refusal) => (Err(Error::new(ErrorCode::MemoryExceeded, refusal.message()).retryable()), None),
@@ -163,7 +171,8 @@ async fn answer(member: &Member, request_id: &str, Outcome { result, receipt }: 
         Err(error) => (r#""ok":false,"error":"#, member.work_on(size, move || encode(&error).into_bytes()).await),
     };
     let before = format!(r#"{{"request_id":{},{outcome}"#, encode(&request_id));
-    let parts: [Bytes; 3] = [before.into(), value.into(), format!(r#","receipt":{}}}"#, encode(&receipt)).into()];
+    let parts: [Bytes; 3] =
+        [before.into(), value.into(), format!(r#"{events},"receipt":{}}}"#, encode(&receipt)).into()];
     let length = parts.iter().map(Bytes::len).sum::<usize>().to_string();
     let headers = [(header::CONTENT_TYPE, "application/json".into()), (header::CONTENT_LENGTH, length)];
     let body = Body::from_stream(futures_util::stream::iter(parts.map(Ok::<_, Infallible>)));
