@@ -1,6 +1,6 @@
-//! The descriptions of a component's functions, which its types do not hold.
+//! The descriptions of a component's functions and parameters, which its types do not hold.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use wasmparser::{BinaryReader, Parser};
 
@@ -10,8 +10,9 @@ use crate::{Error, ErrorCode, Result};
 const SECTION: &str = "witcell:docs";
 const MAX_SIZE: usize = 1 << 20;
 
-/// Text by a function's full name without its version, such as `acme:docs/document#extract-text`.
-pub(crate) type Docs = HashMap<String, String>;
+/// Text by a function's full name without its version, such as `acme:docs/document#extract-text`. For a
+/// parameter or a part of one, a space and its path follow.
+pub(crate) type Docs = BTreeMap<String, String>;
 
 pub(crate) fn read(source: &[u8]) -> Result<Docs> {
     let invalid = |problem| Error::new(ErrorCode::PackageInvalid, format!("the section `{SECTION}` {problem}"));

@@ -48,6 +48,11 @@ impl Operation {
         self.params.schema()
     }
 
+    /// The parameters as the type of a record, for making a form or a client. `docs/values.md` has the format.
+    pub fn input_type(&self) -> serde_json::Value {
+        self.params.tree()
+    }
+
     /// The JSON Schema of a successful call's output.
     pub fn output_schema(&self) -> serde_json::Value {
         Type::schema_or_null(match self.result.as_deref() {
@@ -141,7 +146,12 @@ impl Operations {
             let own_names = || names.iter().filter(|name| owners[name.as_str()] == Some(position)).cloned();
             let name = own_names().next().expect("the full name is its own");
             let meaning = match signature(func.as_ref(), &mut reflector) {
-                Ok((params, result)) => {
+                Ok((mut params, result)) => {
+                    let prefix = format!("{} ", names[1]);
+                    let entries = docs.range(prefix.clone()..);
+                    for (path, text) in entries.map_while(|(key, text)| Some((key.strip_prefix(&prefix)?, text))) {
+                        params.describe(path, text);
+                    }
                     let position = all.callable.len();
                     all.callable.push(Operation {
                         name,

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{Parser, Payload};
-use wit_parser::{Function, SourceMap, UnresolvedPackage, WorldItem, WorldKey};
+use wit_parser::{Function, Resolve, SourceMap, UnresolvedPackage, WorldItem, WorldKey};
+
+use super::parameter_docs::ParameterDocs;
 
 /// Reads the packages in the folder `wit` and in its `deps`. Each is read alone, because the
 /// toolchain may have found what they refer to elsewhere.
@@ -30,6 +32,7 @@ pub fn embed(component: &mut Vec<u8>, wit: &Path) -> anyhow::Result<()> {
         }
     }
     docs.retain(|name, _| name.split('#').next().is_some_and(|export| exports.contains(export)));
+    docs.extend(of_parameters(wit, &exports));
     CustomSection { name: "witcell:docs".into(), data: serde_json::to_vec(&docs)?.into() }
         .append_to_component(component);
     Ok(())
@@ -39,9 +42,8 @@ pub fn embed(component: &mut Vec<u8>, wit: &Path) -> anyhow::Result<()> {
 fn documented(package: &UnresolvedPackage) -> Vec<(String, String)> {
     let mut found = Vec::new();
     let mut add = |prefix: &str, function: &Function| {
-        let lines = function.docs.contents.iter().flat_map(|text| text.lines());
-        let text = lines.map(str::trim_end).collect::<Vec<_>>().join("\n");
-        found.extend((!text.trim().is_empty()).then(|| (format!("{prefix}{}", function.name), text.trim().to_owned())));
+        let text = function.docs.contents.as_deref().and_then(tidy);
+        found.extend(text.map(|text| (format!("{prefix}{}", function.name), text)));
     };
     for (_, interface) in &package.interfaces {
         if let Some(name) = &interface.name {
@@ -59,4 +61,30 @@ fn documented(package: &UnresolvedPackage) -> Vec<(String, String)> {
         }
     }
     found
+}
+
+/// A parameter's type may be of another package, so this has nothing unless the folder has them all.
+fn of_parameters(wit: &Path, exports: &HashSet<String>) -> BTreeMap<String, String> {
+    let mut resolve = Resolve::new();
+    let Ok((package, _)) = resolve.push_dir(wit) else { return BTreeMap::new() };
+    let mut docs = ParameterDocs::new(&resolve);
+    for (key, item) in resolve.packages[package].worlds.values().flat_map(|world| &resolve.worlds[*world].exports) {
+        let versioned = resolve.name_world_key(key);
+        let Some(name) = versioned.split('@').next().filter(|name| exports.contains(*name)) else { continue };
+        match item {
+            WorldItem::Function(function) => docs.add(name, function),
+            WorldItem::Interface { id, .. } => {
+                let functions = resolve.interfaces[*id].functions.values();
+                functions.for_each(|function| docs.add(&format!("{name}#{}", function.name), function));
+            }
+            _ => {}
+        }
+    }
+    docs.found
+}
+
+/// A comment without the white space around it and at the ends of its lines, unless that is all.
+pub(super) fn tidy(comment: &str) -> Option<String> {
+    let text = Vec::from_iter(comment.trim().lines().map(str::trim_end)).join("\n");
+    (!text.is_empty()).then_some(text)
 }

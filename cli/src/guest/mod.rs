@@ -2,6 +2,7 @@
 
 mod docs;
 mod js;
+mod parameter_docs;
 mod python;
 mod rust;
 mod tool;

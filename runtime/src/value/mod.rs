@@ -10,6 +10,7 @@ mod layout;
 mod numbers;
 mod schema;
 mod transcode;
+mod tree;
 mod ty;
 
 pub(crate) use allowance::{Allowance, SMALL, UNCOUNTED};

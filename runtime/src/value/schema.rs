@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::ty::Member;
 use super::{MAX_SAFE_INTEGER, Members, Type};
 
 impl Type {
@@ -27,16 +28,14 @@ impl Type {
                 let items: Value = types.iter().map(|item| item.ty.schema()).collect();
                 with(json!({ "type": "array", "minItems": types.len(), "maxItems": types.len() }), "prefixItems", items)
             }
-            Self::Record(fields) => object(
-                fields
-                    .iter()
-                    .map(|field| (field.name.as_str(), field.ty.schema(), !matches!(field.ty, Self::Option(..)))),
-            ),
+            Self::Record(fields) => object(fields.iter().map(|field| {
+                (field.name.as_str(), described(field, field.ty.schema()), !matches!(field.ty, Self::Option(..)))
+            })),
             Self::Enum(cases) => names(cases),
             Self::Variant(cases) => {
                 let cases = cases.iter().map(|case| match &case.ty {
-                    Some(ty) => object([(case.name.as_str(), ty.schema(), true)]),
-                    None => json!({ "const": case.name }),
+                    Some(ty) => described(case, object([(case.name.as_str(), ty.schema(), true)])),
+                    None => described(case, json!({ "const": case.name })),
                 });
                 with(json!({}), "oneOf", cases.collect())
             }
@@ -63,7 +62,17 @@ impl Type {
 }
 
 fn names<T>(members: &Members<T>) -> Value {
-    json!({ "type": "string", "enum": members.names().collect::<Value>() })
+    let schema = json!({ "type": "string", "enum": members.names().collect::<Value>() });
+    let meanings = members.iter().filter_map(|it| Some(format!("`{}`: {}", it.name, it.description.as_ref()?)));
+    let meanings = Vec::from_iter(meanings).join("\n");
+    if meanings.is_empty() { schema } else { with(schema, "description", meanings.into()) }
+}
+
+/// Puts the member's doc comment before what its type has to say.
+fn described<T>(member: &Member<T>, schema: Value) -> Value {
+    let Some(own) = member.description.as_deref() else { return schema };
+    let text = Vec::from_iter([own].into_iter().chain(schema["description"].as_str())).join("\n");
+    with(schema, "description", text.into())
 }
 
 /// A closed object, from each property's name, its schema and whether it is required.

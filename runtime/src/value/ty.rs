@@ -73,6 +73,8 @@ pub(crate) struct Member<T> {
     /// The name in JSON and CBOR.
     pub name: String,
     pub wit_name: String,
+    /// Its doc comment, if it is a parameter or a part of one.
+    pub description: Option<String>,
     pub ty: T,
     /// Of a field, or of a case's payload.
     pub offset: usize,
@@ -92,8 +94,37 @@ impl<T> Members<T> {
         self.positions.get(name).copied()
     }
 
+    fn named(&mut self, name: &str) -> Option<&mut Member<T>> {
+        self.list.get_mut(*self.positions.get(name)?)
+    }
+
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.list.iter().map(|member| member.name.as_str())
+    }
+}
+
+impl Type {
+    /// Gives `text` to the member at `path`, if there is one. A path is names with spaces between. It passes through
+    /// lists and options, and names a tuple's items by their positions.
+    pub fn describe(&mut self, path: &str, text: &str) -> Option<()> {
+        let (name, rest) = path.split_once(' ').map_or((path, None), |(name, rest)| (name, Some(rest)));
+        let (description, inner) = match self {
+            Self::List(inner) | Self::Option(inner, _) => return inner.describe(path, text),
+            Self::Tuple(items) => {
+                items.list.get_mut(name.parse::<usize>().ok()?).map(|it| (&mut it.description, Some(&mut it.ty)))
+            }
+            Self::Record(fields) => fields.named(name).map(|it| (&mut it.description, Some(&mut it.ty))),
+            Self::Enum(cases) | Self::Variant(cases) | Self::Result(cases) => {
+                cases.named(name).map(|it| (&mut it.description, it.ty.as_mut()))
+            }
+            Self::Flags(flags) => flags.named(name).map(|it| (&mut it.description, None)),
+            _ => None,
+        }?;
+        match rest {
+            Some(rest) => return inner?.describe(rest, text),
+            None => *description = Some(text.into()),
+        }
+        Some(())
     }
 }
 
@@ -215,7 +246,13 @@ impl Reflector {
             self.spend(4 * wit_name.len())?;
             let name = snake_case(wit_name);
             members.positions.extend([(name.clone(), position), (wit_name.to_owned(), position)]);
-            members.list.push(Member { name, wit_name: wit_name.to_owned(), ty: reflect(self, ty)?, offset: 0 });
+            members.list.push(Member {
+                name,
+                wit_name: wit_name.to_owned(),
+                description: None,
+                ty: reflect(self, ty)?,
+                offset: 0,
+            });
         }
         Ok(members)
     }
