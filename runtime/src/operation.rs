@@ -234,7 +234,18 @@ fn exports(component: &wasmtime::component::Component, reflector: &mut Reflector
             _ => {}
         }
     }
+    found.retain(|export| !is_toolchain_internal(export));
     Ok(found)
+}
+
+/// What a toolchain has called once while it built the component, and has left exported.
+fn is_toolchain_internal(Export { names, func, .. }: &Export) -> bool {
+    let first_param = func.as_ref().and_then(|func| func.params().next()).map(|(name, _)| name);
+    matches!(
+        (names[2].as_str(), first_param),
+        // Those of componentize-py, and of the two pre-initializers.
+        ("exports#init", Some("app-name")) | ("wizer-initialize" | "component-init", None)
+    )
 }
 
 fn names(interface: Option<&str>, function: &str) -> [String; 3] {
