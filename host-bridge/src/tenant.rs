@@ -20,6 +20,8 @@ pub(crate) struct TenantState {
     pub loading: tokio::sync::Mutex<()>,
     /// The bytes of its deleted blobs that an export has kept from going.
     pub held_in_trash: AtomicU64,
+    /// Fires after one of its installations may have changed.
+    pub changes: tokio::sync::watch::Sender<()>,
     /// The bytes of all its [`Loaded`].
     loaded_bytes: Arc<AtomicU64>,
     /// By the address of the code, so that a component which several plugins have counts once.
@@ -47,6 +49,7 @@ impl Default for TenantState {
             workspace_turn,
             loading,
             held_in_trash,
+            changes: Default::default(),
             loaded_bytes,
             loaded_code,
         }

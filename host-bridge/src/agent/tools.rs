@@ -55,7 +55,7 @@ impl AgentTool {
                 json!({
                     "method": { "type": "string", "enum": ["get_context", "invoke_action", "read_skill"] },
                     "event": field("string", "For invoke_action: the action's name"),
-                    "payload": { "description": "For invoke_action: the payload, as `available_actions` describes it" },
+                    "payload": field("object", "For invoke_action: the payload, as `available_actions` describes it"),
                     "section": field("string", "For read_skill: the id of one section"),
                 }),
                 "method",

@@ -14,7 +14,7 @@ use crate::blobs::Upload;
 use crate::permission::STORAGE_BLOB;
 use crate::session::{Ctx, SessionState};
 use crate::store::BlobRecord;
-use crate::{Error, ErrorCode, Result, invalid_request};
+use crate::{Error, ErrorCode, File, Result, invalid_request};
 
 const MAX_READ: u64 = 4 << 20;
 const MAX_UPLOADS: usize = 16;
@@ -63,6 +63,13 @@ impl SessionState {
         let id = self.blob_id(name)?;
         let found = self.plugin.host().store.blobs(&self.plugin.space, Some(id.into())).await?.pop();
         found.ok_or_else(|| invalid_request(format!("there is no blob {id:?}")))
+    }
+
+    /// The same as a file, with its size.
+    pub async fn blob_file(&self, name: &str) -> Result<(File, u64)> {
+        let BlobRecord { id, size, media_type, filename } = self.own_blob(name).await?;
+        let content = self.plugin.host().blobs.open(&id).await?;
+        Ok((File { name: filename.unwrap_or(id), media_type, content }, size))
     }
 
     pub fn lent_blobs(&self) -> &[BlobRecord] {

@@ -150,6 +150,9 @@ impl Tenant {
         for (id, plugin) in concerned {
             self.settle(&id, plugin).await?;
         }
+        if let Some(state) = self.shared.tenants.lock().get(&self.id) {
+            state.changes.send_replace(());
+        }
         Ok(())
     }
 

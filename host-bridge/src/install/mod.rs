@@ -133,6 +133,12 @@ impl Host {
         self.tenant.installations().await
     }
 
+    /// Fires whenever those may have changed, through this host or through another on the same store.
+    pub async fn watch_installations(&self) -> Result<tokio::sync::watch::Receiver<()>> {
+        self.tenant.shared.start_watching().await?;
+        Ok(self.tenant.state().changes.subscribe())
+    }
+
     /// Adds grants, or sets config and secrets. Open sessions go on, and see the change.
     pub async fn grant(&self, id: &str, consent: Consent) -> Result<Installation> {
         loop {

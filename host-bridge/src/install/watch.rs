@@ -100,6 +100,7 @@ async fn catch_up(shared: Arc<Shared>, seen: &mut Seen) -> Result<()> {
         for (tenant, id) in shared.live.all() {
             Tenant { shared: shared.clone(), id: tenant }.refresh_around(&id).await?;
         }
+        shared.tenants.lock().values().for_each(|tenant| tenant.changes.send_replace(()));
         *seen = Seen { reconnections, revision };
     }
     let began = Instant::now();

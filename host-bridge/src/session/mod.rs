@@ -22,6 +22,7 @@ pub(crate) use state::{Ctx, Loan, SessionState, Setup, User};
 pub(crate) use web::Site;
 
 use crate::agent::Captures;
+use crate::capability::blobs::Blobs;
 use crate::capability::files;
 use crate::host::Anchor;
 use crate::{
@@ -111,6 +112,17 @@ impl Session {
         let blobs = files::import(&self.ctx, files, &drops.extensions, drops.max_bytes).await?;
         self.ctx.announce("host.files_dropped", &json!({ "files": blobs }));
         Ok(blobs)
+    }
+
+    /// The plugin's blobs, oldest first. It needs `storage.blob`.
+    pub async fn blobs(&self) -> Result<Vec<Blob>> {
+        Blobs::open(&self.ctx)?.list().await
+    }
+
+    /// One of those, with its size.
+    pub async fn open_blob(&self, blob_id: &str) -> Result<(File, u64)> {
+        Blobs::open(&self.ctx)?;
+        self.ctx.blob_file(blob_id).await
     }
 
     /// Whether the Agent may use the workspace, and what is missing if not.

@@ -43,12 +43,7 @@ impl Session {
         self.ctx.check_open()?;
         let plugin = &self.ctx.plugin;
         if let Some(id) = self.ctx.site.as_ref().and_then(|site| site.blob_id(path)) {
-            let blob = self.ctx.own_blob(id).await?;
-            let content = plugin.host().blobs.open(&blob.id).await?;
-            return Ok((
-                File { name: blob.filename.unwrap_or(blob.id), media_type: blob.media_type, content },
-                blob.size,
-            ));
+            return self.ctx.blob_file(id).await;
         }
         let path = path.strip_prefix("files/").filter(|path| path.starts_with("payload/")).map(package::composed);
         let found = path.as_ref().zip(plugin.pages.as_ref()).and_then(|(path, package)| {
