@@ -13,7 +13,10 @@ use witcell::{Error, ErrorCode, Reservation};
 
 use super::admission::Connection;
 use super::reply::{self, Refusal, Reply};
-use super::{Member, Server, Shared, frames};
+use super::{Member, Server, Shared, frames, mcp};
+
+const ALLOWED_HEADERS: &str =
+    "authorization, content-type, last-event-id, mcp-method, mcp-name, mcp-protocol-version, mcp-session-id";
 
 pub async fn guard(State(server): Shared, mut request: Request, next: Next) -> Response {
     // The route, and never the path, which may hold a frame's key.
@@ -51,7 +54,7 @@ async fn admit(server: &Server, mut request: Request, next: Next) -> Reply {
     let response = if origin.is_some() && request.method() == Method::OPTIONS {
         let allowed = [
             (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, DELETE"),
-            (header::ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type"),
+            (header::ACCESS_CONTROL_ALLOW_HEADERS, ALLOWED_HEADERS),
         ];
         (StatusCode::NO_CONTENT, allowed).into_response()
     } else {
@@ -64,7 +67,8 @@ async fn admit(server: &Server, mut request: Request, next: Next) -> Reply {
             }
         }
     };
-    Ok((origin.map(|origin| [(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)]), response).into_response())
+    let exposed = (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(mcp::SESSION));
+    Ok((origin.map(|origin| [(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin), exposed]), response).into_response())
 }
 
 /// Runs the request on its tenant's share of the connections, and counts its answer until the client has taken it.

@@ -8,6 +8,7 @@ mod connections;
 mod frames;
 mod guard;
 mod installations;
+mod mcp;
 mod metrics;
 mod origins;
 mod reply;
@@ -46,6 +47,7 @@ pub struct Server {
     pub calls: Arc<Calls>,
     /// Whose readiness is the server's health.
     pub host: Option<Host>,
+    mcp: mcp::Mcp,
     draining: CancellationToken,
     /// Fires when the time for draining is up.
     stopping: CancellationToken,
@@ -55,8 +57,8 @@ pub type Shared = axum::extract::State<Arc<Server>>;
 
 impl Server {
     pub fn new(tokens: Tokens, origins: Origins, metrics: Arc<Metrics>) -> Self {
-        let (frames, calls, draining, stopping) = Default::default();
-        Self { tokens, origins, metrics, only: None, host: None, frames, calls, draining, stopping }
+        let (frames, calls, mcp, draining, stopping) = Default::default();
+        Self { tokens, origins, metrics, only: None, host: None, frames, calls, mcp, draining, stopping }
     }
 
     /// Resolves when the server has been asked to stop.

@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::reply::Reply;
-use super::{Member, Server, Shared, calls, frames, installations, sessions};
+use super::{Member, Server, Shared, calls, frames, installations, mcp, sessions};
 use crate::state::Role::{self, Admin, Developer, Operator, Viewer};
 
 /// The document without its paths.
@@ -108,6 +108,8 @@ fn table() -> Vec<Route> {
         route("GET /v1/calls/{request_id}", Viewer, "Read a call's state", calls::status).gives("State"),
         route("POST /v1/calls/{request_id}/cancel", Operator, "Cancel a call", calls::cancel).gives("State"),
         session(),
+        route("POST /mcp", Operator, "Send an MCP message", mcp::post).query(&["plugins"]).takes("Mcp").gives("Mcp"),
+        route("GET /mcp", Operator, "Hear of changes to the MCP tools", mcp::listen).query(&["plugins"]).gives("Mcp"),
         route("GET /metrics", Admin, "Read the whole server's metrics", metrics).gives("Metrics"),
     ]
 }
