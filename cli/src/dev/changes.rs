@@ -31,6 +31,11 @@ impl Files {
         }
         files
     }
+
+    /// Takes these sources as they are now, so that what a build has written does not call for another.
+    pub fn accept(&mut self, generated: &[PathBuf]) {
+        generated.iter().for_each(|path| stamp(path, 0, &mut self.sources));
+    }
 }
 
 fn stamp(path: &Path, depth: usize, found: &mut Stamps) {

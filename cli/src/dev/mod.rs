@@ -1,5 +1,6 @@
 //! `witcell dev`: a plugin that is rebuilt on every save, and the console around it.
 
+mod build;
 mod changes;
 mod console;
 mod workbench;

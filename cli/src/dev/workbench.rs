@@ -1,18 +1,15 @@
 //! Building and loading the plugin, again whenever its files or its grants change.
 
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Command;
 use tokio::sync::mpsc;
 use witcell::{Host, Package, Session};
 
 use super::Console;
+use super::build::build;
 use super::changes::Files;
 use crate::flags::Giving;
 use crate::serve::Server;
@@ -77,7 +74,9 @@ impl Workbench {
     async fn rebuild(&mut self) -> anyhow::Result<()> {
         if self.built.as_ref().is_none_or(|built| built.sources != self.seen.sources) {
             self.built = None;
-            build(&self.folder).await?;
+            let (built, generated) = build(self.folder.clone()).await;
+            self.seen.accept(&generated);
+            built?;
             self.built = Some(self.seen.clone());
         }
         self.reload().await.inspect_err(|error| terminal::note(format_args!("error: {error:#}")))
@@ -124,26 +123,4 @@ impl Workbench {
         });
         Ok(())
     }
-}
-
-/// Runs `witcell build` as a child, so that what the compilers print can go to the console too.
-async fn build(folder: &Path) -> anyhow::Result<()> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.arg("build").arg("--").arg(folder).env("CARGO_TERM_COLOR", "never").env("NO_COLOR", "1");
-    let mut child =
-        command.stdin(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true).spawn().context("cannot build")?;
-    let (mut lines, mut messages) =
-        (BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n'), Vec::new());
-    while let Some(line) = lines.next_segment().await? {
-        let line = String::from_utf8_lossy(&line).into_owned();
-        terminal::note(&line);
-        if !["Compiling ", "Download", "Updating ", "Locking "]
-            .iter()
-            .any(|progress| line.trim_start().starts_with(progress))
-        {
-            messages.push(line);
-        }
-    }
-    ensure!(child.wait().await?.success(), "{}", messages.join("\n"));
-    Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{Parser, Payload};
-use wit_parser::{Function, Resolve, SourceMap, UnresolvedPackage, WorldItem, WorldKey};
+use wit_parser::{Function, SourceMap, UnresolvedPackage, WorldItem, WorldKey};
 
 use super::parameter_docs::ParameterDocs;
 
@@ -65,8 +65,7 @@ fn documented(package: &UnresolvedPackage) -> Vec<(String, String)> {
 
 /// A parameter's type may be of another package, so this has nothing unless the folder has them all.
 fn of_parameters(wit: &Path, exports: &HashSet<String>) -> BTreeMap<String, String> {
-    let mut resolve = Resolve::new();
-    let Ok((package, _)) = resolve.push_dir(wit) else { return BTreeMap::new() };
+    let Ok((resolve, package)) = super::wit::read(wit) else { return BTreeMap::new() };
     let mut docs = ParameterDocs::new(&resolve);
     for (key, item) in resolve.packages[package].worlds.values().flat_map(|world| &resolve.worlds[*world].exports) {
         let versioned = resolve.name_world_key(key);

@@ -1,6 +1,6 @@
 //! Running another language's component builder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::{fs, io};
 
@@ -33,17 +33,18 @@ impl Tool {
     }
 }
 
-/// Copies the files below `from` that differ, so that `witcell dev` sees no change where there is none.
-pub fn keep_in_step(from: &Path, to: &Path) -> anyhow::Result<()> {
+/// Copies the files below `from` that differ, and adds the copies to `generated`.
+pub fn keep_in_step(from: &Path, to: &Path, generated: &mut Vec<PathBuf>) -> anyhow::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (path, copy) = (entry.path(), to.join(entry.file_name()));
         if path.is_dir() {
-            keep_in_step(&path, &copy)?;
+            keep_in_step(&path, &copy, generated)?;
         } else if let bytes = fs::read(path)?
             && !fs::read(&copy).is_ok_and(|old| old == bytes)
         {
             super::replace(&copy, &bytes)?;
+            generated.push(copy);
         }
     }
     Ok(())

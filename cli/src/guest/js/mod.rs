@@ -1,18 +1,17 @@
 //! From a JavaScript or TypeScript module to a component, through `jco`.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use heck::ToLowerCamelCase;
-use wit_parser::{Resolve, WorldKey};
+use wit_parser::WorldKey;
 
 use super::tool::{Tool, keep_in_step};
 
 const JCO: Tool =
     Tool { name: "jco", local: "node_modules/.bin", install: "npm install --global @bytecodealliance/jco@1" };
 
-pub async fn build(source: &Path, main: &str) -> anyhow::Result<Vec<u8>> {
+pub async fn build(source: &Path, main: &str, generated: &mut Vec<PathBuf>) -> anyhow::Result<Vec<u8>> {
     // Inside the source, so that the bundler finds its packages.
     let scratch = tempfile::Builder::new().prefix(".witcell").tempdir_in(source)?;
     let at = |name: &str| Path::new(scratch.path().file_name().expect("it was given one")).join(name);
@@ -28,7 +27,7 @@ pub async fn build(source: &Path, main: &str) -> anyhow::Result<Vec<u8>> {
         fs::write(source.join(at(name)), text)?;
     }
     JCO.run(source, |jco| jco.args(["guest-types", "wit", "--quiet", "-o"]).arg(at("bindings/types"))).await?;
-    keep_in_step(&source.join(at("bindings")), source)?;
+    keep_in_step(&source.join(at("bindings")), source, generated)?;
     JCO.run(source, |jco| {
         jco.args(["componentize", "--wit", "wit", "--disable", "fetch-event", "--bundle", "--bundle-config"]);
         jco.arg(at("bundle.mjs")).arg("-o").args([at("out.wasm"), at("entry.js")])
@@ -39,8 +38,7 @@ pub async fn build(source: &Path, main: &str) -> anyhow::Result<Vec<u8>> {
 
 /// The world's exports, as JavaScript names them.
 fn exports(wit: &Path) -> anyhow::Result<Vec<String>> {
-    let mut resolve = Resolve::new();
-    let (package, _) = resolve.push_dir(wit).with_context(|| format!("cannot read the WIT in {}", wit.display()))?;
+    let (resolve, package) = super::wit::read(wit)?;
     let world = &resolve.worlds[resolve.select_world(&[package], None)?];
     let names = world.exports.keys().filter_map(|key| match key {
         WorldKey::Name(name) => Some(name),
