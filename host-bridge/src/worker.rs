@@ -104,6 +104,11 @@ impl Worker {
         self.component.imports()
     }
 
+    /// The names of the policies that its manifest declares.
+    pub fn policies(&self) -> impl Iterator<Item = &str> {
+        self.policies.keys().map(String::as_str)
+    }
+
     /// The limits of a call that names no policy.
     pub fn limits(&self) -> Limits {
         self.limits

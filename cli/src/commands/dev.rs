@@ -52,14 +52,14 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     server.only = Some(console.plugin.subscribe());
     let server = Arc::new(server);
 
-    let mut workbench = Workbench::new(args.dir, state.acting(&host)?, args.giving, console.clone(), server.clone())?;
+    let mut workbench = Workbench::new(args.dir, state.acting(&host)?, args.giving, (console.clone(), wishes))?;
     workbench.refresh().await;
     let address = listener.local_addr()?;
     let announce = || terminal::result(format_args!("http://{address}/#token={token}"));
     let routes = serve::workspaces().merge(dev::routes(console));
     tokio::select! {
         served = serve::serve(listener, (server, routes), (CONNECTIONS, DRAIN), announce) => served?,
-        () = workbench.watch(wishes) => {}
+        () = workbench.watch() => {}
     }
     host.flush().await;
     Ok(())

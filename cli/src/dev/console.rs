@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, mpsc, watch};
-use witcell::{EndedCall, Plugin};
+use witcell::{EndedCall, JsonText, Plugin};
 
 use crate::serve::{Base, Member, PROTOCOL, Place, Server};
 
@@ -24,13 +24,38 @@ pub struct Console {
     /// `State` in `console/src/model.ts`.
     pub(super) state: watch::Sender<Value>,
     calls: broadcast::Sender<String>,
-    wishes: mpsc::Sender<Vec<String>>,
+    wishes: mpsc::Sender<Wish>,
+}
+
+/// A change of grants that a console asks for.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Wish {
+    /// It applies to what is held by then, so that quick switches do not undo each other.
+    Switch {
+        grant: String,
+        on: bool,
+    },
+    Only {
+        grants: Vec<String>,
+    },
+}
+
+impl Wish {
+    pub(super) fn applied_to(self, held: &[String]) -> Vec<String> {
+        match self {
+            Self::Switch { grant, on } => {
+                held.iter().filter(|other| **other != grant).chain(on.then_some(&grant)).cloned().collect()
+            }
+            Self::Only { grants } => grants,
+        }
+    }
 }
 
 impl Console {
     /// Also returns the grants that are asked for in it.
-    pub fn new() -> (Arc<Self>, mpsc::Receiver<Vec<String>>) {
-        let state = json!({ "generation": 0, "warnings": [], "plugin": null, "grants": [] });
+    pub fn new() -> (Arc<Self>, mpsc::Receiver<Wish>) {
+        let state = json!({ "generation": 0, "wishes": 0, "warnings": [], "plugin": null, "grants": [] });
         let (wishes, wished) = mpsc::channel(16);
         let (plugin, state, calls) =
             (watch::Sender::new(None), watch::Sender::new(state), broadcast::Sender::new(BACKLOG));
@@ -40,7 +65,8 @@ impl Console {
     pub fn report(&self, call: &EndedCall<'_>) {
         let EndedCall { worker_id, operation, error, receipt, .. } = call;
         let error = error.map(|error| {
-            let details = error.details().filter(|details| details.as_str().len() <= 64 << 10);
+            // As text, so that its numbers stay as they are.
+            let details = error.details().map(JsonText::as_str).filter(|details| details.len() <= 64 << 10);
             json!({ "code": error.code(), "message": error.message(), "details": details })
         });
         let call = json!({ "worker": worker_id, "operation": format!("{operation:.200}"), "error": error, "receipt": receipt });
@@ -49,10 +75,6 @@ impl Console {
     }
 
     async fn inform(&self, mut socket: WebSocket, server: &Server) -> Option<()> {
-        #[derive(Deserialize)]
-        struct Wish {
-            grants: Vec<String>,
-        }
         let (mut state, mut calls) = (self.state.subscribe(), self.calls.subscribe());
         state.mark_changed();
         loop {
@@ -64,7 +86,7 @@ impl Console {
                 },
                 message = socket.recv() => {
                     if let Message::Text(text) = message?.ok()? {
-                        self.wishes.send(serde_json::from_str::<Wish>(&text).ok()?.grants).await.ok()?;
+                        self.wishes.send(serde_json::from_str(&text).ok()?).await.ok()?;
                     }
                     continue;
                 }

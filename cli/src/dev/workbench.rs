@@ -4,27 +4,26 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use witcell::{Host, Package, Session};
+use tokio_util::task::AbortOnDropHandle;
+use witcell::{Host, Package, Plugin};
 
 use super::Console;
 use super::build::build;
 use super::changes::Files;
+use super::console::Wish;
 use crate::flags::Giving;
-use crate::serve::Server;
 use crate::{report, target, terminal};
 
 const POLL: Duration = Duration::from_millis(200);
-/// A console moves to a new session by itself, and this long after that any other client has to.
-const HANDOVER: Duration = Duration::from_millis(500);
 
 pub struct Workbench {
     folder: PathBuf,
     host: Host,
     giving: Giving,
     console: Arc<Console>,
-    server: Arc<Server>,
+    wishes: mpsc::Receiver<Wish>,
     seen: Files,
     /// The sources of the last build that passed.
     built: Option<Files>,
@@ -36,26 +35,33 @@ impl Workbench {
         folder: PathBuf,
         host: Host,
         giving: Giving,
-        console: Arc<Console>,
-        server: Arc<Server>,
+        (console, wishes): (Arc<Console>, mpsc::Receiver<Wish>),
     ) -> anyhow::Result<Self> {
         drop(giving.consent()?);
-        Ok(Self { folder, host, giving, console, server, seen: Files::default(), built: None, running: None })
+        Ok(Self { folder, host, giving, console, wishes, seen: Files::default(), built: None, running: None })
     }
 
-    /// `wishes` are the grants that a console asks for.
-    pub async fn watch(&mut self, mut wishes: mpsc::Receiver<Vec<String>>) {
+    pub async fn watch(&mut self) {
         let mut last = self.seen.clone();
         loop {
-            if let Ok(Some(grants)) = tokio::time::timeout(POLL, wishes.recv()).await {
-                self.regrant(grants).await;
-            }
+            self.meanwhile(tokio::time::sleep(POLL)).await;
             // A save can take several steps, so it counts once two looks agree.
             let now = self.files();
             if now != self.seen && now == last {
                 self.refresh().await;
             }
             last = now;
+        }
+    }
+
+    /// Waits for `work`, and changes the running plugin's grants meanwhile as the consoles wish.
+    async fn meanwhile<T: Send + 'static>(&mut self, work: impl Future<Output = T> + Send + 'static) -> T {
+        let mut work = AbortOnDropHandle::new(tokio::spawn(work));
+        loop {
+            tokio::select! {
+                output = &mut work => return output.expect("it does not panic"),
+                Some(wish) = self.wishes.recv() => self.regrant(wish).await,
+            }
         }
     }
 
@@ -74,7 +80,7 @@ impl Workbench {
     async fn rebuild(&mut self) -> anyhow::Result<()> {
         if self.built.as_ref().is_none_or(|built| built.sources != self.seen.sources) {
             self.built = None;
-            let (built, generated) = build(self.folder.clone()).await;
+            let (built, generated) = self.meanwhile(build(self.folder.clone())).await;
             self.seen.accept(&generated);
             built?;
             self.built = Some(self.seen.clone());
@@ -87,40 +93,67 @@ impl Workbench {
         if self.running.as_ref().is_some_and(|running| running.digest() == package.digest()) {
             return Ok(());
         }
-        let warnings = terminal::step(&target::compiling(&self.folder), self.host.check(&package)).await?;
+        let (label, host, checked) = (target::compiling(&self.folder), self.host.clone(), package.clone());
+        let warnings = self.meanwhile(async move { terminal::step(&label, host.check(&checked)).await }).await?;
         warnings.iter().for_each(|warning| terminal::note(format_args!("warning: {warning}")));
-        self.load(package, Some(warnings)).await
+        self.load(package).await?;
+        self.console.state.send_modify(|state| state["warnings"] = warnings.into());
+        Ok(())
     }
 
-    async fn regrant(&mut self, mut grants: Vec<String>) {
-        let Some(package) = self.running.clone() else { return };
+    async fn regrant(&mut self, wish: Wish) {
+        let held = self.console.plugin.borrow().as_ref().map(Plugin::grants);
+        let (Some(package), Some(held)) = (self.running.clone(), held) else { return };
+        let mut grants = wish.applied_to(&held);
+        // A service keeps the provider that `--grant` has named.
+        for grant in &mut grants {
+            if let Some(named) = self.giving.grant.iter().find(|named| named.starts_with(&format!("{grant}="))) {
+                grant.clone_from(named);
+            }
+        }
         // Switching `net.fetch` on brings its hosts. After that, naming one that matches none lets the last be switched off.
-        if self.console.plugin.borrow().iter().any(|plugin| plugin.grants().iter().any(|held| held == "net.fetch")) {
+        if held.iter().any(|held| held == "net.fetch") {
             grants.push("host:".into());
         }
         let before = std::mem::replace(&mut self.giving.grant, grants);
-        if let Err(error) = self.load(package, None).await {
+        let refusal = self.load(package).await.err().map(|error| format!("{error:#}"));
+        if refusal.is_some() {
             self.giving.grant = before;
-            self.console.state.send_modify(|state| state["error"] = format!("{error:#}").into());
         }
+        self.console
+            .state
+            .send_modify(|state| (state["refusal"], state["wishes"]) = (refusal.into(), next(&state["wishes"])));
     }
 
-    async fn load(&mut self, package: Package, warnings: Option<Vec<String>>) -> anyhow::Result<()> {
+    /// The sessions of the plugin before it end.
+    async fn load(&mut self, package: Package) -> anyhow::Result<()> {
         let plugin = self.host.load(&self.folder).package(package.clone()).consent(self.giving.consent()?).await?;
-        let (mut description, grants) = (report::describe(&plugin), plugin.grants());
-        description["locales"] = plugin.manifest().locales().collect();
+        let (description, grants) = (describe(&plugin), plugin.grants());
         self.running = Some(package);
         self.console.plugin.send_replace(Some(plugin));
-        let outdated = self.server.frames.sessions();
         self.console.state.send_modify(|state| {
-            state["generation"] = json!(state["generation"].as_u64().unwrap_or_default() + 1);
+            (state["generation"], state["refusal"]) = (next(&state["generation"]), Value::Null);
             (state["plugin"], state["grants"]) = (description, grants.into());
-            state["warnings"] = warnings.unwrap_or_default().into();
-        });
-        tokio::spawn(async move {
-            tokio::time::sleep(HANDOVER).await;
-            outdated.iter().for_each(Session::close);
         });
         Ok(())
     }
+}
+
+fn next(count: &Value) -> Value {
+    json!(count.as_u64().unwrap_or_default() + 1)
+}
+
+/// `Plugin` in `console/src/model.ts`.
+fn describe(plugin: &Plugin) -> Value {
+    let mut description = report::describe(plugin);
+    description["locales"] = plugin.manifest().locales().collect();
+    for (position, worker) in plugin.workers().iter().enumerate() {
+        let operations = worker.operations().iter().map(|operation| {
+            let (name, description, input) = (operation.name(), operation.description(), operation.input_type());
+            json!({ "name": name, "description": description, "signature": operation.to_string(), "input": input })
+        });
+        description["workers"][position]["operations"] = operations.collect();
+        description["workers"][position]["policies"] = worker.policies().collect();
+    }
+    description
 }

@@ -31,10 +31,6 @@ pub const INERT: &str = "sandbox; default-src 'none'";
 pub struct Frames(pub(super) Mutex<HashMap<String, (Session, Member)>>);
 
 impl Frames {
-    pub fn sessions(&self) -> Vec<Session> {
-        self.0.lock().values().map(|(session, _)| session.clone()).collect()
-    }
-
     pub(super) fn member(&self, key: &str) -> Option<Member> {
         self.0.lock().get(key).map(|(_, member)| member.clone())
     }

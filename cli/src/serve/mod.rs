@@ -43,7 +43,7 @@ pub struct Server {
     pub metrics: Arc<Metrics>,
     /// Under `witcell dev`, the one plugin, in place of the installed ones.
     pub only: Option<watch::Receiver<Option<Plugin>>>,
-    pub frames: frames::Frames,
+    frames: frames::Frames,
     pub calls: Arc<Calls>,
     /// Whose readiness is the server's health.
     pub host: Option<Host>,
@@ -64,6 +64,18 @@ impl Server {
     /// Resolves when the server has been asked to stop.
     pub async fn draining(&self) {
         self.draining.cancelled().await;
+    }
+
+    /// Resolves when `witcell dev` has replaced the plugin that it has now.
+    fn reloaded(&self) -> impl Future<Output = ()> + use<> {
+        let mut only = self.only.clone();
+        only.iter_mut().for_each(watch::Receiver::mark_unchanged);
+        async move {
+            match only {
+                Some(mut only) => drop(only.changed().await),
+                None => std::future::pending().await,
+            }
+        }
     }
 
     /// `timeout` is that of the call which it is for.

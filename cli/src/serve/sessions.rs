@@ -51,6 +51,7 @@ pub async fn open(
         let Ok(stream) = upgrade.await else { return };
         let (mut input, mut output) = tokio::io::split(TokioIo::new(stream));
         let (key, mut writer) = (random(), Writer(BufWriter::new(&mut output)));
+        let reloaded = server.reloaded();
         let started = async {
             place.begin_session()?;
             start(&server, &member, &id, options, format!("{}/frames/{key}/", base.0)).await
@@ -61,7 +62,7 @@ pub async fn open(
                 server.metrics.sessions.inc();
                 tracing::debug!("opened");
                 let reader = Reader::new(BufReader::new(&mut input), member.host.clone());
-                relay((&server, &member), (reader, writer), bridge, outgoing).await;
+                relay((&server, &member), (reader, writer), (bridge, outgoing), reloaded).await;
                 server.frames.0.lock().remove(&key);
                 server.metrics.sessions.dec();
                 tracing::debug!("closed");
@@ -102,8 +103,8 @@ async fn start(
 async fn relay(
     (server, member): (&Server, &Member),
     (mut reader, mut writer): (Reader<impl AsyncRead + Unpin>, Writer<impl AsyncWrite + Unpin>),
-    bridge: Bridge,
-    mut outgoing: Outgoing,
+    (bridge, mut outgoing): (Bridge, Outgoing),
+    reloaded: impl Future<Output = ()>,
 ) {
     let (session, bridge) = (bridge.session().clone(), Mutex::new(Some(Arc::new(bridge))));
     let ((pinged, mut pings), (must_close, mut closing)) = (mpsc::channel(1), oneshot::channel());
@@ -132,7 +133,12 @@ async fn relay(
         server.draining().await;
         bridge.lock().take();
         server.stopping.cancelled().await;
-        session.close();
+        session.close_with_reason("server_stopping");
+        std::future::pending().await
+    };
+    let reload = async {
+        reloaded.await;
+        session.close_with_reason("reloaded");
         std::future::pending().await
     };
     let send = async {
@@ -155,6 +161,7 @@ async fn relay(
     tokio::select! {
         () = receive => {}
         () = stop => {}
+        () = reload => {}
         _ = send => {}
     }
 }
