@@ -76,9 +76,8 @@ mod tests {
         // Each fetch gives up at once, and its lookup goes on.
         let stall = |plugin: &LookupPermits| {
             for gate in std::iter::repeat_n(gate.clone(), 100) {
-                assert!(
-                    look_up([plugin.clone(), tenant.clone()], move || Ok(drop(gate.read()))).now_or_never().is_none()
-                );
+                let wait = move || Ok(*gate.read());
+                assert!(look_up([plugin.clone(), tenant.clone()], wait).now_or_never().is_none());
             }
         };
         let ask = |tenant: &LookupPermits| look_up([LookupPermits::for_plugin(), tenant.clone()], || Ok(7));
