@@ -90,6 +90,15 @@ fn component(random: &mut Random) -> Vec<u8> {
     wit_component::ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
 }
 
+/// A component whose `take` has a generated type, and some values of that.
+pub fn generated(seed: u64) -> (Vec<u8>, Vec<Value>) {
+    let random = &mut Random(seed);
+    let binary = component(random);
+    let mut probe = Reference::new(&Component::new(&Engine::default(), &binary).unwrap());
+    let ty = probe.1.get_func(&mut probe.0, "take").unwrap().ty(&probe.0).params().next().unwrap().1;
+    (binary, (0..8).map(|_| to_json(&ty, &sample(&ty, random))).collect())
+}
+
 fn sample(ty: &Type, random: &mut Random) -> Val {
     let bits = random.bits();
     let bits = random.pick(&[bits, bits, 0, u64::MAX]);

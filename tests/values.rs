@@ -250,3 +250,37 @@ async fn many_bytes_pass_by_name_alone_and_inside_a_record() {
     let order = Cbor::Map(vec![("items".into(), Cbor::Array(vec![])), ("attachment".into(), bytes)]);
     assert!(echo_cbor(&session, "order", order.clone()).await.unwrap() == order);
 }
+
+#[tokio::test]
+async fn an_integer_beyond_64_bits_stays_exact_or_is_refused() {
+    let lab = Lab::new();
+    let session = values(&lab).await;
+    let as_cbor = async |text: &str| {
+        let mut input = Vec::new();
+        ciborium::into_writer(&json!({ "text": text }), &mut input).unwrap();
+        let output = session.call("plain.as_json").cbor(&input).await.result?;
+        Ok::<_, witcell::Error>(ciborium::from_reader::<(String, u128, f64, i128, f64), _>(&output[..]).unwrap())
+    };
+    let text = r#"["\" 1", 18446744073709551617, -1.5e3, -18446744073709551617, 100000000000000000000]"#;
+    assert_eq!(as_cbor(text).await.unwrap(), ("\" 1".into(), (1 << 64) + 1, -1500.0, -(1 << 64) - 1, 1e20));
+    assert_says(as_cbor(&"7".repeat(40)).await.unwrap_err().message(), "has more than 128 bits");
+    let refusal =
+        failed(call(&session, "plain.as_json", json!({ "text": text })).await.result, ErrorCode::PayloadTooLarge);
+    assert_says(refusal.message(), "the integer 18446744073709551617 has more than 64 bits");
+    assert_eq!(ok(&session, "plain.as_json", json!({ "text": "100000000000000000000" })).await, json!(1e20));
+}
+
+#[tokio::test]
+async fn an_inputs_type_is_in_wit_order() {
+    let lab = Lab::new();
+    let plugin = lab.load(&guests::rust("values"), "").await;
+    let operation = plugin.workers()[0].operations().iter().find(|it| it.name() == "echo.of_item").unwrap();
+    let member = |name, description: Value, ty| json!({ "name": name, "description": description, "type": ty });
+    let fields = [
+        member("unit_price", "In cents.".into(), json!({ "kind": "u32" })),
+        member("label", Value::Null, json!({ "kind": "string" })),
+        member("note", Value::Null, json!({ "kind": "option", "item": { "kind": "string" } })),
+    ];
+    let value = member("value", Value::Null, json!({ "kind": "record", "members": fields }));
+    assert_eq!(operation.input_type(), json!({ "kind": "record", "members": [value] }));
+}
