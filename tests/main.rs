@@ -12,6 +12,7 @@ mod compile;
 mod conformance;
 mod crashes;
 mod docs;
+mod endings;
 mod events;
 mod frames;
 mod imports;

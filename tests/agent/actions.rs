@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, advance, pause};
-use witcell::{ErrorCode, Session};
+use witcell::{ErrorCode, Format, Session};
 
 use super::{Stage, act, context, publish, snapshot, with};
 use crate::support::client::{Client, Door};
@@ -53,6 +53,32 @@ async fn a_client_answers_by_id() {
         client.session.settled().await;
         assert_eq!(stage.desk.seen(), json!([]));
     }
+}
+
+#[tokio::test]
+async fn the_numbers_of_last_action_keep_their_digits() {
+    let stage = Stage::new().await;
+    let (bridge, mut outgoing) = stage.session("page").trusted_bridge(Format::Json).unwrap();
+    let mut next_with = async |part: &str| loop {
+        let frame = String::from_utf8(outgoing.next().await.unwrap()).unwrap();
+        if frame.contains(part) {
+            break frame;
+        }
+    };
+    let last = r#"{"event":"add","status":"applied","id":123456789012345678901234567890}"#;
+    let publish = |version, last_action| publish(version, last_action).to_string();
+    let send = |method: &str, params: &str| {
+        bridge.receive(format!(r#"{{"id": "{method}", "method": "{method}", "params": {params}}}"#).as_bytes())
+    };
+    send("bridge.ready", "null");
+    send("context.publish", &publish(1, Value::Null));
+    next_with("context.publish").await;
+    let arguments = json!({ "method": "invoke_action", "event": "add", "payload": {} });
+    send("control.use_tool", &json!({ "tool": "plugin_workspace", "arguments": arguments }).to_string());
+    next_with("agent.custom").await;
+    send("context.publish", &publish(2, json!("LAST")).replace(r#""LAST""#, last));
+    let answer = next_with("control.use_tool").await;
+    assert!(answer.contains(&format!(r#""last_action":{last}"#)), "{answer}");
 }
 
 #[tokio::test]

@@ -111,3 +111,19 @@ async fn a_session_has_one_owner() {
     let other_worker = stage.owner(Door::Imports).await;
     assert_eq!(by_worker(&other_worker).await["error"]["details"], json!({ "reason": "not_owner" }));
 }
+
+#[tokio::test]
+async fn a_client_that_has_offered_to_may_publish_before_the_agent_reads() {
+    let stage = Stage::new().await;
+    let client = stage.bound(Door::Json).await;
+    assert_eq!((context(&client.session).await.unwrap()["version"].take(), client.events().await), (json!(1), vec![]));
+    client.ok("context.refreshed", Value::Null).await;
+    let answer = async {
+        let asked = client.event("host.snapshot_requested").await;
+        client.ok("context.publish", publish(2, Value::Null)).await;
+        client.ok("context.refreshed", asked).await;
+    };
+    assert_eq!(tokio::join!(context(&client.session), answer).0.unwrap()["version"], 2);
+    // One that gives no answer is not waited for without end.
+    assert_eq!(context(&client.session).await.unwrap()["version"], 2);
+}

@@ -50,6 +50,16 @@ async fn exporting(door: Door) {
     client.refused("files.export_blob", json!({ "blob": "../witcell.db" }), ErrorCode::InvalidRequest).await;
 }
 
+#[tokio::test]
+async fn bytes_are_exported_without_being_stored() {
+    let bench = Bench::new(Door::Cbor).await;
+    let client = bench.client().await;
+    let request = json!({ "data": "dGV4dA==", "media_type": "text/plain", "suggested_filename": "../out.txt" });
+    assert_eq!(client.ok("files.export_data", request).await, json!({ "saved": true }));
+    assert_eq!((bench.desk.seen(), client.blob_bytes().await), (json!([["out.txt", "text/plain", "text"]]), json!(0)));
+    client.refused("files.export_data", json!({ "data": "", "media_type": "a\nb" }), ErrorCode::InvalidRequest).await;
+}
+
 async fn window(door: Door) {
     let bench = Bench::new(door).await;
     let client = bench.client().await;
@@ -107,9 +117,9 @@ async fn emitting(door: Door) {
 async fn no_shell(door: Door) {
     let bench = Bench::new(door).await;
     let client = Client::open(bench.plugin.session(), door).await;
+    client.ok("events.emit", json!({ "name": "unheard" })).await;
     for (method, params) in [
         ("ui.set_title", json!({ "title": "t" })),
-        ("events.emit", json!({ "name": "n" })),
         ("files.open_file", json!({ "extensions": ["md"] })),
         ("files.export_blob", json!({ "blob": client.put("a").await["blob_id"] })),
     ] {
