@@ -79,3 +79,18 @@ fn with_no_route_the_error_gives_the_command() {
     ran.fails_saying("Run `rustup target add wasm32-wasip2`");
     ran.fails_saying("rustup failed: offline");
 }
+
+#[test]
+fn a_mistake_in_wit_is_reported_at_its_own_line() {
+    for (line, problem, tools) in
+        [("export a: func() -> strng;", "`strng` does not exist", 0), ("import a:b/c;", "package 'a:b' not found", 1)]
+    {
+        let machine = Machine::new();
+        machine.0.write("targets/wasm32-wasip2/std", "");
+        machine.0.write("wit/world.wit", format!("package x:y;\r\nworld w {{\r\n  {line}\r\n}}\r\n"));
+        let (ran, calls) = machine.build("");
+        ran.fails_saying(problem);
+        ran.fails_saying("wit/world.wit:3:");
+        assert_eq!(calls.len(), tools);
+    }
+}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use witcell::Package;
 
 use super::{Answer, OPERATIONS, OPERATOR, OWNER, STRANGER, Served, VIEWER};
-use crate::support::{eventually, wat};
+use crate::support::{Lab, eventually, run, wat};
 
 #[tokio::test]
 async fn every_route_answers_as_the_openapi_document_says() {
@@ -61,7 +61,7 @@ async fn every_route_answers_as_the_openapi_document_says() {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });
     let rest: Vec<_> = routes.filter(|route| !visited.contains(route)).collect();
-    assert_eq!(rest, ["GET /metrics", "GET /v1/plugins/{id}/session"]);
+    assert_eq!(rest, ["GET /mcp", "POST /mcp", "GET /metrics", "GET /v1/plugins/{id}/session"]);
     assert_eq!(served.ask(VIEWER, "GET /v1/plugins", "").await.json()[0]["id"], "test.plugin");
 }
 
@@ -98,4 +98,17 @@ async fn stopping_lets_running_calls_end_and_waits_only_so_long() {
     let _endless = served.spin("a").await;
     served.terminate().await;
     eventually(async || served.process.try_wait().unwrap().is_some_and(|status| status.success())).await;
+}
+
+#[tokio::test]
+async fn what_a_call_emits_comes_with_its_answer() {
+    let lab = Lab::new();
+    run(lab.witcell().arg("install").arg(lab.door_plugin("test.plugin", ""))).ok();
+    let served = Served::start(lab, &[]);
+    let emit = json!({ "method": "events.emit", "params": { "name": "saved", "payload": [u64::MAX] } }).to_string();
+    let answer = served.ask(OPERATOR, &format!("POST {OPERATIONS}/relay.run"), emit).await.json();
+    assert_eq!(
+        json!([answer["output"]["ok"], answer["events"]]),
+        json!([true, [{ "name": "saved", "payload": [u64::MAX] }]])
+    );
 }

@@ -78,3 +78,19 @@ fn tuning_raises_and_lowers_limits_and_keeps_the_comments() {
     with_cases(&lab, &folder, "- { operation: count, output: 7 }", &["tune", "--write"])
         .fails_saying("the cases must pass first");
 }
+
+#[test]
+fn a_case_can_expect_events() {
+    let lab = Lab::new();
+    let case = |name: &str, events: &str| {
+        let input = "{ method: events.emit, params: { name: saved, payload: 1 } }";
+        format!(
+            "- {{ name: {name}, operation: relay.run, input: {input}, output: {{ ok: true, result: null }}{events} }}\n"
+        )
+    };
+    let cases =
+        case("any", "") + &case("same", ", events: [{ name: saved, payload: 1 }]") + &case("none", ", events: []");
+    let ran = with_cases(&lab, &lab.door_plugin("test.plugin", ""), &cases, &["test"]);
+    assert_eq!(ran.stdout.lines().last(), Some("2 passed, 1 failed"), "{}", ran.stdout);
+    assert_says(&ran.stdout, "the list of events differs");
+}
