@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import secrets
 import subprocess
 import tempfile
 from pathlib import Path
 
-from mcp import Client, StdioServerParameters
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 NOTES = "com.example.notes"
@@ -73,8 +76,36 @@ async def outline(home):
         assert (refused.is_error, json.loads(refused.content[0].text)["code"]) == (True, "PLUGIN_WORKER_INPUT_INVALID")
 
 
-for test in (notes, outline):
-    subprocess.run(["witcell", "build", EXAMPLES / test.__name__], check=True)
+async def over_http(home):
+    token = secrets.token_hex()
+    for example in ("notes", "outline"):
+        subprocess.run(["witcell", "install", EXAMPLES / example, "--grant", "all", "--home", home], check=True)
+    serve = ["witcell", "serve", "--port", "0", "--token", token, "--home", home]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip() + "/mcp"
+            for count, mode in enumerate(("auto", "legacy"), 1):
+                http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
+                async with http, Client(streamable_http_client(url, http_client=http), mode=mode) as client:
+                    await use_both(client, count)
+        finally:
+            server.terminate()
+
+
+async def use_both(client, count):
+    names = [tool.name for tool in (await client.list_tools()).tools]
+    assert names[:3] == ["plugin_workspace", "plugin_worker", "outline_document_outline"]
+    await workspace(client, "invoke_action", event="note.add", payload={"title": "Tea"})
+    assert len((await workspace(client, "get_context"))["snapshot"]["state"]) == count
+    result = await client.call_tool(names[2], {"name": "a", "markdown": "# Tea"})
+    assert result.structured_content["sections"] == [{"level": 1, "title": "Tea", "words": 0}]
+    [unknown] = await asyncio.gather(client.call_tool("absent", {}), return_exceptions=True)
+    assert (type(unknown), unknown.code) == (MCPError, -32602)
+
+
+for name in ("notes", "outline"):
+    subprocess.run(["witcell", "build", EXAMPLES / name], check=True)
+for test in (notes, outline, over_http):
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(asyncio.wait_for(test(folder), 300))
     print(f"{test.__name__}: ok")

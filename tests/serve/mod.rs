@@ -2,6 +2,7 @@
 
 mod api;
 mod guards;
+mod mcp;
 mod sessions;
 mod shares;
 

@@ -1,4 +1,7 @@
-//! `witcell mcp`, driven by hand. `tests/mcp_client.py` does so with the official client.
+//! `witcell mcp`, driven by hand. `tests/mcp_client.py` and `tests/web/mcp.test.js` use the official clients.
+
+mod results;
+mod schemas;
 
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Lines, Read, Write};
@@ -18,12 +21,18 @@ struct Mcp {
 
 impl Mcp {
     fn start(lab: &Lab, arguments: &[&dyn AsRef<OsStr>]) -> Self {
+        Self::speaking("2025-06-18", lab, arguments)
+    }
+
+    fn speaking(version: &str, lab: &Lab, arguments: &[&dyn AsRef<OsStr>]) -> Self {
         let mut command = lab.witcell();
         command.arg("mcp").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let mut mcp = Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), child, last_id: 0 };
         let client = json!({ "name": "test", "version": "1" });
-        mcp.ask("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client }));
+        let hello =
+            mcp.ask("initialize", json!({ "protocolVersion": version, "capabilities": {}, "clientInfo": client }));
+        assert_eq!(hello["result"]["protocolVersion"], version);
         mcp.write(json!({ "method": "notifications/initialized" }));
         mcp
     }
@@ -45,6 +54,12 @@ impl Mcp {
         messages.find(|message| message["id"] == id).expect("it has exited")
     }
 
+    /// Returns the next line.
+    fn ask_raw(&mut self, line: &str) -> String {
+        writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+        self.lines.next().unwrap().unwrap()
+    }
+
     fn tools(&mut self) -> Vec<Value> {
         self.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone()
     }
@@ -55,7 +70,8 @@ impl Mcp {
 
     /// The output, or the error's code.
     fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String> {
-        let result = &self.ask("tools/call", json!({ "name": name, "arguments": arguments }))["result"];
+        let answer = self.ask("tools/call", json!({ "name": name, "arguments": arguments }));
+        let Some(result) = answer.get("result") else { return Err(answer["error"]["code"].to_string()) };
         let text: Value = result["content"][0]["text"].as_str().unwrap().parse().unwrap();
         if result["isError"] == true { Err(text["code"].as_str().unwrap().into()) } else { Ok(text) }
     }
@@ -104,7 +120,7 @@ fn a_bare_component_has_a_tool_for_each_operation() {
 
     let mut mcp = Mcp::start(&lab, &[&helper, &"--only", &"counter.undocumented,paint"]);
     assert_eq!(mcp.names().len(), 2);
-    assert_eq!(mcp.call("counter_bump", json!({})), error(ErrorCode::OperationUnknown));
+    assert_eq!(mcp.call("counter_bump", json!({})), Err("-32602".into()));
     run(lab.witcell().arg("mcp").arg(&helper).args(["--only", "bump"])).fails_saying("`--only bump` is no operation");
     run(lab.witcell().arg("mcp").arg(&helper).arg(&helper)).fails_saying("two targets have the id helper");
     run(lab.witcell().arg("mcp").arg(&helper).args(["--workspace", "w"])).fails_saying("no target has the workspace");
@@ -118,7 +134,7 @@ fn tool_names_are_valid_and_distinct() {
     let mut mcp = Mcp::start(&lab, &[&wat("namesakes"), &wat("counter"), &spaced, &twin, &long]);
     let names = mcp.names();
     let is_valid =
-        |name: &String| name.len() <= 64 && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(&c));
+        |name: &String| name.len() <= 40 && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(&c));
     assert!(names.iter().all(is_valid), "{names:?}");
     assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
     // Each reaches an instance of its own.
@@ -126,6 +142,47 @@ fn tool_names_are_valid_and_distinct() {
     assert_eq!((counters.len(), counters[0].as_str()), (4, "counter_count"));
     for name in counters {
         assert_eq!(mcp.call(name, json!({})), Ok(json!(1)));
+    }
+}
+
+#[test]
+fn a_name_that_is_too_long_to_list_can_still_be_called() {
+    let lab = Lab::new();
+    let copy = |length| lab.write(&format!("{}.wat", "x".repeat(length)), std::fs::read(wat("counter")).unwrap());
+    let mut mcp = Mcp::start(&lab, &[&copy(50), &copy(70)]);
+    let names = mcp.names();
+    assert_eq!(Vec::from_iter(names.iter().map(String::len)), [40, 40]);
+    for former in [format!("{}_count", "x".repeat(50)), format!("{}{}", "x".repeat(55), &names[1][31..])] {
+        assert_eq!(mcp.call(&former, json!({})), Ok(json!(1)));
+    }
+}
+
+#[test]
+fn a_batch_is_answered_as_one_without_what_was_cancelled() {
+    let lab = Lab::new();
+    let mut mcp =
+        Mcp::speaking("2025-03-26", &lab, &[&wat("hostile"), &"--timeout", &"1h", &"--fuel", &"1_000_000_000_000_000"]);
+    let call = |id, name| json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": name } });
+    let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 5 } });
+    let answers: Value =
+        mcp.ask_raw(&json!([call(5, "spin"), 7, cancel, call(6, "count")]).to_string()).parse().unwrap();
+    assert_eq!(
+        json!([answers[0]["error"]["code"], answers[1]["id"], answers[1]["result"]["content"][0]["text"], answers[2]]),
+        json!([-32600, 6, "1", null])
+    );
+    assert_eq!(mcp.ask_raw("[]").parse::<Value>().unwrap()["error"]["code"], -32600);
+}
+
+#[test]
+fn a_change_of_an_installed_plugin_is_announced() {
+    let lab = Lab::new();
+    run(lab.witcell().arg("install").arg(lab.plugin(&wat("counter"), ""))).ok();
+    let mut mcp = Mcp::start(&lab, &[&"test.plugin"]);
+    for (change, names, called) in [("disable", &[][..], Err("-32602".into())), ("enable", &["count"], Ok(json!(1)))] {
+        run(lab.witcell().args([change, "test.plugin"])).ok();
+        mcp.lines.find(|line| line.as_ref().unwrap().contains("notifications/tools/list_changed")).unwrap().unwrap();
+        assert_eq!(mcp.names(), names);
+        assert_eq!(mcp.call("count", json!({})), called);
     }
 }
 
