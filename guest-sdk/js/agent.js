@@ -1,7 +1,7 @@
 // The host's Agent, and the events through which it asks.
 
 import * as host from "witcell:host/agent@1.0.0";
-import { ask, encode } from "./host.js";
+import { ask, encode, parse } from "./host.js";
 
 /** The action whose handler is running. Empty tells the host that none is. */
 let action = "";
@@ -13,8 +13,8 @@ let action = "";
 export function eventHandler(handle) {
   return {
     /** @type {(name: string, payload: host.Json) => Promise<void>} */
-    onEvent: async (name, { jsonText }) => {
-      const payload = JSON.parse(jsonText);
+    onEvent: async (name, json) => {
+      const payload = parse(json);
       action = name === "agent.custom" ? payload.action_id : "";
       try {
         await handle(name, payload);

@@ -28,8 +28,21 @@ export function ask(request) {
   }
 }
 
+const { rawJSON } = /** @type {JSON & { rawJSON(digits: string): unknown }} */ (JSON);
+
+/** @type {(key: string, value: unknown) => unknown} */
+const withDigits = (_, value) => (typeof value === "bigint" ? rawJSON(String(value)) : value);
+
+/** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
+const withBigints = (_, value, { source = "" } = {}) =>
+  /^-?\d{16,}$/.test(source) && source !== String(value) ? BigInt(source) : value;
+
 /** @type {(value: unknown) => Json} */
-export const encode = (value) => ({ jsonText: JSON.stringify(value ?? null) });
+export const encode = (value) => ({ jsonText: JSON.stringify(value ?? null, withDigits) });
+
+/** An integer is a `bigint` if a `number` would change its digits. */
+export const parse = (/** @type {Json} */ { jsonText }) =>
+  JSON.parse(jsonText, /\d{16}/.test(jsonText) ? withBigints : undefined);
 
 /** @type {<T = unknown>(value: Json | undefined) => T | undefined} */
-export const decode = (value) => value && JSON.parse(value.jsonText);
+export const decode = (value) => value && parse(value);

@@ -1,7 +1,7 @@
 // What the workspace API has besides its operations. No call throws: each returns an envelope.
 
 import * as host from "witcell:host/workspace@1.0.0";
-import { encode } from "./host.js";
+import { encode, parse } from "./host.js";
 
 /** @typedef {"permission_denied" | "invalid_input" | "not_found" | "application_error"} Code */
 /** @typedef {{ ok: false, error: { code: Code, message: string, details?: Record<string, unknown> } }} Failure */
@@ -12,7 +12,7 @@ import { encode } from "./host.js";
  * Calls an operation by its id.
  * @type {(id: string, args?: object) => Envelope}
  */
-export const call = (id, args = {}) => JSON.parse(host.call(id, encode(args)).jsonText);
+export const call = (id, args = {}) => parse(host.call(id, encode(args)));
 
 export const gate = {
   call,
@@ -20,11 +20,11 @@ export const gate = {
    * The granted operations with their schemas.
    * @type {() => { operations: Operation[], domains: { domain: string, count: number }[] }}
    */
-  list: () => JSON.parse(host.list().jsonText),
+  list: () => parse(host.list()),
   runId: () => host.runId(),
   /**
    * The operations that a runner may offer its model: none outside a run.
    * @type {() => Operation[]}
    */
-  offered: () => JSON.parse(host.offered().jsonText),
+  offered: () => parse(host.offered()),
 };

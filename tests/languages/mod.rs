@@ -50,7 +50,7 @@ async fn exercise(language: &str) -> Value {
         tokio::task::spawn_blocking(move || run(&mut command)).await.unwrap()
     };
     let tested = witcell(&["test"]).await;
-    assert_eq!(tested.stdout.lines().last(), Some("10 passed, 0 failed"), "{}{}", tested.stdout, tested.stderr);
+    assert_eq!(tested.stdout.lines().last(), Some("11 passed, 0 failed"), "{}{}", tested.stdout, tested.stderr);
 
     let draw = json!({ "url": server.url("bytes/3") }).to_string();
     let record =
@@ -67,6 +67,8 @@ async fn exercise(language: &str) -> Value {
     );
 
     let plugin = lab.host().await.load(&folder).grant_all().await.unwrap();
+    let names = Vec::from_iter(plugin.workers()[0].operations().iter().map(witcell::Operation::name));
+    assert_eq!((names.len(), plugin.workers()[0].unsupported().len()), (9, 0), "{names:?}");
     let session = plugin.session().workspace("main").open().unwrap();
     let poke = json!({ "method": "invoke_action", "event": "poke" }).into();
     assert_eq!(session.use_tool(AgentTool::Workspace, &poke).await.unwrap().decode::<Value>().unwrap()["version"], 2);

@@ -56,3 +56,11 @@
   input: { message: no good }
   error: PLUGIN_WORKER_CRASHED
   message: no good
+
+- name: keeps a long integer
+  operation: copy
+  input: { key: a }
+  grants: [storage.kv]
+  storage: { a: [9007199254740993, 1.5] }
+  output: null
+  stored: { copy: [9007199254740993, 1.5] }

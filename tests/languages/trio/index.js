@@ -47,3 +47,5 @@ export const handler = agent.eventHandler((name) => {
   if (name !== "host.context" && name !== "agent.custom") return;
   agent.publish({ version: agent.version() + 1, available_actions: ["poke"] });
 });
+
+export const copy = (key) => storage.set("copy", storage.get(key));
