@@ -48,7 +48,9 @@ async fn admit(server: &Server, mut request: Request, next: Next) -> Reply {
     if let Some(origin) = origin.as_ref().map(|origin| origin.to_str().unwrap_or_default())
         && !server.origins.allows(origin, &base)
     {
-        return Err(forbidden(format!("pages from \"{origin:.256}\" may not ask; see --allow-origin")));
+        let refusal = forbidden(format!("pages from \"{origin:.256}\" may not ask; see --allow-origin"));
+        // The page may read this much, or it could not tell the refusal from a server that is down.
+        return Ok(([(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")], refusal.because("origin")).into_response());
     }
     request.extensions_mut().insert(base);
     let response = if origin.is_some() && request.method() == Method::OPTIONS {

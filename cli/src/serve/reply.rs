@@ -29,6 +29,11 @@ impl Refusal {
         Self(status, Error::new(code, message.into()))
     }
 
+    /// Adds the word by which a program tells this refusal from others with its code.
+    pub fn because(self, reason: &str) -> Self {
+        Self(self.0, self.1.with_details(json!({ "reason": reason })))
+    }
+
     pub fn absent(id: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, format!("no plugin with the id \"{id:.128}\" is installed"))
     }

@@ -110,7 +110,7 @@ impl Member {
 
     pub(super) fn require(&self, role: Role) -> Reply<()> {
         let problem = || format!("this needs a token with the role {role} or a higher one, and not {}", self.role);
-        if self.role >= role { Ok(()) } else { Err(Refusal::new(StatusCode::FORBIDDEN, problem())) }
+        if self.role >= role { Ok(()) } else { Err(Refusal::new(StatusCode::FORBIDDEN, problem()).because("role")) }
     }
 }
 
@@ -119,6 +119,6 @@ impl<S: Sync> FromRequestParts<S> for Member {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
         let problem = "this needs one of the server's tokens, as `Authorization: Bearer TOKEN`";
-        parts.extensions.get().cloned().ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, problem))
+        parts.extensions.get().cloned().ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, problem).because("token"))
     }
 }

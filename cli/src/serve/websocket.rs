@@ -32,7 +32,8 @@ pub fn accept(request: &mut Request, protocol: &'static str) -> Reply<(Response,
         && lists(header::SEC_WEBSOCKET_VERSION, "13");
     let key = request.headers().get(header::SEC_WEBSOCKET_KEY).filter(|_| is_websocket);
     let (Some(key), Some(upgrade)) = (key, upgrade) else {
-        return Err(Refusal::new(StatusCode::BAD_REQUEST, "this route takes only a WebSocket, of version 13"));
+        let problem = "this route takes only a WebSocket, of version 13";
+        return Err(Refusal::new(StatusCode::BAD_REQUEST, problem).because("not_websocket"));
     };
     let headers = [
         (header::CONNECTION, "upgrade".into()),
