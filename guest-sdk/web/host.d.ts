@@ -3,7 +3,7 @@
 import type { Context, Placement, PluginError, Theme } from "./stabledge";
 
 export interface MountOptions {
-  /** The address of `witcell serve`. */
+  /** The address of `witcell serve`, which may be relative to this page. */
   server: string;
   /** It needs the role `operator` or a higher one. The frame never sees it. */
   token: string;
@@ -21,7 +21,10 @@ export interface MountOptions {
 export type MountEvent =
   /** A session has begun: at first, and whenever the page loads again. */
   | { kind: "opened"; context: Context; workspace: WorkspaceInfo | null }
-  /** It has ended: the page has closed itself, or the server has closed, refused or lost it. */
+  /**
+   * It has ended or was refused, and `error` is `null` if the plugin has closed it. After a `retryable` error, `reload`
+   * may work later. `error.details.reason` is `token` or `role` if the user must sign in again.
+   */
   | { kind: "closed"; error: PluginError | null }
   | { kind: "title"; title: string }
   | { kind: "dirty"; dirty: boolean }

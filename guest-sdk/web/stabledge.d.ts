@@ -112,6 +112,8 @@ export interface HostEvents {
   "host.theme_changed": { theme: Theme };
   "host.locale_changed": { locale: string; messages: Messages };
   "host.files_dropped": { files: StoredBlob[] };
+  /** The Agent is about to read. Return a promise, and publish what has changed before it settles. */
+  "host.snapshot_requested": { refresh_id: number };
   "host.capture_requested": CaptureRequest & { capture_id: string };
   /** Return the handler's promise: what is published until it settles answers the action. */
   "agent.custom": { event: string; payload: unknown; action_id: string };
@@ -150,7 +152,7 @@ export interface StabledgePlugin {
     };
   };
   files: {
-    /** Takes a stored blob, its id or its ref. A browser's `Blob` is stored meanwhile, which needs `storage.blob`. */
+    /** Takes a stored blob, its id or its ref. It also takes a browser's `Blob`, which is not stored. */
     exportBlob(
       blob: StoredBlob | string | Blob,
       options?: { suggested_filename?: string },

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::IntoResponse;
+use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use axum::{Extension, Router};
 use parking_lot::Mutex;
@@ -20,6 +20,9 @@ use super::{Base, Member, Server, Shared};
 
 const SDK: &str = include_str!("../../bundled/web/sdk.js");
 const HOST_MODULE: &str = include_str!("../../bundled/web/host.js");
+/// What a frame gets in place of a page that is not there. `host.js` reports that, or opens a new session for a page
+/// of one that has ended, as after the browser's Back.
+const ABSENT_PAGE: &str = include_str!("../../bundled/web/absent.js");
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// A file is sent in pieces of this size.
 const PIECE: usize = 64 << 10;
@@ -57,11 +60,19 @@ async fn resource(
     headers: HeaderMap,
 ) -> Reply {
     let session = server.frames.0.lock().get(&key).map(|(session, _)| session.clone());
-    let session =
-        session.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "this address has ended with its session"))?;
-    let (file, size) = session.web_file(&path).await.map_err(|error| Refusal(StatusCode::NOT_FOUND, error))?;
+    let found = match session {
+        Some(session) => session.web_file(&path).await.map_err(|error| Refusal(StatusCode::NOT_FOUND, error)),
+        None => Err(Refusal::new(StatusCode::NOT_FOUND, "this address has ended with its session")),
+    };
     // Outside a frame no parent would keep a page from navigating, so there it runs no script.
     let is_page = path.starts_with("files/") && headers.get("sec-fetch-dest").is_none_or(|place| place != "document");
+    let wants_html = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    if found.is_err() && is_page && wants_html {
+        let policy = [(header::CONTENT_SECURITY_POLICY, page_policy("data:", &server.origins.ancestors(&base)))];
+        let page = Html(format!("<!doctype html><script>{}</script>", ABSENT_PAGE.trim_end()));
+        return Ok((StatusCode::NOT_FOUND, policy, page).into_response());
+    }
+    let (file, size) = found?;
     let policy = match is_page {
         true => page_policy(&format!("{}/frames/{key}/", base.0), &server.origins.ancestors(&base)),
         false => INERT.into(),

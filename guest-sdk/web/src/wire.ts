@@ -23,8 +23,15 @@ export interface Frame {
 /** The message with which a page that has loaded asks for its port, and the host's that brings it. */
 export const HELLO = "witcell:hello";
 export const PORT = "witcell:port";
+/** The host's message that sends a page to its address in a new session. */
+export const MOVE = "witcell:move";
+/** On the port: the page's word that files are over it, and the host's question whether it is there, which it echoes. */
+export const DRAG = "drag";
+export const PING = "ping";
 /** The most bytes that the server takes in one frame. */
 export const MAX_FRAME = 96 << 20;
+/** The most bytes that fit in that as base64. */
+export const MAX_FILES = (MAX_FRAME / 4) * 3;
 
 export function pluginError({ code, message, retryable = false, details }: Failure, receipt?: Receipt): PluginError {
   return Object.assign(new Error(message), { name: "PluginError", code, retryable, details, receipt });
@@ -34,7 +41,16 @@ export function invalid(message: string): Failure {
   return { code: "PLUGIN_WORKSPACE_INVALID_REQUEST", message };
 }
 
-export const EXPIRED: Failure = { code: "PLUGIN_WORKSPACE_SESSION_EXPIRED", message: "the session has ended" };
+export function ended(reason: string, why: string, retryable = false): Failure {
+  const message = `the session has ended: ${why}`;
+  return { code: "PLUGIN_WORKSPACE_SESSION_EXPIRED", message, retryable, details: { reason } };
+}
+
+/** A count of bytes, for people. */
+export function size(count: number): string {
+  const step = count < 1024 ? 0 : Math.min(3, Math.floor(Math.log2(count) / 10));
+  return `${Number((count / 1024 ** step).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][step]}`;
+}
 
 export function resultOf<T>(answer: Frame): T {
   if (answer.error) throw pluginError(answer.error, answer.receipt);

@@ -1,7 +1,7 @@
 /** Bytes on their way to the host: uploads, exports and captures. */
 
 import type { BlobSource, CaptureRequest, StabledgePlugin, StoredBlob } from "../../stabledge";
-import { pluginError, toBase64, toBlob } from "../wire";
+import { MAX_FILES, pluginError, toBase64, toBlob } from "../wire";
 import { hook, request, tell } from "./connection";
 
 const CHUNK = 1 << 20;
@@ -28,8 +28,15 @@ export async function put(source: BlobSource, options: { media_type?: string; fi
 
 export const exportBlob: StabledgePlugin["files"]["exportBlob"] = async (blob, options) => {
   if (!(blob instanceof Blob)) return request("files.export_blob", { ...options, blob }, null);
-  const stored = await put(blob);
-  return exportBlob(stored, options).finally(() => request("storage.blob_delete", { blob_id: stored.blob_id }));
+  if (blob.size > MAX_FILES) {
+    throw pluginError({
+      code: "PLUGIN_WORKSPACE_BLOB_ITEM_TOO_LARGE",
+      message: "the file is larger than a blob may be",
+    });
+  }
+  // In one frame and not through a blob, which would stay if the page went away meanwhile.
+  const { suggested_filename = blob instanceof File ? blob.name : undefined } = options ?? {};
+  return request("files.export_data", { data: await toBase64(blob), media_type: blob.type, suggested_filename }, null);
 };
 
 type Captures = StabledgePlugin["ui"]["capture"];

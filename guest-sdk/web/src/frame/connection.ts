@@ -1,7 +1,9 @@
 /** The page's end of its port: requests with their time-outs, and events. */
 
 import type { HostEvents, Unsubscribe } from "../../stabledge";
-import { type Frame, HELLO, invalid, PORT, pluginError, resultOf } from "../wire";
+import { parse, stringify } from "../json";
+import { type Frame, invalid, PING, PORT, pluginError, resultOf } from "../wire";
+import { greet } from "./greeting";
 
 export const BRIDGE_TIMEOUT = 30_000;
 
@@ -18,13 +20,15 @@ addEventListener("message", (message) => {
   if (message.source !== parent || message.data !== PORT || port) return;
   message.stopImmediatePropagation();
   port = message.ports[0];
-  port.onmessage = ({ data }: MessageEvent<Frame>) => {
-    if (data.event) (hooks.get(data.event) ?? ((payload) => tell(data.event ?? "", payload)))(data.payload as never);
+  port.onmessage = ({ data }: MessageEvent<Frame | typeof PING>) => {
+    if (data === PING) post(PING);
+    else if (data.event)
+      (hooks.get(data.event) ?? ((payload) => tell(data.event ?? "", payload)))(data.payload as never);
     else waiting.get(data.id ?? 0)?.(data);
   };
   for (const message of unsent.splice(0)) port.postMessage(message);
 });
-parent.postMessage({ type: HELLO, address: location.href }, "*");
+greet(false);
 
 export function post(message: unknown): void {
   if (port) port.postMessage(message);
@@ -37,7 +41,7 @@ export function request<T>(method: string, params: object = {}, patience: number
   const answer = new Promise<Frame>((resolve) => {
     try {
       // As JSON has it, so that `toJSON` counts and `undefined` does not.
-      post({ id, method, params: JSON.parse(JSON.stringify(params)) });
+      post({ id, method, params: parse(stringify(params)) });
     } catch (cause) {
       throw pluginError(invalid(`the arguments of ${method} are not JSON: ${cause}`));
     }
@@ -60,6 +64,10 @@ export function on(name: string, listener: Listener): Unsubscribe {
   const own: Listener = (payload) => listener(payload);
   listeners.set(name, (listeners.get(name) ?? new Set()).add(own));
   return () => void listeners.get(name)?.delete(own);
+}
+
+export function hasListener(name: string): boolean {
+  return Boolean(listeners.get(name)?.size);
 }
 
 /** Gives an event to the SDK in place of the page. The hook passes it on with `tell`. */

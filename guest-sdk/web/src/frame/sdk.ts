@@ -1,10 +1,14 @@
 /** Builds `window.stabledgePlugin`. The server puts this before the scripts of every page of a plugin. */
 
 import type { Context, FetchResponse, Invoked, InvokeOptions, StabledgePlugin, Target } from "../../stabledge";
+import { parse } from "../json";
 import { fromBase64, toBase64, toBlob } from "../wire";
 import { publish } from "./actions";
 import { capture, exportBlob, put } from "./blobs";
-import { BRIDGE_TIMEOUT, hook, on, post, request, tell } from "./connection";
+import { BRIDGE_TIMEOUT, hook, on, request, tell } from "./connection";
+import { watchDrags } from "./drags";
+import { subscribe } from "./events";
+import { catchLinks } from "./links";
 
 /** How much longer than its `timeout_ms` the Bridge waits for a call. */
 const GRACE = 5000;
@@ -46,7 +50,7 @@ const fetch: StabledgePlugin["net"]["fetch"] = async (url, options = {}) => {
   const reply = await invokeService<Reply>("host.net_fetch", "fetch", { ...options, url, body });
   const bytes = fromBase64(reply.body);
   const text = () => new TextDecoder().decode(bytes);
-  return { ...reply, ok: reply.status >= 200 && reply.status < 300, body: bytes, text, json: () => JSON.parse(text()) };
+  return { ...reply, ok: reply.status >= 200 && reply.status < 300, body: bytes, text, json: () => parse(text()) };
 };
 
 const sdk: StabledgePlugin = {
@@ -63,7 +67,7 @@ const sdk: StabledgePlugin = {
   agent: {
     trigger: (options) => request("agent.trigger", typeof options === "string" ? { message: options } : options),
   },
-  events: { on, emit: (name, payload) => request("events.emit", { name, payload }) },
+  events: { on: subscribe, emit: (name, payload) => request("events.emit", { name, payload }) },
   storage: {
     get: (key) => request("storage.get", { key }),
     set: (key, value) => request("storage.set", { key, value }),
@@ -100,8 +104,17 @@ addEventListener("error", ({ message, filename, lineno }) =>
   report(`${message} (${filename.split("/").pop()}:${lineno})`),
 );
 addEventListener("unhandledrejection", ({ reason }) => report(`Unhandled ${reason?.code ?? "rejection"}: ${reason}`));
-// The host must take a drop itself, or a page could make one up.
-addEventListener("dragenter", ({ dataTransfer }) => dataTransfer?.types.includes("Files") && post("drag"), true);
+addEventListener(
+  "error",
+  ({ target }) => {
+    const address = target instanceof HTMLScriptElement ? target.src : target instanceof HTMLLinkElement && target.href;
+    if (address) report(`Cannot load ${address.replace(/^.*?\/files\/payload\//, "payload/")}`);
+  },
+  true,
+);
+watchDrags();
+// A refusal is reported like any other that the page has not caught.
+catchLinks(sdk.ui.openExternal, exportBlob);
 
 Object.defineProperty(window, "stabledgePlugin", { value: sdk, enumerable: true });
 // Late, so that a page which only listens hears it too.

@@ -1,74 +1,128 @@
 /** One session's WebSocket. */
 
 import type { MountOptions } from "../../host";
-import { EXPIRED, type Frame, invalid, MAX_FRAME, resultOf } from "../wire";
+import { parse, stringify } from "../json";
+import { ended, type Failure, type Frame, invalid, MAX_FRAME, resultOf, size } from "../wire";
+import { connect, diagnose, prepare, UNREACHABLE } from "./handshake";
+import { Heartbeat } from "./heartbeat";
+
+/** The close code of a server that is stopping. */
+const GOING_AWAY = 1001;
+
+/** Takes an answer, and its text if it has come from the server. */
+type Then = (answer: Frame, text?: string) => void;
+
+const lost = (how: string) => ended("connection_lost", `the connection to the server was lost: ${how}`, true);
 
 export class Socket {
-  readonly #socket: WebSocket;
-  readonly #waiting = new Map<number, (answer: Frame) => void>();
+  #socket: WebSocket | undefined;
+  #heartbeat: Heartbeat | undefined;
+  readonly #waiting = new Map<number, Then>();
   #unsent: string[] | undefined = [];
   #lastId = 0;
+  /** What every request fails with once it is closed. */
+  #failure: Failure | undefined;
 
-  constructor(options: MountOptions, onEvent: (event: Frame) => void, onLoss: () => void) {
-    const { server, plugin, token, workspace, theme, locale, placement, user } = options;
-    const url = new URL(`${server.replace(/\/$/, "")}/v1/plugins/${encodeURIComponent(plugin)}/session`);
-    url.protocol = url.protocol.replace("http", "ws");
-    for (const [name, value] of Object.entries({ workspace, theme, locale, placement, ...user })) {
-      if (value) url.searchParams.set(name, value);
+  /** `onEnd` is called at most once, and not for `close`. */
+  constructor(
+    options: MountOptions,
+    private readonly onEvent: (event: Frame) => void,
+    private readonly onEnd: (failure: Failure) => void,
+  ) {
+    const handshake = prepare(options);
+    const socket = "code" in handshake ? handshake : connect(handshake);
+    if ("code" in handshake || "code" in socket) {
+      queueMicrotask(() => this.#end(socket as Failure));
+      return;
     }
-    // A browser cannot set headers here, and an address would end up in logs.
-    this.#socket = new WebSocket(url, ["witcell", `witcell.token.${token}`]);
-    this.#socket.onopen = () => {
-      for (const text of this.#unsent ?? []) this.#socket.send(text);
+    this.#socket = socket;
+    const ping = () => this.send("control.ping", undefined, () => {});
+    this.#heartbeat = new Heartbeat(socket, ping, () => this.#end(this.#unsent ? UNREACHABLE : lost("it is silent")));
+    socket.onopen = () => {
+      const unsent = this.#unsent ?? [];
       this.#unsent = undefined;
+      for (const text of unsent) this.#write(text);
     };
-    this.#socket.onmessage = ({ data }) => {
-      const frame: Frame = JSON.parse(data);
-      if (frame.event) return onEvent(frame);
-      this.#waiting.get(frame.id ?? 0)?.(frame);
-      this.#waiting.delete(frame.id ?? 0);
+    socket.onmessage = ({ data }) => this.#read(data);
+    socket.onclose = async ({ code, reason }) => {
+      this.#heartbeat?.stop();
+      if (this.#unsent) this.#end(await diagnose(handshake));
+      else
+        this.#end(
+          code === GOING_AWAY
+            ? ended("server_stopping", "the server is stopping", true)
+            : lost(reason || "it was closed"),
+        );
     };
-    this.#socket.onclose = () => {
-      this.#expire();
-      onLoss();
-    };
+    // From the first ping on, the server announces large frames.
+    ping();
   }
 
   /** Passes the answer to `then` in its place among the events. */
-  send(method: string, params: unknown, then: (answer: Frame) => void): void {
+  send(method: string, params: unknown, then: Then): void {
     const id = ++this.#lastId;
     let text: string;
     try {
-      text = JSON.stringify({ id, method, params });
+      text = stringify({ id, method, params });
     } catch (cause) {
       then({ error: invalid(`the params are not JSON: ${cause}`) });
       return;
     }
-    if (this.#socket.readyState > WebSocket.OPEN) {
-      then({ error: EXPIRED });
+    if (this.#failure) {
+      then({ error: this.#failure });
     } else if (text.length > MAX_FRAME / 3 && new Blob([text]).size > MAX_FRAME) {
-      then({ error: invalid(`a frame has at most ${MAX_FRAME} bytes`) });
-    } else if (this.#socket.bufferedAmount > 2 * MAX_FRAME) {
+      then({ error: invalid(`a frame has at most ${size(MAX_FRAME)}`) });
+    } else if ((this.#socket?.bufferedAmount ?? 0) > 2 * MAX_FRAME) {
       then({ error: { code: "PLUGIN_WORKSPACE_RATE_LIMITED", message: "too much is still unsent", retryable: true } });
     } else {
       this.#waiting.set(id, then);
       if (this.#unsent) this.#unsent.push(text);
-      else this.#socket.send(text);
+      else this.#write(text);
     }
   }
 
-  request<T>(method: string, params?: object): Promise<T> {
-    return new Promise<Frame>((resolve) => this.send(method, params, resolve)).then(resultOf<T>);
+  /** With `reparse`, that makes the answer from its text. */
+  async request<T>(method: string, params?: object, reparse?: (text: string) => Frame): Promise<T> {
+    const answer = new Promise<Frame>((resolve) =>
+      this.send(method, params, (frame, text) => resolve(reparse && text ? reparse(text) : frame)),
+    );
+    return resultOf<T>(await answer);
   }
 
-  close(): void {
-    this.#socket.onmessage = this.#socket.onclose = null;
-    this.#socket.close();
-    this.#expire();
-  }
-
-  #expire(): void {
-    for (const then of this.#waiting.values()) then({ error: EXPIRED });
+  /** Fails what is unanswered, and all that is sent later, with `failure`. */
+  close(failure: Failure): void {
+    this.#failure ??= failure;
+    this.#heartbeat?.stop();
+    if (this.#socket) this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket?.close();
+    for (const then of this.#waiting.values()) then({ error: this.#failure });
     this.#waiting.clear();
+  }
+
+  /** Closes it once the server has answered what it has begun, so that a write gets its real answer. */
+  closeSoon(failure: Failure): void {
+    this.#failure ??= failure;
+    if (!this.#waiting.size) this.close(failure);
+  }
+
+  #write(text: string): void {
+    this.#socket?.send(text);
+    this.#heartbeat?.sent(text.length);
+  }
+
+  #read(text: string): void {
+    const frame: Frame = parse(text);
+    this.#heartbeat?.heard(frame.event === "control.sending" ? (frame.payload as { bytes: number }).bytes : 0);
+    const then = this.#waiting.get(frame.id ?? 0);
+    this.#waiting.delete(frame.id ?? 0);
+    if (frame.event) this.onEvent(frame);
+    else then?.(frame, text);
+    if (this.#failure) this.closeSoon(this.#failure);
+  }
+
+  #end(failure: Failure): void {
+    const isNews = !this.#failure;
+    this.close(failure);
+    if (isNews) this.onEnd(failure);
   }
 }

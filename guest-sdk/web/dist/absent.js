@@ -1,0 +1,1 @@
+"use strict";(()=>{var r="witcell:hello";var t="witcell:move";function o(n){addEventListener("message",e=>{e.source!==parent||e.data?.type!==t||(e.stopImmediatePropagation(),location.replace(e.data.address))}),parent.postMessage({type:r,address:location.href,isAbsent:n},"*")}o(!0);})();
