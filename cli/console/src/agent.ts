@@ -1,9 +1,10 @@
 /** The plugin as an Agent sees it. */
 
 import type { MountEvent } from "../../../guest-sdk/web/host";
-import { button, byId, clock, h, json, prepend, toggle, view } from "./dom";
+import { button, byId, clock, h, json, keyed, prepend, toggle, view } from "./dom";
 import type { Inspection, Request } from "./model";
-import { runner, samplePayload } from "./runner";
+import { runner } from "./runner";
+import { samplePayload } from "./sample";
 
 const CONDITIONS = {
   workspace: "A workspace is open",
@@ -30,33 +31,31 @@ export function agent(request: Request) {
   byId("agent").append(h("h3", "Binding"), conditions, listed, actions, heard, switches, providers, triggers);
   byId("agent").append(h("h3", "Snapshot"), snapshot);
 
-  const showConditions = view(conditions, (missing: string[]) =>
-    Object.entries(CONDITIONS).map(([name, text]) =>
-      h(
-        "div.row",
-        text,
-        h("span.spacer"),
-        missing.includes(name) ? h("span.pill.bad", "missing") : h("span.pill.good", "holds"),
-      ),
-    ),
-  );
-  const showActions = view(actions, (given: unknown) =>
-    (Array.isArray(given) ? given.slice(0, 200) : []).map((action) => {
-      const event = text(action?.name ?? action);
-      return runner(
-        event,
-        text(action?.description ?? ""),
-        samplePayload(action?.payload ?? {}),
-        "Send",
-        (payload) => ({
-          result: request("control.use_tool", {
-            tool: "plugin_workspace",
-            arguments: { method: "invoke_action", event, payload },
-          }),
-        }),
-      );
+  const showConditions = view(conditions, (missing: string[] | null) =>
+    Object.entries(CONDITIONS).map(([name, text]) => {
+      const state = missing?.includes(name) ? h("span.pill.bad", "missing") : h("span.pill.good", "holds");
+      return h("div.row", text, h("span.spacer"), missing ? state : h("span.pill.faint", "no session"));
     }),
   );
+  const showRunners = keyed(actions);
+  const showActions = (given: unknown) =>
+    showRunners(
+      (Array.isArray(given) ? given.slice(0, 200) : []).map((action) => {
+        const event = text(action?.name ?? action);
+        const start = (payload: unknown) => {
+          const call = { tool: "plugin_workspace", arguments: { method: "invoke_action", event, payload } };
+          return { result: request("control.use_tool", call) };
+        };
+        const make = () => {
+          const [about, input] = [
+            [h("p.faint", text(action?.description ?? ""))],
+            samplePayload(action?.payload ?? {}),
+          ];
+          return runner({ key: `action ${event}`, name: event, about, input, verb: "Send", start });
+        };
+        return { key: json(action), make };
+      }),
+    );
   const showSnapshot = view(snapshot, (value: unknown) => [value ? h("pre", json(value)) : h("p.faint", "None.")]);
   const add = (text: string, capture: Trigger["capture"]) =>
     prepend(triggers, h("div.item", clock(), h("p", text), picture(capture)), 20);
@@ -76,6 +75,11 @@ export function agent(request: Request) {
     opened(captureProviders: string[]): void {
       busy.checked = false;
       providers.replaceChildren(...captureProviders.map((id) => button(`Capture ${id}`, () => capture(id))));
+    },
+    closed(): void {
+      showConditions(null);
+      showSnapshot(null);
+      providers.replaceChildren();
     },
     triggered: ({ message, capture }: Trigger) => add(message, capture),
   };

@@ -1,6 +1,9 @@
 /** The live list of calls, and their plots. */
 
-import { byId, bytes, clock, compact, duration, h, json, prepend } from "./dom";
+import { parseVerbatim } from "../../../guest-sdk/web/src/json";
+import { size } from "../../../guest-sdk/web/src/wire";
+import { byId, clock, compact, duration, h, json, prepend } from "./dom";
+import { addEvent } from "./events";
 import type { Call } from "./model";
 
 const PLOTTED = 40;
@@ -12,6 +15,10 @@ function label({ operation }: Call): string {
   return operation === "witcell:host/handler#on-event" ? "(event handler)" : operation;
 }
 
+function failure({ message, details }: NonNullable<Call["error"]>): string {
+  return details ? `${message}\n${json(parseVerbatim(details))}` : message;
+}
+
 function row(call: Call): HTMLElement {
   const { error, receipt } = call;
   const state = error ? h("span.pill.bad", error.code.replace(/^PLUGIN_(WORKER_)?/, "")) : h("span.pill.good", "OK");
@@ -20,7 +27,7 @@ function row(call: Call): HTMLElement {
   const facts = [
     `worker ${call.worker}`,
     `${receipt.fuel.toLocaleString("en")} fuel`,
-    `${bytes(receipt.peak_memory)} of memory`,
+    `${size(receipt.peak_memory)} of memory`,
     `${duration(receipt.queue_us)} queued`,
     receipt.cold ? `cold start (${compact(receipt.start_fuel)} fuel)` : "warm",
     ...hostCalls,
@@ -37,7 +44,7 @@ function row(call: Call): HTMLElement {
       h("span.number", duration(receipt.wall_us)),
     ),
     h("p.faint", facts.join(" · ")),
-    error && h("pre.bad", `${error.code}: ${error.message}\n${json(error.details)}`),
+    error && h("pre.bad", `${error.code}: ${failure(error)}`),
     h("pre", logs.join("\n"), receipt.logs_cut && "\n(the rest was cut)"),
   );
 }
@@ -67,6 +74,7 @@ function draw(): void {
 export function addCall(call: Call): void {
   calls = [...calls.slice(1 - PLOTTED), call];
   prepend(byId("call-list"), row(call));
+  if (call.error?.code === "PLUGIN_WORKER_CRASHED") addEvent("crash", `${label(call)}: ${failure(call.error)}`, true);
   draw();
 }
 
@@ -75,14 +83,9 @@ export function noteMissed(count: number): void {
   prepend(byId("call-list"), h("div.event.faint", `${count} calls are not shown`));
 }
 
-export function addEvent(kind: string, text: string, isBad = false): void {
-  const tag = h(isBad ? "span.pill.bad" : "span.pill.faint", kind);
-  prepend(byId("events"), h("div.event.row", clock(), tag, Object.assign(h("span.mono.cut", text), { title: text })));
-}
-
 export function clear(): void {
   calls = [];
   byId("call-list").replaceChildren();
-  byId("events").replaceChildren();
+  byId("event-list").replaceChildren();
   draw();
 }

@@ -1,16 +1,18 @@
 /** The console of `witcell dev`: its connection, its toolbar, and the workspace. */
 
 import type { MountEvent, Mounted } from "../../../guest-sdk/web/host";
-import { mount } from "../../../guest-sdk/web/src/host/host";
-import { EXPIRED, pluginError } from "../../../guest-sdk/web/src/wire";
+import { mountWith } from "../../../guest-sdk/web/src/host/mount";
+import { parseVerbatim } from "../../../guest-sdk/web/src/json";
+import { ended, pluginError } from "../../../guest-sdk/web/src/wire";
 import type { Placement, Theme } from "../../../guest-sdk/web/stabledge";
 import { agent } from "./agent";
-import { addCall, addEvent, clear, noteMissed } from "./calls";
-import { byId, wireTabs } from "./dom";
+import { addCall, clear, noteMissed } from "./calls";
+import { byId, json, wireTabs } from "./dom";
+import { addEvent, showWarnings } from "./events";
 import type { Call, Inspection, Request, State } from "./model";
 import { operations } from "./operations";
 import { permissions } from "./permissions";
-import { showStorage } from "./storage";
+import { prefix, showStorage } from "./storage";
 
 // The address is no place to keep it.
 if (location.hash.startsWith("#token=")) sessionStorage.token = location.hash.slice("#token=".length);
@@ -28,9 +30,10 @@ let state: State | undefined;
 let mounted: Mounted | undefined;
 let server: WebSocket;
 
-const request: Request = (method, params) => mounted?.request(method, params) ?? Promise.reject(pluginError(EXPIRED));
+const request: Request = (method, params) =>
+  mounted?.request(method, params) ?? Promise.reject(pluginError(ended("closed", "there is no plugin")));
 const showOperations = operations(request);
-const showPermissions = permissions((grants) => server.send(JSON.stringify({ grants })));
+const showPermissions = permissions((wish) => server.send(JSON.stringify(wish)));
 const agentView = agent(request);
 
 function fill(select: HTMLSelectElement, values: string[], chosen: string): void {
@@ -52,6 +55,8 @@ function place(chosen: Placement): void {
 
 function hear(event: MountEvent): void {
   const { kind, ...rest } = event;
+  // The next state brings a new session.
+  if (kind === "closed" && (event.error?.details as { reason?: string } | undefined)?.reason === "reloaded") return;
   if (kind === "opened") {
     const { context, workspace } = event;
     fill(placement, workspace?.allowed_placements ?? [], context.placement);
@@ -77,14 +82,19 @@ function hear(event: MountEvent): void {
   if (kind === "dirty") byId("dirty").hidden = !event.dirty;
   if (kind === "placement") stage.dataset.placement = placement.value = kept = event.placement;
   if (kind === "trigger") agentView.triggered(event);
-  if (kind === "closed")
-    Object.assign(byId("session"), { textContent: event.error?.message ?? "closed by the page", className: "warn" });
-  if (kind === "closed" && !event.error) stage.dataset.note = "The page has closed itself. Reload opens it again.";
+  if (kind === "closed") {
+    const why = event.error?.message ?? "the plugin has closed the session";
+    Object.assign(byId("session"), { textContent: why, className: "warn" });
+    if (!event.error) stage.dataset.note = "The page has closed itself. Reload opens it again.";
+    agentView.closed();
+    addEvent(kind, why, Boolean(event.error));
+    return;
+  }
   const problem = kind === "crash" ? event.message : kind === "drop_refused" ? event.error.message : "";
   if (problem) Object.assign(byId("session"), { textContent: problem, className: "bad" });
   // The list of calls has these.
   if (kind !== "handled")
-    addEvent(kind, problem || (kind === "trigger" ? event.message : JSON.stringify(rest)), Boolean(problem));
+    addEvent(kind, problem || (kind === "trigger" ? event.message : json(rest)), Boolean(problem));
 }
 
 async function showTitle(): Promise<void> {
@@ -103,28 +113,25 @@ function open(): void {
     workspace: workspace.value,
     onEvent: hear,
   };
-  mounted = plugin ? mount(stage, { ...options, plugin }) : undefined;
+  mounted = plugin ? mountWith(stage, { ...options, plugin }, parseVerbatim) : undefined;
   if (!plugin) stage.dataset.note = "The plugin appears here once it builds.";
 }
 
 function update(next: State): void {
-  const { plugin, building, error, warnings, grants } = next;
+  const { plugin, building, error } = next;
   const isNew = next.generation !== state?.generation;
   state = next;
   const failed = plugin ? "The build failed. The last good one keeps running." : "The build failed.";
   showProblem(building ? "Building…" : error ? "Build failed" : "Up to date", error ? failed : "", error ?? "");
-  showPermissions({ asks: plugin?.asks ?? [], grants });
+  showPermissions(next);
+  showWarnings(next.warnings);
   if (!isNew) return;
   document.title = `${plugin?.name ?? "No plugin"} · Witcell`;
   byId("name").textContent = plugin?.name ?? "";
   byId("identity").textContent = plugin ? `${plugin.id} ${plugin.version}` : "";
   byId("locales").replaceChildren(...(plugin?.locales ?? []).map((tag) => new Option(tag)));
-  byId("summary").textContent = warnings.length
-    ? `${warnings.length} warning${warnings.length > 1 ? "s" : ""} under Events`
-    : "";
-  for (const warning of warnings) addEvent("warning", warning, true);
   fill(workspace, plugin?.workspaces ?? [], workspace.value);
-  showOperations(plugin?.workers ?? []);
+  showOperations(plugin);
   open();
 }
 
@@ -148,10 +155,10 @@ function connect(): void {
 
 async function inspect(): Promise<void> {
   // Nothing can be read between two sessions.
-  const found = await request<Inspection>("control.inspect").catch(() => undefined);
+  const found = await request<Inspection>("control.inspect", { prefix: prefix.value }).catch(() => undefined);
   if (!found) return;
   agentView.show(found);
-  showStorage({ usage: found.usage, values: found.values, blobs: found.blobs });
+  showStorage(found);
 }
 
 async function poll(): Promise<void> {

@@ -1,6 +1,8 @@
 /** Building the page. Strings only ever become text nodes, because plugins choose most of them. */
 
-type Child = Node | string | false | null | undefined;
+import { stringify } from "../../../guest-sdk/web/src/json";
+
+export type Child = Node | string | false | null | undefined;
 
 /** `tag` may be followed by classes, as in `span.pill.good`. */
 export function h<Tag extends keyof HTMLElementTagNameMap>(
@@ -30,13 +32,8 @@ export function byId<T extends HTMLElement = HTMLElement>(id: string): T {
 
 /** Long values are cut, so that one cannot freeze the page. */
 export function json(value: unknown): string {
-  const text = JSON.stringify(value, null, 2) ?? "";
+  const text = stringify(value, 2) ?? "";
   return text.length > 100_000 ? `${text.slice(0, 100_000)}\n…` : text;
-}
-
-export function bytes(count: number): string {
-  const step = count < 1024 ? 0 : Math.min(3, Math.floor(Math.log2(count) / 10));
-  return `${Number((count / 1024 ** step).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][step]}`;
 }
 
 export function duration(microseconds: number): string {
@@ -60,9 +57,38 @@ export function prepend(list: HTMLElement, item: HTMLElement, most = 300): void 
 export function view<T>(parent: HTMLElement, render: (value: T) => Node[]): (value: T) => void {
   let shown = "";
   return (value) => {
-    const text = JSON.stringify(value);
+    const text = stringify(value);
     if (text !== shown) parent.replaceChildren(...render(value));
     shown = text;
+  };
+}
+
+/**
+ * Returns a function that gives `parent` a child for each key, and returns those. One whose key was there before stays
+ * in place, with its state and its focus.
+ */
+export function keyed(parent: HTMLElement): (items: { key: string; make: () => HTMLElement }[]) => HTMLElement[] {
+  let known = new Map<string, HTMLElement>();
+  return (items) => {
+    const before = known;
+    known = new Map(items.map(({ key, make }) => [key, before.get(key) ?? make()]));
+    for (const [key, child] of before) if (!known.has(key)) child.remove();
+    const children = [...known.values()];
+    for (const [at, child] of children.entries()) {
+      if (parent.children[at] !== child) parent.insertBefore(child, parent.children[at] ?? null);
+    }
+    return children;
+  };
+}
+
+/** A text that outlives a reload of this tab, if the browser has room for it. */
+export function remembered(key: string) {
+  return {
+    get: () => sessionStorage.getItem(key),
+    set(text: string | null): void {
+      sessionStorage.removeItem(key);
+      if (text !== null && text.length < 1 << 18) sessionStorage.setItem(key, text);
+    },
   };
 }
 

@@ -1,6 +1,5 @@
 /** What `witcell dev` tells the console. */
 
-import type { Failure } from "../../../guest-sdk/web/src/wire";
 import type { Receipt, StoredBlob } from "../../../guest-sdk/web/stabledge";
 
 export type Request = <T>(method: string, params?: object) => Promise<T>;
@@ -13,9 +12,31 @@ export interface Ask {
   carries_endpoint: boolean;
 }
 
+/** `docs/values.md` has the kinds. */
+export interface Type {
+  kind: string;
+  item?: Type;
+  members?: Member[];
+}
+
+export interface Member {
+  name: string;
+  description: string | null;
+  type: Type | null;
+}
+
+export interface Operation {
+  name: string;
+  description: string | null;
+  signature: string;
+  input: Type;
+}
+
 export interface Worker {
   id: string;
-  operations: { name: string; description: string | null; input_schema: unknown }[];
+  operations: Operation[];
+  unsupported: { name: string; reason: string }[];
+  policies: string[];
 }
 
 export interface Plugin {
@@ -36,12 +57,18 @@ export interface State {
   warnings: string[];
   plugin: Plugin | null;
   grants: string[];
+  /** How many wishes it has dealt with, and why it has refused the last. */
+  wishes: number;
+  refusal: string | null;
 }
+
+export type Wish = { grant: string; on: boolean } | { grants: string[] };
 
 export interface Call {
   worker: string;
   operation: string;
-  error: Failure | null;
+  /** Its details are JSON text. */
+  error: { code: string; message: string; details: string | null } | null;
   receipt: Receipt;
 }
 
@@ -52,4 +79,6 @@ export interface Inspection {
   usage: Record<"kv" | "blob", { used: number; limit: number }>;
   values: { key: string; value: unknown }[];
   blobs: StoredBlob[];
+  values_cut: boolean;
+  blobs_cut: boolean;
 }

@@ -1,33 +1,52 @@
 /** The plugin's operations, to run and to cancel. */
 
 import type { Invoked } from "../../../guest-sdk/web/stabledge";
-import { byId, view } from "./dom";
-import type { Request, Worker } from "./model";
-import { runner, sample } from "./runner";
+import { byId, h, keyed, remembered } from "./dom";
+import { blank } from "./form";
+import type { Operation, Plugin, Request, Worker } from "./model";
+import { runner } from "./runner";
 
-export function operations(request: Request): (workers: Worker[]) => void {
-  // What was typed outlives a rebuild, as long as the operation stays the same.
-  const known = new Map<string, HTMLDetailsElement>();
-  return view(byId("operations"), (workers: Worker[]) =>
-    workers.flatMap(({ id, operations }) =>
-      operations.map((operation) => {
-        const { name, description, input_schema } = operation;
-        const label = workers.length > 1 ? `${id} / ${name}` : name;
-        const key = JSON.stringify([label, operation]);
-        const item =
-          known.get(key) ??
-          runner(label, description ?? "", sample(input_schema), "Run", (input) => {
-            const request_id = crypto.randomUUID();
-            const call = request<Invoked<unknown>>("worker.invoke", { target: id, operation: name, input, request_id });
-            return {
-              result: call.then(({ output }) => output),
-              cancel: () => request("worker.cancel", { request_id }),
-            };
-          });
-        item.open ||= known.size === 0;
-        known.set(key, item);
-        return item;
-      }),
-    ),
-  );
+function policyChoice(key: string, name: string, policies: string[]): HTMLSelectElement | undefined {
+  if (!policies.length) return undefined;
+  const [select, chosen] = [h("select"), remembered(`policy ${key}`)];
+  select.append(new Option("No policy", ""), ...policies.map((it) => new Option(it, it, false, it === chosen.get())));
+  return Object.assign(select, { ariaLabel: `Policy of ${name}`, onchange: () => chosen.set(select.value) });
+}
+
+export function operations(request: Request): (plugin: Plugin | null) => void {
+  const show = keyed(byId("operations"));
+  const callable = (key: string, label: string, worker: Worker, operation: Operation, isOpen: boolean) => {
+    const { name, description, signature, input: type } = operation;
+    const policies = policyChoice(key, label, worker.policies);
+    const start = (input: unknown) => {
+      const request_id = crypto.randomUUID();
+      const params = { target: worker.id, operation: name, input, request_id, policy: policies?.value || undefined };
+      return {
+        result: request<Invoked<unknown>>("worker.invoke", params).then(({ output }) => output),
+        cancel: () => request("worker.cancel", { request_id }),
+      };
+    };
+    const about = [h("p.mono.signature", signature), description && h("p.faint", description)];
+    return runner({ key, name: label, about, input: blank(type), type, verb: "Run", options: policies, isOpen, start });
+  };
+  return (plugin) => {
+    const workers = plugin?.workers ?? [];
+    const label = ({ id }: Worker, name: string) => (workers.length > 1 ? `${id} / ${name}` : name);
+    const all = workers.flatMap((worker) => worker.operations.map((operation) => ({ worker, operation })));
+    const runners = all.map(({ worker, operation }, at) => {
+      const [key, name] = [`${plugin?.id} ${worker.id} ${operation.name}`, label(worker, operation.name)];
+      return {
+        key: JSON.stringify([key, name, operation, worker.policies]),
+        make: () => callable(key, name, worker, operation, at === 0),
+      };
+    });
+    const unsupported = workers.flatMap((worker) =>
+      worker.unsupported.map(({ name, reason }) => ({
+        key: JSON.stringify([worker.id, name, reason]),
+        make: () =>
+          h("div.item.unsupported", h("span.mono", label(worker, name)), h("p.faint", `Cannot be called: ${reason}.`)),
+      })),
+    );
+    show([...runners, ...unsupported]);
+  };
 }

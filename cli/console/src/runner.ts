@@ -1,83 +1,96 @@
 /** An editor for JSON input, with a button that sends it and a place for the outcome. */
 
+import { parseVerbatim, stringify } from "../../../guest-sdk/web/src/json";
 import type { PluginError } from "../../../guest-sdk/web/stabledge";
-import { button, h, json } from "./dom";
-
-interface Schema {
-  type?: string | string[];
-  const?: unknown;
-  default?: unknown;
-  enum?: unknown[];
-  anyOf?: unknown[];
-  oneOf?: unknown[];
-  properties?: Record<string, unknown>;
-  items?: unknown;
-  prefixItems?: unknown[];
-  minimum?: number;
-  minLength?: number;
-}
-
-const BLANKS: Record<string, unknown> = { string: "", integer: 0, number: 0, boolean: false, null: null };
-
-/** A value that fits a JSON Schema, or a sketch such as `{title: "string"}`. */
-export function sample(given: unknown, depth = 0): unknown {
-  if (typeof given === "string") return Object.hasOwn(BLANKS, given) ? BLANKS[given] : "";
-  if (typeof given !== "object" || !given || depth > 8) return null;
-  const inner = (part: unknown) => sample(part, depth + 1);
-  const each = (fields: object) =>
-    Object.fromEntries(Object.entries(fields).map(([name, part]) => [name, inner(part)]));
-  if (Array.isArray(given)) return given.map(inner);
-  const schema: Schema = given;
-  const choices = schema.anyOf ?? schema.oneOf;
-  const type = [schema.type].flat()[0];
-  if (schema.const !== undefined || schema.default !== undefined) return schema.const ?? schema.default;
-  if (schema.enum) return schema.enum[0];
-  if (choices) return inner(choices[0]);
-  if (type === "object") return each(schema.properties ?? {});
-  if (type === "array") return inner(schema.prefixItems ?? [schema.items]);
-  if (type === "integer") return Math.max(0, schema.minimum ?? 0);
-  if (type === "string" && schema.minLength) return "a";
-  return type ? inner(type) : each(given);
-}
-
-/** A sketch may have fields called `type` or `default`, so only an object's schema counts as one. */
-export function samplePayload(given: unknown): unknown {
-  const schema = given as Schema;
-  if (typeof given !== "object" || Array.isArray(given) || schema.type === "object") return sample(given);
-  return Object.fromEntries(Object.entries(schema).map(([name, part]) => [name, sample(part)]));
-}
+import { button, type Child, h, json, remembered } from "./dom";
+import { control, pickedFiles } from "./form";
+import type { Type } from "./model";
 
 export interface Job {
   result: Promise<unknown>;
   cancel?: () => unknown;
 }
 
-export function runner(name: string, about: string, input: unknown, verb: string, start: (input: unknown) => Job) {
-  const editor = Object.assign(h("textarea"), { value: json(input), spellcheck: false, ariaLabel: `Input of ${name}` });
-  const outcome = h("output");
+export interface Runnable {
+  /** What is typed is kept under this, across builds and reloads. */
+  key: string;
+  name: string;
+  about: Child[];
+  /** What the editor starts with. */
+  input: unknown;
+  /** With one, the editor has a form beside it. */
+  type?: Type;
+  verb: string;
+  /** Shown beside the button. */
+  options?: Child;
+  isOpen?: boolean;
+  start(input: unknown): Job;
+}
+
+function editors({ key, name, input, type }: Runnable) {
+  const [typed, form, first] = [remembered(`input ${key}`), h("div.form"), stringify(input, 2)];
+  const editor = Object.assign(h("textarea"), { spellcheck: false, ariaLabel: `Input of ${name}` });
+  const change = (value: unknown) => {
+    editor.value = stringify(value, 2);
+    typed.set(editor.value);
+  };
+  const showForm = () => {
+    try {
+      if (type?.members?.length) form.replaceChildren(control(type, "", parseVerbatim(editor.value), change));
+      form.inert = false;
+    } catch {
+      // Until the text is JSON again, the form would overwrite it.
+      form.inert = true;
+    }
+  };
+  const show = (text: string) => {
+    editor.value = text;
+    showForm();
+  };
+  editor.oninput = () => {
+    typed.set(editor.value);
+    showForm();
+  };
+  show(typed.get() ?? first);
+  const reset = button("Reset", () => {
+    typed.set(null);
+    show(first);
+  });
+  reset.className = "quiet";
+  return { form, editor, reset };
+}
+
+function withFiles(text: string): unknown {
+  for (const [name, data] of pickedFiles) text = text.replaceAll(JSON.stringify(name), `"${data}"`);
+  return parseVerbatim(text);
+}
+
+export function runner(runnable: Runnable): HTMLDetailsElement {
+  const { key, name, about, verb, options, start } = runnable;
+  const [{ form, editor, reset }, outcome] = [editors(runnable), h("output")];
   const cancel = Object.assign(h("button", "Cancel"), { hidden: true });
   const run = async () => {
-    if (send.disabled) return;
-    send.disabled = true;
+    // Not `disabled`, which would take its focus.
+    if (send.ariaDisabled) return;
+    send.ariaDisabled = "true";
     outcome.replaceChildren();
     try {
-      const job = start(JSON.parse(editor.value));
+      const job = start(withFiles(editor.value));
       Object.assign(cancel, { hidden: !job.cancel, onclick: job.cancel });
       outcome.append(h("pre", json(await job.result)));
     } catch (cause) {
       const { code = "The input is not JSON", message } = cause as Partial<PluginError>;
       outcome.append(h("pre.bad", `${code}: ${message}`));
     }
-    [send.disabled, cancel.hidden] = [false, true];
+    if (document.activeElement === cancel) send.focus();
+    [send.ariaDisabled, cancel.hidden] = [null, true];
   };
   const send = button(verb, run, true);
-  editor.onkeydown = ({ key, ctrlKey, metaKey }) => void (key === "Enter" && (ctrlKey || metaKey) && run());
-  return h(
-    "details.item",
-    h("summary", name),
-    about && h("p.faint", about),
-    editor,
-    h("div.row", send, cancel),
-    outcome,
-  );
+  const buttons = h("div.row", send, cancel, options, h("span.spacer"), reset);
+  const item = h("details.item", h("summary", name), ...about, form, editor, buttons, outcome);
+  item.onkeydown = ({ key, ctrlKey, metaKey }) => void (key === "Enter" && (ctrlKey || metaKey) && run());
+  const isOpen = remembered(`open ${key}`);
+  item.open = (isOpen.get() ?? String(runnable.isOpen)) === "true";
+  item.ontoggle = () => isOpen.set(String(item.open));
+  return item;
 }
