@@ -2,9 +2,9 @@
 
 import { deepEqual, equal } from "node:assert/strict";
 import { test } from "node:test";
-import { application, outside, reached } from "./support.js";
+import { application, launchBrowser, outside, reached } from "./support.js";
 
-const open = await application();
+const open = await application(await launchBrowser());
 
 test("the frame reaches neither its parent nor the token", async (t) => {
   const { page, frame } = await open(t);

@@ -3,9 +3,9 @@
 import { deepEqual, equal } from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { application, outside, reached } from "./support.js";
+import { application, launchBrowser, outside, reached } from "./support.js";
 
-const open = await application();
+const open = await application(await launchBrowser());
 
 test("it has exactly the 32 members, before the page's first script", async (t) => {
   const { frame } = await open(t);

@@ -1,44 +1,67 @@
-// Needs `witcell` and `chromium` on the PATH. CHROMIUM names another browser.
+// A browser, and a web application around the test plugin. Needs `chromium` on the PATH, or with BROWSER=firefox
+// `firefox-esr`. BROWSER_PATH names another program.
 
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
+import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { after } from "node:test";
-import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
+import { edit, repository, scratch, start, witcell } from "./programs.js";
 
-export const repository = fileURLToPath(new URL("../..", import.meta.url));
-export const scratch = mkdtempSync(join(tmpdir(), "witcell-web-"));
-const env = { ...process.env, WITCELL_HOME: join(scratch, "home") };
-const children = [];
+export const isFirefox = process.env.BROWSER === "firefox";
 
-const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-export const browser = await chromium.launch({ executablePath });
-after(async () => {
-  await browser.close();
-  await Promise.all(children.map((child) => child.kill() && once(child, "exit")));
-  rmSync(scratch, { recursive: true });
-});
+export async function launchBrowser(options = {}) {
+  const name = isFirefox ? "firefox-esr" : "chromium";
+  const executablePath = process.env.BROWSER_PATH ?? execFileSync("which", [name], { encoding: "utf8" }).trim();
+  // That channel drives an ordinary Firefox, and not Playwright's own build.
+  const channel = isFirefox ? "moz-firefox" : undefined;
+  const browser = await (isFirefox ? firefox : chromium).launch({ executablePath, channel, ...options });
+  after(() => browser.close());
+  return browser;
+}
 
-async function listen(answer) {
-  const server = createServer(answer).listen(0, "127.0.0.1").unref();
-  await once(server, "listening");
+async function listen(server) {
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
   return `http://127.0.0.1:${server.address().port}`;
 }
 
 /** Stands for the network. */
 export const reached = [];
-export const outside = await listen((request, response) => {
-  reached.push(request.url);
-  response.writeHead(200, { "access-control-allow-origin": "*" }).end('{"from": "outside"}');
-});
+export const outside = await listen(
+  createServer((request, response) => {
+    reached.push(request.url);
+    response.writeHead(200, { "access-control-allow-origin": "*" }).end('{"from": "outside"}');
+  }),
+);
 
-export function edit(path, change) {
-  writeFileSync(path, change(readFileSync(path, "utf8")));
+/** A link to `server` that takes `delay` ms each way, and says nothing more once `isCut` is set. */
+export async function link(server, delay = 0) {
+  const state = { isCut: false };
+  const relay = createTcpServer((near) => {
+    const far = connect(new URL(server).port, "127.0.0.1");
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      const later = (pass) => (data) => setTimeout(() => state.isCut || pass(data), delay);
+      from
+        .unref()
+        .setNoDelay()
+        .on("error", () => {});
+      from.on(
+        "data",
+        later((data) => to.write(data)),
+      );
+      from.on(
+        "close",
+        later(() => to.end()),
+      );
+    }
+  });
+  return Object.assign(state, { server: await listen(relay) });
 }
 
 /** A copy of the test plugin, with its page saved as on Windows. */
@@ -46,47 +69,54 @@ export function plugin() {
   const folder = mkdtempSync(join(scratch, "plugin-"));
   cpSync(join(repository, "tests/web/plugin"), folder, { recursive: true });
   copyFileSync(join(repository, "tests/guests/wat/hostile.wat"), join(folder, "payload/hostile.wat"));
-  for (const file of ["plugin.toml", "payload/ui/pushy.html"]) {
-    edit(join(folder, file), (text) => text.replace("PORT", new URL(outside).port));
+  for (const file of ["plugin.toml", "payload/ui/pushy.html", "payload/ui/first.html"]) {
+    edit(join(folder, file), (text) => text.replaceAll("PORT", new URL(outside).port));
   }
   const page = readFileSync(join(folder, "payload/ui/plain.html"), "utf8");
   writeFileSync(join(folder, "payload/ui/页 #1.html"), `\ufeff${page.replaceAll("\n", "\r\n")}`);
   return folder;
 }
 
-/** Returns the address that the command prints. */
-export async function start(...args) {
-  const child = spawn("witcell", [...args, "--port", "0"], { env, stdio: ["ignore", "pipe", "inherit"] });
-  children.push(child);
-  for await (const line of createInterface(child.stdout)) return line;
-  throw new Error(`witcell ${args[0]} has ended`);
-}
-
-/** Installs and serves the test plugin, and a web application of another origin. Returns what opens that. */
-export async function application() {
-  const token = "a-token-for-the-web-tests";
-  execFileSync("witcell", ["install", plugin(), "--grant", "all"], { env, stdio: "pipe" });
-  const address = await listen((request, response) => {
-    const options = { server, token, plugin: "test.web", workspace: request.url.slice(1) };
-    response.writeHead(200, { "content-type": "text/html", "content-security-policy": `frame-src ${server}/frames/` });
-    response.end(`<!doctype html><div id="box" style="height: 300px"></div><script type="module">
-      import { mount } from "${server}/host.js";
-      window.events = [];
-      window.mounted = mount(box, { ...${JSON.stringify(options)}, onEvent: (event) => events.push(event) });
-    </script>`);
-  });
-  const server = await start("serve", "--token", token, "--allow-origin", address, "--allow-address", "127.0.0.1");
-  async function open(t, workspace = "plain", prepare = async () => {}) {
-    const page = await (await browser.newContext()).newPage();
+/** Installs and serves a plugin, and a web application of another origin, with no CSS. Returns what opens that. */
+export async function application(browser, folder = plugin(), id = "test.web") {
+  const [token, viewer] = ["a-token-for-the-web-tests", "a-token-of-a-mere-viewer"];
+  witcell("install", folder, "--grant", "all", "--build");
+  writeFileSync(
+    join(scratch, "tokens.toml"),
+    `tokens = [{ token = "${viewer}", tenant = "default", role = "viewer" }]`,
+  );
+  const address = await listen(
+    createServer((request, response) => {
+      const given = JSON.parse(new URL(request.url, address).searchParams.get("options"));
+      const options = { server, token, plugin: id, ...given };
+      const policy = `frame-src ${URL.canParse(options.server) ? options.server : server}/frames/`;
+      response.writeHead(200, { "content-type": "text/html", "content-security-policy": policy });
+      response.end(`<!doctype html><div id="box" style="height: 300px"></div><script type="module">
+        import { mount } from "${server}/host.js";
+        Object.assign(window, { mount, events: [] });
+        window.mounted = mount(box, { ...${JSON.stringify(options)}, onEvent: (event) => events.push(event) });
+      </script>`);
+    }),
+  );
+  const flags = ["--token", token, "--tokens", join(scratch, "tokens.toml"), "--allow-address", "127.0.0.1"];
+  const serve = (...more) => start("serve", ...flags, ...more);
+  const server = (await serve("--allow-origin", address)).line;
+  /** `options` are those of `mount`, or only the workspace. */
+  async function open(t, options = "plain", prepare = async () => {}) {
+    if (typeof options === "string") options = { workspace: options };
+    const page = await (await browser.newContext({ viewport: null })).newPage();
     t.after(() => page.context().close());
     await prepare(page);
-    await page.goto(`${address}/${workspace}`);
+    await page.goto(`${address}/?options=${encodeURIComponent(JSON.stringify(options))}`);
     const request = (...call) => page.evaluate((call) => mounted.request(...call), call);
-    const event = async (kind) =>
-      (await page.waitForFunction((kind) => events.find((it) => it.kind === kind), kind)).jsonValue();
-    return { page, request, event, frame: workspace === "plain" ? await frameOf(page) : undefined };
+    const nth = ([kind, n]) => {
+      const event = window.events?.filter((it) => it.kind === kind)[n];
+      return event?.error ? { ...event, error: { ...event.error, message: event.error.message } } : event;
+    };
+    const event = async (kind, n = 0) => (await page.waitForFunction(nth, [kind, n])).jsonValue();
+    return { page, request, event, frame: options.workspace === "plain" ? await frameOf(page) : undefined };
   }
-  return Object.assign(open, { server, token });
+  return Object.assign(open, { address, server, serve, token, viewer });
 }
 
 /** The frame of the workspace `plain`, once it is ready. */
