@@ -61,7 +61,7 @@ async fn every_route_answers_as_the_openapi_document_says() {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });
     let rest: Vec<_> = routes.filter(|route| !visited.contains(route)).collect();
-    assert_eq!(rest, ["GET /mcp", "POST /mcp", "GET /metrics", "GET /v1/plugins/{id}/session"]);
+    assert_eq!(rest, ["GET /metrics", "GET /v1/plugins/{id}/session"]);
     assert_eq!(served.ask(VIEWER, "GET /v1/plugins", "").await.json()[0]["id"], "test.plugin");
 }
 
@@ -103,7 +103,7 @@ async fn stopping_lets_running_calls_end_and_waits_only_so_long() {
 #[tokio::test]
 async fn what_a_call_emits_comes_with_its_answer() {
     let lab = Lab::new();
-    run(lab.witcell().arg("install").arg(lab.door_plugin("test.plugin", ""))).ok();
+    run(lab.witcell().arg("install").arg(lab.door_plugin("test.plugin", "")).arg("--yes")).ok();
     let served = Served::start(lab, &[]);
     let emit = json!({ "method": "events.emit", "params": { "name": "saved", "payload": [u64::MAX] } }).to_string();
     let answer = served.ask(OPERATOR, &format!("POST {OPERATIONS}/relay.run"), emit).await.json();

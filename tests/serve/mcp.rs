@@ -37,6 +37,8 @@ async fn a_token_reaches_its_own_tenants_tools() {
     let (served, list) = (Served::new(&[]), || message(Some(1), "tools/list", json!({})));
     assert_eq!(post(&served, "no-such-token", list()).await.json()["error"]["details"]["reason"], "token");
     assert_eq!(post(&served, VIEWER, list()).await.json()["error"]["details"]["reason"], "role");
+    assert_eq!(served.ask(VIEWER, "GET /mcp", "").await.status, 403);
+    assert_eq!(served.raw("GET /mcp", "").await.status, 401);
     assert_eq!(post(&served, STRANGER, list()).await.json()["result"]["tools"], json!([]));
     assert_eq!(post(&served, STRANGER, call(1, "plugin_count")).await.json()["error"]["code"], -32602);
     assert_eq!(text(&post(&served, OPERATOR, call(1, "plugin_count")).await.json()), "1");

@@ -108,8 +108,6 @@ fn table() -> Vec<Route> {
         route("GET /v1/calls/{request_id}", Viewer, "Read a call's state", calls::status).gives("State"),
         route("POST /v1/calls/{request_id}/cancel", Operator, "Cancel a call", calls::cancel).gives("State"),
         session(),
-        route("POST /mcp", Operator, "Send an MCP message", mcp::post).query(&["plugins"]).takes("Mcp").gives("Mcp"),
-        route("GET /mcp", Operator, "Hear of changes to the MCP tools", mcp::listen).query(&["plugins"]).gives("Mcp"),
         route("GET /metrics", Admin, "Read the whole server's metrics", metrics).gives("Metrics"),
     ]
 }
@@ -126,6 +124,9 @@ pub fn api() -> Router<Arc<Server>> {
         document["paths"][path][method.to_lowercase()] = route.operation.take();
         router = route.add(router);
     }
+    // MCP has a specification of its own, so the document leaves it out.
+    router = route("POST /mcp", Operator, "Send an MCP message", mcp::post).add(router);
+    router = route("GET /mcp", Operator, "Hear of changes to the tools", mcp::listen).add(router);
     router.route("/openapi.json", get(async move || Json(document.clone()))).route("/healthz", get(health))
 }
 
