@@ -57,7 +57,7 @@ async fn schemas_describe_input_output_and_error() {
         json!({
             "type": "object",
             "properties": {
-                "text": { "type": "string" },
+                "text": { "type": "string", "description": "What to repeat.\n\nIt may be 空." },
                 "how_often": { "type": "integer", "minimum": 0, "maximum": u32::MAX },
             },
             "required": ["text", "how_often"],

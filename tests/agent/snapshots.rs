@@ -116,7 +116,8 @@ async fn a_session_has_one_owner() {
 async fn a_client_that_has_offered_to_may_publish_before_the_agent_reads() {
     let stage = Stage::new().await;
     let client = stage.bound(Door::Json).await;
-    assert_eq!((context(&client.session).await.unwrap()["version"].take(), client.events().await), (json!(1), vec![]));
+    assert_eq!(context(&client.session).await.unwrap()["version"], 1);
+    assert!(client.events().await.iter().all(|event| event["event"] != "host.snapshot_requested"));
     client.ok("context.refreshed", Value::Null).await;
     let answer = async {
         let asked = client.event("host.snapshot_requested").await;

@@ -101,7 +101,7 @@ fn parameters_and_their_parts_keep_their_doc_comments() {
 #[test]
 fn annotations_say_what_the_grants_prove() {
     let lab = Lab::new();
-    let permissions = "optional = ['storage.kv', 'net.fetch']\nhosts = ['a.example']\nworkspace_operations = ['bot.*']";
+    let permissions = "optional = ['storage.kv', 'net.fetch']\nhosts = ['a.example']\nworkspace_operations = ['bot.list', 'bot.delete']";
     let folder =
         lab.plugin(&wat("counter"), &format!("policies = {{ big = {{ fuel = 9 }} }}\n[permissions]\n{permissions}"));
     for (grants, read_only, open_world) in [
