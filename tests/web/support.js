@@ -90,7 +90,7 @@ export async function application(browser, folder = plugin(), id = "test.web") {
       const given = JSON.parse(new URL(request.url, address).searchParams.get("options"));
       const options = { server, token, plugin: id, ...given };
       const policy = `frame-src ${URL.canParse(options.server) ? options.server : server}/frames/`;
-      response.writeHead(200, { "content-type": "text/html", "content-security-policy": policy });
+      response.writeHead(200, { "content-type": "text/html; charset=utf-8", "content-security-policy": policy });
       response.end(`<!doctype html><div id="box" style="height: 300px"></div><script type="module">
         import { mount } from "${server}/host.js";
         Object.assign(window, { mount, events: [] });

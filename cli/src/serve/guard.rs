@@ -105,9 +105,9 @@ async fn within_share(server: &Server, mut request: Request, next: Next) -> Repl
 /// Gives the framework's own refusals the shape of ours.
 async fn as_json(response: Response) -> Response {
     let status = response.status();
-    if !status.is_client_error()
-        || response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == "application/json")
-    {
+    let is_plain =
+        response.headers().get(header::CONTENT_TYPE).is_none_or(|it| it.as_bytes().starts_with(b"text/plain"));
+    if !status.is_client_error() || !is_plain {
         return response;
     }
     let message = match axum::body::to_bytes(response.into_body(), 4096).await {
