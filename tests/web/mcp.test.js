@@ -17,6 +17,20 @@ const url = new URL(`${(await start("serve", "--token", TOKEN)).line}/mcp`);
 const stdio = { command: "witcell", args: ["mcp", NOTES, "test.door", "test.values"], env, stderr: "ignore" };
 const http = { requestInit: { headers: { Authorization: `Bearer ${TOKEN}` } } };
 
+/** An upload takes three calls in one session, so it goes by stdio. */
+async function storeBlob(text) {
+  const client = new OlderClient({ name: "test", version: "1" });
+  await client.connect(new OlderStdio(stdio));
+  const relay = async (method, params) =>
+    (await client.callTool({ name: "door_relay_run", arguments: { method, params } })).structuredContent.result;
+  const upload = await relay("storage.blob_begin", { media_type: "text/plain", filename: "a.txt" });
+  await relay("storage.blob_chunk", { ...upload, data: btoa(text) });
+  const { blob_id } = await relay("storage.blob_commit", upload);
+  await client.close();
+  return `witcell://blobs/test.door/${blob_id}`;
+}
+const uri = await storeBlob("Tea");
+
 for (const [name, Kind, transport] of [
   ["2026-07-28 on stdio", Client, () => new StdioClientTransport(stdio)],
   ["2026-07-28 over HTTP", Client, () => new StreamableHTTPClientTransport(url, http)],
@@ -67,13 +81,12 @@ for (const [name, Kind, transport] of [
     deepEqual((await call("values_echo_of_json", { value: { cut: "\ud83d" } })).structuredContent, { cut: "\ufffd" });
     await rejects(call("absent", {}), { code: -32602 });
 
-    const relay = async (method, params) => (await output("door_relay_run", { method, params })).result;
-    const upload = await relay("storage.blob_begin", { media_type: "text/plain", filename: "a.txt" });
-    await relay("storage.blob_chunk", { ...upload, data: btoa(name) });
-    const uri = `witcell://blobs/test.door/${(await relay("storage.blob_commit", upload)).blob_id}`;
     deepEqual(
-      [(await client.listResources()).resources.at(-1).uri, (await client.readResource({ uri })).contents[0].text],
-      [uri, name],
+      [
+        (await client.listResources()).resources.map(({ uri }) => uri),
+        (await client.readResource({ uri })).contents[0].text,
+      ],
+      [[uri], "Tea"],
     );
 
     for (const [change, count] of [
