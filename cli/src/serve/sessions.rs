@@ -9,7 +9,7 @@ use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::io::{AsyncRead, AsyncWrite, BufReader, BufWriter};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufReader, BufWriter};
 use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
 use tungstenite::protocol::frame::coding::CloseCode;
@@ -26,6 +26,8 @@ const PING: Duration = Duration::from_secs(20);
 const SILENCE: Duration = Duration::from_secs(90);
 /// For the close frame to be sent.
 const CLOSE_TIME: Duration = Duration::from_secs(5);
+/// For a refused client to show, by sending something, that it has seen the connection open.
+const OPEN_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -71,6 +73,8 @@ pub async fn open(
             Err(refusal) => {
                 let event = json!({ "event": "control.refused", "payload": refusal.1 });
                 let _ = writer.text(event.to_string().as_bytes()).await;
+                // Firefox drops a connection that closes before it is reported open, and that frame with it.
+                let _ = tokio::time::timeout(OPEN_TIME, input.read_u8()).await;
                 let _ = writer.close(Close(CloseCode::Normal, "")).await;
             }
         }
