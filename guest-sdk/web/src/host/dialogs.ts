@@ -41,7 +41,8 @@ function show(container: HTMLElement, wish: string, text: string, verb: string) 
   // Not the other button, or a page could time a dialog to catch the user's next key.
   decline.focus();
   const close = () => {
-    if (dialog.matches(":focus-within")) before?.focus();
+    // Later, because Firefox gives a frame no focus during a key event.
+    if (dialog.matches(":focus-within")) setTimeout(() => before?.focus());
     dialog.remove();
   };
   return { dialog, note, accept, decline, close };
