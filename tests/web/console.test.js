@@ -47,7 +47,8 @@ test("the notes example works in both languages, and keeps its data across build
   deepEqual(await page.locator("#agent .pill").allTextContents(), Array(4).fill("holds"));
   await notes.getByRole("button", { name: "Ask the Agent" }).click();
   await page.getByAltText("The capture").waitFor();
-  await page.getByLabel("Locale").fill("zh-CN");
+  await page.getByLabel("Locale").clear();
+  await page.getByLabel("Locale").pressSequentially("zh-CN");
   await page.getByLabel("Locale").blur();
   await notes.getByRole("heading", { name: "笔记" }).waitFor();
 

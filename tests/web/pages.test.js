@@ -1,9 +1,8 @@
 // What a user does in a plugin's pages: links, the history, and dialogs.
 
 import { deepEqual, equal } from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { application, frameOf, launchBrowser, outside, reached } from "./support.js";
+import { application, download, frameOf, isFirefox, launchBrowser, outside, reached } from "./support.js";
 
 const open = await application(await launchBrowser());
 const heading = (page, name) => page.frameLocator("iframe").getByRole("heading", { name, exact: true }).waitFor();
@@ -63,8 +62,9 @@ test("a page that has gone is reported, and Back returns from it", async (t) => 
       () => follow(page, "Picture"),
       "the frame has gone to something that is no page of the plugin, or cannot load one",
     ],
-    [leave, "the frame has gone to something that is no page of the plugin, or cannot load one"],
   ];
+  // Firefox keeps the page when a navigation is blocked.
+  if (!isFirefox) ways.push([leave, ways[1][1]]);
   for (const [at, [go, why]] of ways.entries()) {
     if (at) await page.evaluate(() => history.back());
     await event("opened", at);
@@ -77,13 +77,15 @@ test("a page that has gone is reported, and Back returns from it", async (t) => 
 
 test("a dialog takes the focus, names sizes for people, and closes on Escape", async (t) => {
   const { page, frame } = await open(t);
-  await frame.focus("button");
+  await frame.click("button");
   const answer = frame.evaluate(() => sdk.files.openFile({ extensions: ["md"], max_bytes: 2048 }));
   await page.locator("dialog button:focus", { hasText: "Choose file" }).waitFor();
   await page.setInputFiles("dialog input", { name: "a.md", mimeType: "text/markdown", buffer: Buffer.alloc(2049) });
   await page.getByText("That file is larger than 2 KiB.").waitFor();
   await page.keyboard.press("Escape");
-  deepEqual([await answer, await page.evaluate(() => document.activeElement.tagName)], [null, "IFRAME"]);
+  equal(await answer, null);
+  await page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
+  equal(await page.evaluate(() => document.activeElement.tagName), "IFRAME");
 });
 
 test("an export stores nothing, so a reload in the middle leaves nothing", async (t) => {
@@ -96,11 +98,7 @@ test("an export stores nothing, so a reload in the middle leaves nothing", async
   deepEqual([(await request("control.inspect")).usage.blob.used, await page.locator("dialog").count()], [0, 0]);
   await page.waitForFunction(() => !document.querySelector("iframe").style.opacity);
   await save(await frameOf(page));
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: "Save" }).click(),
-  ]);
-  deepEqual([download.suggestedFilename(), readFileSync(await download.path(), "utf8")], ["茶.txt", "tea"]);
+  deepEqual(await download(page), ["茶.txt", "tea"]);
 });
 
 test("no integer changes on its way through the SDK", async (t) => {

@@ -1,9 +1,8 @@
 // Every member of `window.stabledgePlugin`, and every host event.
 
 import { deepEqual, equal } from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { application, launchBrowser, outside, reached } from "./support.js";
+import { application, download, isFirefox, launchBrowser, outside, reached } from "./support.js";
 
 const open = await application(await launchBrowser());
 
@@ -91,15 +90,11 @@ test("files are opened, saved and dropped through the host's page", async (t) =>
   );
   const [{ filename, size }] = await Promise.all([openFile(), page.getByText("Choose file").click()]);
   deepEqual([filename, size], ["茶.MD", 5]);
-  const [saved, download] = await Promise.all([
+  const saved = await Promise.all([
     frame.evaluate(() => sdk.files.exportBlob(file, { suggested_filename: "out.md" })),
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: "Save" }).click(),
+    download(page),
   ]);
-  deepEqual(
-    [saved, download.suggestedFilename(), readFileSync(await download.path(), "utf8")],
-    [{ saved: true }, "out.md", "# Tea"],
-  );
+  deepEqual(saved, [{ saved: true }, ["out.md", "# Tea"]]);
 
   await frame.evaluate(() => void (window.dropped = next("host.files_dropped")));
   for (const name of ["a.exe", "b.md"]) {
@@ -191,7 +186,7 @@ test("the host hears of titles, changes, events, crashes and the end", async (t)
     { kind: "event", name: "saved", payload: { n: 1 } },
   ]);
   await frame.addScriptTag({ content: "setTimeout(() => { throw new Error('broken'); })" });
-  equal((await event("crash")).message.split(" (")[0], "Uncaught Error: broken");
+  equal((await event("crash")).message.split(" (")[0], isFirefox ? "Error: broken" : "Uncaught Error: broken");
   await frame.evaluate(() => void setTimeout(sdk.ui.close));
   deepEqual([await event("closed"), await page.locator("iframe").count()], [{ kind: "closed", error: null }, 0]);
 });
@@ -219,7 +214,10 @@ test("a link opens after a click, and not on the page's word", async (t) => {
 
   // Nothing may be evaluated in this page, because the browser would count that as a gesture.
   let said;
-  await open(t, "pushy", (page) => void (said = page.waitForEvent("console", (line) => line.type() === "log")));
+  const listen = (page) => void (said = page.waitForEvent("console", (line) => line.type() === "log"));
+  const pushy = await open(t, "pushy", listen);
+  // Firefox's driver makes such a gesture as it opens the page, so there the user is asked.
+  if (isFirefox) await pushy.page.getByRole("button", { name: "Cancel" }).click();
   equal((await said).text(), "PLUGIN_EXTERNAL_OPEN_FAILED");
 });
 

@@ -3,24 +3,44 @@
 
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 import { after } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { chromium, firefox } from "playwright-core";
 import { edit, repository, scratch, start, witcell } from "./programs.js";
 
 export const isFirefox = process.env.BROWSER === "firefox";
+const downloads = mkdtempSync(join(scratch, "downloads-"));
 
 export async function launchBrowser(options = {}) {
   const name = isFirefox ? "firefox-esr" : "chromium";
   const executablePath = process.env.BROWSER_PATH ?? execFileSync("which", [name], { encoding: "utf8" }).trim();
   // That channel drives an ordinary Firefox, and not Playwright's own build.
   const channel = isFirefox ? "moz-firefox" : undefined;
-  const browser = await (isFirefox ? firefox : chromium).launch({ executablePath, channel, ...options });
+  const firefoxUserPrefs = { "browser.download.folderList": 2, "browser.download.dir": downloads };
+  const settings = { executablePath, channel, firefoxUserPrefs, downloadsPath: downloads, ...options };
+  const browser = await (isFirefox ? firefox : chromium).launch(settings);
   after(() => browser.close());
   return browser;
+}
+
+/** Accepts the dialog that offers a file. Returns the name and the text of what the browser has saved. */
+export async function download(page) {
+  const event = isFirefox ? undefined : page.waitForEvent("download");
+  await page.getByRole("button", { name: "Save" }).click();
+  const saved = await event;
+  if (saved) return [saved.suggestedFilename(), readFileSync(await saved.path(), "utf8")];
+  // Firefox does not tell its driver of a download from a blob's address.
+  for (let tries = 0; tries < 300; tries++) {
+    const [name, ...others] = readdirSync(downloads);
+    const text = name && !others.length && !name.endsWith(".part") && readFileSync(join(downloads, name), "utf8");
+    if (text) return [name, text];
+    await sleep(100);
+  }
+  throw new Error("nothing was saved");
 }
 
 async function listen(server) {
