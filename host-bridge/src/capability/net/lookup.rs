@@ -72,7 +72,7 @@ mod tests {
 
     #[tokio::test]
     async fn stalled_lookups_hold_up_only_their_own_plugin_and_tenant() {
-        let (gate, tenant) = (Arc::new(parking_lot::RwLock::new(())), LookupPermits::for_tenant());
+        let (gate, tenant) = (Arc::new(parking_lot::RwLock::new(0)), LookupPermits::for_tenant());
         // Each fetch gives up at once, and its lookup goes on.
         let stall = |plugin: &LookupPermits| {
             for gate in std::iter::repeat_n(gate.clone(), 100) {
