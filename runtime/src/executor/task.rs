@@ -125,9 +125,11 @@ impl<T> Job<T> {
     /// Returns `None` if it is in a step that is overdue or blocked, after which it will be dropped.
     pub async fn finish_here(mut self) -> Option<T> {
         let mut recalled = self.task.recall();
-        let began = Instant::now();
+        let (began, waiting) = (Instant::now(), tokio::time::Instant::now());
         while !self.task.is_overdue() && began.elapsed() < BLOCKED {
-            if let Ok(work) = tokio::time::timeout(OVERDUE / 4, &mut recalled).await {
+            // The longer it has waited, the less often it looks.
+            let pause = waiting.elapsed().max(OVERDUE) / 4;
+            if let Ok(work) = tokio::time::timeout(pause, &mut recalled).await {
                 if let Ok(work) = work {
                     work.await;
                 }
