@@ -5,6 +5,7 @@ import json
 import secrets
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
@@ -76,20 +77,25 @@ async def outline(home):
         assert (refused.is_error, json.loads(refused.content[0].text)["code"]) == (True, "PLUGIN_WORKER_INPUT_INVALID")
 
 
-async def over_http(home):
-    token = secrets.token_hex()
+@contextmanager
+def serving(home, token):
     for example in ("notes", "outline"):
         subprocess.run(["witcell", "install", EXAMPLES / example, "--grant", "all", "--home", home], check=True)
     serve = ["witcell", "serve", "--port", "0", "--token", token, "--home", home]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
-            url = server.stdout.readline().strip() + "/mcp"
-            for count, mode in enumerate(("auto", "legacy"), 1):
-                http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
-                async with http, Client(streamable_http_client(url, http_client=http), mode=mode) as client:
-                    await use_both(client, count)
+            yield server.stdout.readline().strip() + "/mcp"
         finally:
             server.terminate()
+
+
+async def over_http(home):
+    token = secrets.token_hex()
+    with serving(home, token) as url:
+        for count, mode in enumerate(("auto", "legacy"), 1):
+            http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
+            async with http, Client(streamable_http_client(url, http_client=http), mode=mode) as client:
+                await use_both(client, count)
 
 
 async def use_both(client, count):
