@@ -56,7 +56,14 @@ async fn a_client_that_pings_is_told_of_a_large_frame_first() {
     let folder = lab.plugin(&wat("heavy"), "");
     let plugin = lab.host().await.load(folder).await.unwrap();
     let (bridge, mut outgoing) = plugin.session().trusted_bridge(Format::Json).unwrap();
-    let mut next = async || outgoing.next().await.unwrap();
+    let mut next = async || loop {
+        let frame = outgoing.next().await.unwrap();
+        if !frame.starts_with(br#"{"event":"worker.lifecycle_changed""#) {
+            break frame;
+        }
+    };
+    bridge.receive(br#"{"id": 0, "method": "bridge.ready"}"#);
+    next().await;
     let read = |frame: &[u8]| serde_json::from_slice::<Value>(frame).unwrap();
     let params = json!({ "target": "main", "operation": "text", "input": { "size": 200_000 } });
     let large = json!({ "id": 1, "method": "worker.invoke", "params": params }).to_string();
