@@ -55,7 +55,9 @@ async fn cancelling(session: &Session, asked: &Mutex<Instant>, ended: &mut mpsc:
         let id = (sample % 8).to_string();
         tokio::time::sleep(Duration::from_millis(sample / 8 * 7 % 25)).await;
         *asked.lock() = Instant::now();
-        if session.status(&id) == CallState::Running && session.cancel(&id) == CallState::Cancelled {
+        // A call counts as queued while its input is decoded.
+        let is_live = matches!(session.status(&id), CallState::Queued | CallState::Running);
+        if is_live && session.cancel(&id) == CallState::Cancelled {
             times.push(ended.recv().await.unwrap());
         }
         if times.len() == CANCELLATIONS {
