@@ -85,6 +85,7 @@ fn each_promise_names_tests_that_exist() {
     let page = read("docs/security.md");
     let cells = page.lines().filter_map(|line| line.strip_prefix("| ")?.split_once(" | "));
     let names = Vec::from_iter(cells.flat_map(|(_, tests)| tests.split('`').skip(1).step_by(2)));
+    assert!(names.contains(&"a_crash_names_its_cause_and_drops_the_instance"), "the table was not read: {names:?}");
     let list = crate::support::run(std::process::Command::new(std::env::current_exe().unwrap()).arg("--list")).stdout;
     // A unit test is named with its file.
     let is_in_file = |(file, test): (&str, &str)| read(file).contains(&format!("fn {test}()"));

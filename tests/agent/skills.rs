@@ -65,7 +65,8 @@ fn each_broken_rule_is_reported_with_its_line() {
     read(ONLY_SKILL, format!("{SKILL}## A\n## A {{#a}}\n## B {{#a}}")).unwrap();
     let laughs: String =
         (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(","))).collect();
-    assert!(read(ONLY_SKILL, edit("license: MIT\n", &format!("a0: &a0 x\n{laughs}"))).is_err());
+    let bomb = read(ONLY_SKILL, edit("license: MIT\n", &format!("a0: &a0 x\n{laughs}")));
+    assert_says(failed(bomb, ErrorCode::PackageInvalid).message(), "the frontmatter is wrong: budget breached: Nodes");
     for (skill, line, problem) in [
         (padded(65537), 7, "limit of 65536"),
         (format!("\u{feff}{SKILL}").into_bytes(), 1, "without a BOM"),
