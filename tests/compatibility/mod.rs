@@ -1,5 +1,8 @@
 //! What each release has stored, built and said. A release's folder is never changed.
 
+#[path = "0.1/api.rs"]
+mod api_0_1;
+
 use std::path::PathBuf;
 
 use serde_json::Value;
