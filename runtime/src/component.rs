@@ -94,4 +94,9 @@ impl Component {
     pub fn imports(&self) -> &[String] {
         &self.0.imports
     }
+
+    /// Whether it imports some version of an interface.
+    pub fn imports_interface(&self, name: &str) -> bool {
+        self.imports().iter().any(|import| import.split('@').next() == Some(name))
+    }
 }

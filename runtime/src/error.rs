@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
@@ -10,8 +11,30 @@ use crate::JsonText;
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The class of an error, for a door to choose a status by. It can tell apart errors that share a code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The request is malformed.
+    InvalidInput,
+    /// Something that the request names does not exist.
+    NotFound,
+    /// The request is not allowed.
+    PermissionDenied,
+    /// A limit or a quota was reached.
+    LimitExceeded,
+    /// What the request needs cannot serve it now.
+    Unavailable,
+    /// A deadline has passed.
+    TimedOut,
+    /// The request or its session was ended.
+    Cancelled,
+    /// The work was begun, and has failed.
+    Failed,
+}
+
 macro_rules! codes {
-    ($($(#[$doc:meta])* $name:ident = $text:literal, retryable: $retryable:literal;)*) => {
+    ($($(#[$doc:meta])* $name:ident = $text:literal, $kind:ident, retryable: $retryable:literal;)*) => {
         /// What went wrong, for programs to branch on.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -30,6 +53,13 @@ macro_rules! codes {
                 }
             }
 
+            /// The kind of an error with this code, unless the error has been given another.
+            fn kind(self) -> ErrorKind {
+                match self {
+                    $(Self::$name => ErrorKind::$kind,)*
+                }
+            }
+
             /// Whether the same request may succeed later.
             pub fn is_retryable(self) -> bool {
                 match self {
@@ -42,67 +72,67 @@ macro_rules! codes {
 
 codes! {
     /// The call spent its fuel.
-    FuelExhausted = "PLUGIN_WORKER_FUEL_EXHAUSTED", retryable: false;
+    FuelExhausted = "PLUGIN_WORKER_FUEL_EXHAUSTED", LimitExceeded, retryable: false;
     /// The call's deadline passed.
-    Timeout = "PLUGIN_WORKER_TIMEOUT", retryable: true;
+    Timeout = "PLUGIN_WORKER_TIMEOUT", TimedOut, retryable: true;
     /// The worker was refused memory and could not go on.
-    MemoryExceeded = "PLUGIN_WORKER_MEMORY_EXCEEDED", retryable: false;
+    MemoryExceeded = "PLUGIN_WORKER_MEMORY_EXCEEDED", LimitExceeded, retryable: false;
     /// The input, the output or a host call's arguments are too large.
-    PayloadTooLarge = "PLUGIN_WORKER_PAYLOAD_TOO_LARGE", retryable: false;
+    PayloadTooLarge = "PLUGIN_WORKER_PAYLOAD_TOO_LARGE", LimitExceeded, retryable: false;
     /// The queue is full.
-    Busy = "PLUGIN_WORKER_BUSY", retryable: true;
+    Busy = "PLUGIN_WORKER_BUSY", Unavailable, retryable: true;
     /// The call was cancelled.
-    Cancelled = "PLUGIN_WORKER_CANCELLED", retryable: false;
+    Cancelled = "PLUGIN_WORKER_CANCELLED", Cancelled, retryable: false;
     /// The worker trapped, panicked, exited or returned a malformed result.
-    Crashed = "PLUGIN_WORKER_CRASHED", retryable: false;
+    Crashed = "PLUGIN_WORKER_CRASHED", Failed, retryable: false;
     /// The worker is backing off after repeated crashes.
-    Unavailable = "PLUGIN_WORKER_UNAVAILABLE", retryable: true;
+    Unavailable = "PLUGIN_WORKER_UNAVAILABLE", Unavailable, retryable: true;
     /// No such worker or operation.
-    OperationUnknown = "PLUGIN_WORKER_OPERATION_UNKNOWN", retryable: false;
+    OperationUnknown = "PLUGIN_WORKER_OPERATION_UNKNOWN", NotFound, retryable: false;
     /// The input does not fit the operation's parameters.
-    InputInvalid = "PLUGIN_WORKER_INPUT_INVALID", retryable: false;
+    InputInvalid = "PLUGIN_WORKER_INPUT_INVALID", InvalidInput, retryable: false;
     /// The operation returned its `err` case.
-    WorkerRequestFailed = "PLUGIN_WORKER_REQUEST_FAILED", retryable: false;
+    WorkerRequestFailed = "PLUGIN_WORKER_REQUEST_FAILED", Failed, retryable: false;
     /// The policy is not declared, or not granted.
-    PolicyDenied = "PLUGIN_WORKER_POLICY_DENIED", retryable: false;
+    PolicyDenied = "PLUGIN_WORKER_POLICY_DENIED", PermissionDenied, retryable: false;
     /// A service that is called or required has no provider.
-    DependencyMissing = "PLUGIN_WORKER_DEPENDENCY_MISSING", retryable: false;
+    DependencyMissing = "PLUGIN_WORKER_DEPENDENCY_MISSING", Unavailable, retryable: false;
     /// A manifest or component cannot be used.
-    PackageInvalid = "PLUGIN_PACKAGE_INVALID", retryable: false;
+    PackageInvalid = "PLUGIN_PACKAGE_INVALID", InvalidInput, retryable: false;
     /// A request to the host has a bad argument.
-    InvalidRequest = "PLUGIN_WORKSPACE_INVALID_REQUEST", retryable: false;
+    InvalidRequest = "PLUGIN_WORKSPACE_INVALID_REQUEST", InvalidInput, retryable: false;
     /// The session is closed.
-    SessionExpired = "PLUGIN_WORKSPACE_SESSION_EXPIRED", retryable: false;
+    SessionExpired = "PLUGIN_WORKSPACE_SESSION_EXPIRED", Cancelled, retryable: false;
     /// The permission is not declared, or not granted.
-    PermissionDenied = "PLUGIN_WORKSPACE_PERMISSION_DENIED", retryable: false;
+    PermissionDenied = "PLUGIN_WORKSPACE_PERMISSION_DENIED", PermissionDenied, retryable: false;
     /// One stored value is too large.
-    KvItemTooLarge = "PLUGIN_WORKSPACE_KV_ITEM_TOO_LARGE", retryable: false;
+    KvItemTooLarge = "PLUGIN_WORKSPACE_KV_ITEM_TOO_LARGE", LimitExceeded, retryable: false;
     /// The stored keys and values together are too large.
-    KvTotalQuotaExceeded = "PLUGIN_WORKSPACE_KV_TOTAL_QUOTA_EXCEEDED", retryable: false;
+    KvTotalQuotaExceeded = "PLUGIN_WORKSPACE_KV_TOTAL_QUOTA_EXCEEDED", LimitExceeded, retryable: false;
     /// One blob is too large.
-    BlobItemTooLarge = "PLUGIN_WORKSPACE_BLOB_ITEM_TOO_LARGE", retryable: false;
+    BlobItemTooLarge = "PLUGIN_WORKSPACE_BLOB_ITEM_TOO_LARGE", LimitExceeded, retryable: false;
     /// The blobs and open uploads together are too large.
-    BlobTotalQuotaExceeded = "PLUGIN_WORKSPACE_BLOB_TOTAL_QUOTA_EXCEEDED", retryable: false;
+    BlobTotalQuotaExceeded = "PLUGIN_WORKSPACE_BLOB_TOTAL_QUOTA_EXCEEDED", LimitExceeded, retryable: false;
     /// A storage quota without a code of its own was exceeded.
-    StorageQuotaExceeded = "PLUGIN_WORKSPACE_STORAGE_QUOTA_EXCEEDED", retryable: false;
+    StorageQuotaExceeded = "PLUGIN_WORKSPACE_STORAGE_QUOTA_EXCEEDED", LimitExceeded, retryable: false;
     /// The session makes too many requests.
-    RateLimited = "PLUGIN_WORKSPACE_RATE_LIMITED", retryable: true;
+    RateLimited = "PLUGIN_WORKSPACE_RATE_LIMITED", Unavailable, retryable: true;
     /// The host gave no answer in time. A worker's own deadline is [`Self::Timeout`].
-    BridgeTimeout = "PLUGIN_WORKSPACE_BRIDGE_TIMEOUT", retryable: true;
+    BridgeTimeout = "PLUGIN_WORKSPACE_BRIDGE_TIMEOUT", TimedOut, retryable: true;
     /// A link was refused, or could not be opened.
-    ExternalOpenFailed = "PLUGIN_EXTERNAL_OPEN_FAILED", retryable: false;
+    ExternalOpenFailed = "PLUGIN_EXTERNAL_OPEN_FAILED", Failed, retryable: false;
     /// A snapshot is too large.
-    ContextTooLarge = "PLUGIN_WORKSPACE_CONTEXT_TOO_LARGE", retryable: false;
+    ContextTooLarge = "PLUGIN_WORKSPACE_CONTEXT_TOO_LARGE", LimitExceeded, retryable: false;
     /// The workspace is not bound to the Agent, or not focused.
-    NotActive = "PLUGIN_WORKSPACE_NOT_ACTIVE", retryable: false;
+    NotActive = "PLUGIN_WORKSPACE_NOT_ACTIVE", Unavailable, retryable: false;
     /// No snapshot answered the Agent's action in time.
-    SnapshotNotUpdated = "PLUGIN_WORKSPACE_SNAPSHOT_NOT_UPDATED", retryable: false;
+    SnapshotNotUpdated = "PLUGIN_WORKSPACE_SNAPSHOT_NOT_UPDATED", TimedOut, retryable: false;
     /// The Agent is still replying.
-    TriggerBusy = "PLUGIN_AGENT_TRIGGER_BUSY", retryable: true;
+    TriggerBusy = "PLUGIN_AGENT_TRIGGER_BUSY", Unavailable, retryable: true;
     /// A capture was not made, is not the PNG that it claims to be, or could not be stored.
-    CaptureFailed = "PLUGIN_CAPTURE_FAILED", retryable: false;
+    CaptureFailed = "PLUGIN_CAPTURE_FAILED", Failed, retryable: false;
     /// The host, or a server that it called, failed.
-    RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED", retryable: false;
+    RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED", Failed, retryable: false;
 }
 
 impl fmt::Display for ErrorCode {
@@ -129,18 +159,46 @@ struct Fields {
     // Text, because a guest chooses it and a tree can be 16 times its size.
     #[serde(skip_serializing_if = "Option::is_none")]
     details: Option<JsonText>,
+    #[serde(skip)]
+    kind: ErrorKind,
+    #[serde(skip)]
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
     /// An error without details.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self(Box::new(Fields { code, message: message.into(), retryable: code.is_retryable(), details: None }))
+        Self(Box::new(Fields {
+            code,
+            message: message.into(),
+            retryable: code.is_retryable(),
+            details: None,
+            kind: code.kind(),
+            source: None,
+        }))
     }
 
     /// Attaches details for programs to read.
     pub fn with_details(mut self, details: impl Into<JsonText>) -> Self {
         self.0.details = Some(details.into());
         self
+    }
+
+    /// Gives it another kind than its code's.
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Keeps the error that has caused it, for [`source`](std::error::Error::source). No plugin or client gets that.
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Arc::new(source));
+        self
+    }
+
+    /// Its class.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
     }
 
     /// Marks a passing failure whose code is not retryable by itself.
@@ -195,7 +253,15 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+// The source is only ever read.
+impl std::panic::UnwindSafe for Error {}
+impl std::panic::RefUnwindSafe for Error {}
 
 /// Shortens text that a guest or a caller chose, for quoting in a message.
 pub(crate) fn clip(text: &str, bytes: usize) -> Cow<'_, str> {

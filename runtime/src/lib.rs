@@ -33,7 +33,7 @@ mod worker;
 pub use call::{Call, Ended, Outcome, Tag};
 pub use compile::Compiler;
 pub use component::Component;
-pub use error::{Error, ErrorCode, Result, nearest};
+pub use error::{Error, ErrorCode, ErrorKind, Result, nearest};
 pub use executor::{Executor, Threads, blocking};
 pub use imports::{HostCall, Imports, Params, Results};
 pub use limits::{Bounds, Limits};
