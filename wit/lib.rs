@@ -1,0 +1,27 @@
+//! The WIT files of `witcell:host`, the contract between a host and its workers.
+
+macro_rules! files {
+    ($($name:literal),*) => {
+        &[$((concat!($name, ".wit"), include_str!(concat!($name, ".wit")))),*]
+    };
+}
+
+/// Each file's name and text. The world imports from all of them, so a file that is left out fails the host's build.
+pub const FILES: &[(&str, &str)] = files!(
+    "agent",
+    "blobs",
+    "clock",
+    "context",
+    "events",
+    "files",
+    "i18n",
+    "log",
+    "net",
+    "services",
+    "storage",
+    "types",
+    "ui",
+    "workers",
+    "workspace",
+    "world"
+);
