@@ -1,0 +1,275 @@
+//! Installing plugins, and changing what they may do.
+//!
+//! Every change is one write of an installation's record, made only if nobody else
+//! has changed it since it was read. So a change that fails leaves no trace.
+
+mod check;
+pub(crate) mod consent;
+mod live;
+mod providers;
+mod record;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use record::{needs_package, owner_of};
+use serde::Serialize;
+use witcell_runtime::{Error, ErrorKind, Result, blocking};
+
+use self::consent::Consent;
+use self::record::{Record, State};
+use crate::access::{Access, Identity};
+use crate::error::{invalid_package, invalid_request};
+use crate::grant::{Ask, Grant};
+use crate::host::Host;
+use crate::ids::{PluginId, random_id};
+use crate::member::Member;
+use crate::package::Package;
+use crate::plugin::Plugin;
+use crate::store::{Change, Space};
+
+/// A plugin in a tenant, as the store has it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Installation {
+    /// The plugin's id.
+    pub id: String,
+    /// The installed version.
+    pub version: String,
+    /// The name for people.
+    pub name: String,
+    /// The package's [digest](Package::digest).
+    pub digest: String,
+    /// The key that upgrades must be [signed](Package::signer) with.
+    pub signer: Option<String>,
+    /// Whether it may run.
+    pub enabled: bool,
+    /// What it was granted.
+    pub grants: Vec<String>,
+    /// What it asks for and was not granted.
+    pub not_granted: Vec<String>,
+    /// The plugin that each service is bound to.
+    pub providers: BTreeMap<String, String>,
+    /// Its config, with the defaults filled in.
+    pub config: BTreeMap<String, serde_json::Value>,
+    /// Whether each of its secrets is set.
+    pub secrets: BTreeMap<String, bool>,
+}
+
+impl Host {
+    /// Compiles a package's workers and installs it in this tenant. `consent` must
+    /// cover its required permissions. An id that is installed, or whose data was
+    /// kept, needs [`Host::upgrade`].
+    pub async fn install(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.put(package, consent, false).await
+    }
+
+    /// Replaces an installed or uninstalled plugin and keeps its data. It keeps the
+    /// grants that the new version still declares, and gains only those in `consent`.
+    pub async fn upgrade(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.put(package, consent, true).await
+    }
+
+    /// What installing or upgrading to this package would ask for, beyond the grants that carry over.
+    pub async fn asks(&self, package: &Package) -> Result<Vec<Ask>> {
+        let manifest = package.manifest();
+        let old = self.tenant.record(&manifest.plugin_id()).await?.1.map(|old| old.carried_to(manifest)).transpose()?;
+        let held = old.map(|old| old.access.grants).unwrap_or_default();
+        Ok(self.tenant.host.asks(manifest).into_iter().filter(|ask| !held.contains(&*ask.grant)).collect())
+    }
+
+    async fn put(&self, package: &Package, consent: Consent, upgrade: bool) -> Result<Installation> {
+        let manifest = package.manifest();
+        consent.check_declared(&self.tenant.host, manifest)?;
+        self.check(package).await?;
+        let stored = package.clone();
+        let (digest, bytes) = blocking(move || (stored.digest(), bytes::Bytes::from(stored.to_stored()))).await;
+        loop {
+            let (revision, old) = self.tenant.record(&manifest.plugin_id()).await?;
+            check_takeover(package, old.as_ref(), upgrade)?;
+            let (lineage, state, access) = match old.map(|old| old.carried_to(manifest)).transpose()? {
+                Some(old) => (old.identity.lineage, old.state, old.access),
+                None => (random_id(), State::Enabled, Access::default()),
+            };
+            let access = consent.apply(&self.tenant, &self.member, manifest, &access).await?;
+            self.member.require(Member::MANAGE)?;
+            consent::check_complete(manifest, &access)?;
+            let record = Record {
+                manifest: manifest.text.clone(),
+                digest: digest.clone(),
+                signer: package.signer().map(str::to_owned),
+                state: if state == State::Disabled { state } else { State::Enabled },
+                identity: Identity { lineage, epoch: random_id() },
+                access,
+            };
+            let change = Change { package: Some(bytes.clone()), ..record.change(&manifest.plugin_id(), revision) };
+            if self.tenant.commit(change).await? {
+                return record.describe(&self.tenant);
+            }
+        }
+    }
+
+    /// The installed plugin with this id, ready to run. Every call gives the same
+    /// workers, until the plugin expires.
+    pub async fn plugin(&self, id: &str) -> Result<Plugin> {
+        Ok(Plugin { state: self.tenant.open(&parse_id(id)?).await?, guard: self.guard.clone() })
+    }
+
+    /// Like [`plugin`](Self::plugin), for a call that has this `timeout`: it fails if the store is silent for that
+    /// long. Compiling the plugin may take longer.
+    pub async fn plugin_within(&self, id: &str, timeout: Duration) -> Result<Plugin> {
+        Ok(Plugin { state: self.tenant.open_within(&parse_id(id)?, Some(timeout)).await?, guard: self.guard.clone() })
+    }
+
+    /// The installation with this id, if there is one.
+    pub async fn installation(&self, id: &str) -> Result<Option<Installation>> {
+        let Some(id) = PluginId::parse(id) else { return Ok(None) };
+        let (_, record) = self.tenant.record(&id).await?;
+        record
+            .filter(|record| record.state != State::Uninstalled)
+            .map(|record| record.describe(&self.tenant))
+            .transpose()
+    }
+
+    /// The tenant's installations, in the order of their ids.
+    pub async fn installations(&self) -> Result<Vec<Installation>> {
+        self.tenant.installations().await
+    }
+
+    /// Fires whenever those may have changed, through this host or through another on the same store.
+    pub async fn watch_installations(&self) -> Result<tokio::sync::watch::Receiver<()>> {
+        self.tenant.host.start_watching().await?;
+        Ok(self.tenant.shared().changes.subscribe())
+    }
+
+    /// Adds grants, or sets config and secrets. Open sessions go on, and see the change.
+    pub async fn grant(&self, id: &str, consent: Consent) -> Result<Installation> {
+        let id = &parse_id(id)?;
+        loop {
+            let (revision, mut record) = self.tenant.installed(id).await?;
+            let manifest = record.manifest()?;
+            consent.check_declared(&self.tenant.host, &manifest)?;
+            record.access = consent.apply(&self.tenant, &self.member, &manifest, &record.access).await?;
+            self.member.require(Member::MANAGE)?;
+            if self.tenant.commit(record.change(id, revision)).await? {
+                return record.describe(&self.tenant);
+            }
+        }
+    }
+
+    /// Takes grants away, and expires the plugin's sessions. A permission's [parts](Ask::part_of) go with it, and a
+    /// wildcard takes the grants that it covers.
+    pub async fn revoke(&self, id: &str, grants: &[impl AsRef<str> + Sync]) -> Result<Installation> {
+        self.amend(id, |record| {
+            let manifest = record.manifest()?;
+            let host = &self.tenant.host;
+            for grant in grants {
+                let (grant, _) = Grant::with_provider(grant.as_ref());
+                consent::check_declared(host, &manifest, &grant)?;
+                let parts =
+                    Vec::from_iter(host.asks(&manifest).into_iter().filter(|ask| ask.parent.as_ref() == Some(&grant)));
+                record
+                    .access
+                    .grants
+                    .retain(|held| !host.covers(&grant, held) && parts.iter().all(|part| part.grant != **held));
+                record.access.providers.retain(|service, _| grant.service_id() != Some(service));
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Lets a disabled plugin run again.
+    pub async fn enable(&self, id: &str) -> Result<Installation> {
+        self.set_state(id, State::Enabled).await
+    }
+
+    /// Keeps a plugin from running, and expires its sessions. Its grants and data stay.
+    pub async fn disable(&self, id: &str) -> Result<Installation> {
+        self.set_state(id, State::Disabled).await
+    }
+
+    /// Removes a plugin with its grants and secrets. Its data and config stay for an upgrade.
+    pub async fn uninstall(&self, id: &str) -> Result<()> {
+        self.set_state(id, State::Uninstalled).await.map(drop)
+    }
+
+    /// Removes an installed or uninstalled plugin with all its data, and frees its id.
+    pub async fn purge(&self, id: &str) -> Result<()> {
+        self.member.require(Member::MANAGE)?;
+        let id = &parse_id(id)?;
+        loop {
+            let (revision, record) = self.tenant.record(id).await?;
+            let owner = record.ok_or_else(|| not_installed(id))?.identity.owner();
+            let space = Space { tenant: self.tenant.id.clone(), owner: owner.as_str().into(), is_installed: true };
+            let capabilities = &self.tenant.host.capabilities;
+            for capability in capabilities {
+                capability.before_purge(&self.tenant, &space).await?;
+            }
+            let change = Change { id: id.clone(), revision, owner, record: None, digest: None, package: None };
+            if self.tenant.commit(change).await? {
+                for capability in capabilities {
+                    capability.after_purge(&self.tenant, &space).await?;
+                }
+                return Ok(());
+            }
+        }
+    }
+
+    async fn set_state(&self, id: &str, state: State) -> Result<Installation> {
+        self.amend(id, |record| {
+            record.state = state;
+            if state == State::Uninstalled {
+                record.access = Access { config: record.access.config.clone(), ..Access::default() };
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Makes a change that expires the plugin, unless it changes nothing.
+    async fn amend(&self, id: &str, edit: impl Fn(&mut Record) -> Result<()>) -> Result<Installation> {
+        self.member.require(Member::MANAGE)?;
+        let id = &parse_id(id)?;
+        loop {
+            let (revision, before) = self.tenant.installed(id).await?;
+            let mut record = before.clone();
+            edit(&mut record)?;
+            if record == before {
+                return record.describe(&self.tenant);
+            }
+            record.identity.epoch = random_id();
+            if self.tenant.commit(record.change(id, revision)).await? {
+                return record.describe(&self.tenant);
+            }
+        }
+    }
+}
+
+/// An id is only a claim. Taking one over must be meant, and be by the same author.
+fn check_takeover(package: &Package, old: Option<&Record>, upgrade: bool) -> Result<()> {
+    let id = &package.manifest().id;
+    match old {
+        None if upgrade => Err(not_installed(id)),
+        None => Ok(()),
+        Some(old) if !upgrade && old.state == State::Uninstalled => Err(invalid_request(format!(
+            "the data of an earlier {id} was kept; upgrade to give it to this package, or purge it first"
+        ))),
+        Some(_) if !upgrade => Err(invalid_request(format!("{id} is already installed; upgrade to replace it"))),
+        Some(Record { signer: Some(signer), .. }) if package.signer() != Some(signer) => Err(invalid_package(format!(
+            "{id} was signed by {signer}, and this package {}",
+            package.signer().map_or("is unsigned".into(), |other| format!("by {other}"))
+        ))),
+        Some(_) => Ok(()),
+    }
+}
+
+fn not_installed(id: &str) -> Error {
+    invalid_request(format!("no plugin with the id \"{id:.128}\" is installed")).with_kind(ErrorKind::NotFound)
+}
+
+/// No plugin can be installed under a malformed id.
+fn parse_id(id: &str) -> Result<PluginId> {
+    PluginId::parse(id).ok_or_else(|| not_installed(id))
+}

@@ -1,0 +1,150 @@
+//! The options of one call, checked against the plugin's limits and grants.
+
+use std::future::{Ready, ready};
+use std::time::Duration;
+
+use futures_util::future::Either;
+use serde_json::Value;
+use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
+use witcell_runtime::{Error, ErrorCode, Format, Limits, Outcome, Payload, Result, exact_tree};
+
+use crate::grant::Grant;
+use crate::manifest::Asked;
+use crate::run::Run;
+use crate::state::session::Context;
+use crate::state::worker::Worker;
+
+/// A call being prepared. Give it options, then its input, and await that.
+/// Dropping the future cancels the call.
+#[must_use = "nothing runs until it is given its input and awaited"]
+pub struct Call<'a> {
+    ctx: &'a Context,
+    operation: &'a str,
+    worker: Option<&'a str>,
+    policy: Option<&'a str>,
+    request_id: Option<&'a str>,
+    run: Option<&'a Run>,
+    limits: Asked,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub(crate) fn new(ctx: &'a Context, operation: &'a str) -> Self {
+        Self { ctx, operation, worker: None, policy: None, request_id: None, run: None, limits: Asked::default() }
+    }
+
+    /// Names the worker. It is needed only when several have the operation.
+    pub fn worker(self, id: &'a str) -> Self {
+        Self { worker: Some(id), ..self }
+    }
+
+    /// Uses a set of limits that the manifest declares and the plugin was granted.
+    pub fn policy(self, name: &'a str) -> Self {
+        Self { policy: Some(name), ..self }
+    }
+
+    /// Names the call for [`status`](crate::Session::status) and [`cancel`](crate::Session::cancel).
+    pub fn request_id(self, id: &'a str) -> Self {
+        Self { request_id: Some(id), ..self }
+    }
+
+    /// Binds it to a run, with the calls that it makes. Their workspace calls are recorded under that run.
+    pub fn run(self, run: &'a Run) -> Self {
+        Self { run: Some(run), ..self }
+    }
+
+    /// Lowers the fuel. A higher value has no effect.
+    pub fn fuel(mut self, fuel: u64) -> Self {
+        self.limits.fuel = Some(fuel);
+        self
+    }
+
+    /// Lowers the wall time. A higher value has no effect.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.limits.timeout = Some(timeout);
+        self
+    }
+
+    /// Lowers the memory cap. A higher value has no effect. An instance that
+    /// already holds more is replaced by a new one.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.limits.memory = Some(bytes);
+        self
+    }
+
+    /// Calls with a JSON value: an object keyed by parameter name, or `null`.
+    pub fn value(self, input: &Value) -> impl Future<Output = Outcome<Value>> + Send + use<'a> {
+        let (call, input) = (self.prepare(), input.to_string());
+        async move {
+            let Outcome { result, receipt } = run(call, |call| call.encoded(Format::Json, input.as_bytes())).await;
+            let misfit =
+                |cause| Error::new(ErrorCode::PayloadTooLarge, format!("the output does not fit a `Value`: {cause}"));
+            Outcome { result: result.and_then(|json| exact_tree(&json).map_err(misfit)), receipt }
+        }
+    }
+
+    /// Calls with JSON text, and returns JSON text.
+    pub fn json(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
+        run(self.prepare(), |call| call.encoded(Format::Json, input))
+    }
+
+    /// Calls with CBOR, and returns CBOR.
+    pub fn cbor(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
+        run(self.prepare(), |call| call.encoded(Format::Cbor, input))
+    }
+
+    /// Calls with a tuple of Rust values, and returns a tuple of no or one result.
+    /// A WIT `result` comes back as a Rust `Result` inside a successful outcome.
+    ///
+    /// ```no_run
+    /// # async fn example(session: witcell_core::Session) -> witcell_core::Result<()> {
+    /// let (greeting,): (String,) = session.call("greet").typed(("Ada",)).await.result?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn typed<P, R>(self, params: P) -> impl Future<Output = Outcome<R>> + Send + 'a
+    where
+        P: ComponentNamedList + Lower + Payload + 'static,
+        R: ComponentNamedList + Lift + 'static,
+    {
+        run(self.prepare(), |call| call.typed(params))
+    }
+
+    /// Runs before the future is returned, so the request id is known at once.
+    #[inline]
+    fn prepare(self) -> Result<witcell_runtime::Call<'a>> {
+        let Self { ctx, operation, .. } = self;
+        let worker = ctx.plugin.worker(self.worker, operation)?;
+        let limits = self.limits.under(admit(ctx, worker, self.policy)?);
+        let ticket = self.request_id.map(|id| ctx.scope.ticket(id)).transpose()?;
+        Ok(worker.runner.call(&ctx.scope, operation, limits).ticket(ticket).tag(self.run.map(Run::tag)))
+    }
+}
+
+/// Checks that the session may call `worker` under `policy`, and returns the limits.
+pub(crate) fn admit(ctx: &Context, worker: &Worker, policy: Option<&str>) -> Result<Limits> {
+    ctx.check_open()?;
+    ctx.plugin.check_confirmed()?;
+    if let Some(service) =
+        worker.requires.iter().find(|service| !ctx.plugin.access.read().providers.contains_key(*service))
+    {
+        return Err(ctx.plugin.missing_dependency(service));
+    }
+    let Some(policy) = policy else { return Ok(worker.limits()) };
+    let undeclared = || format!("the worker `{}` has no policy `{policy:.120}`", worker.id());
+    let limits = worker.policies.get(policy).ok_or_else(|| Error::new(ErrorCode::PolicyDenied, undeclared()))?;
+    ctx.plugin.check_grant(&Grant::policy(policy), ErrorCode::PolicyDenied)?;
+    Ok(*limits)
+}
+
+/// No `async fn`, which would store the call and then copy it once more.
+#[inline]
+fn run<'a, T, F: Future<Output = Outcome<T>>>(
+    call: Result<witcell_runtime::Call<'a>>,
+    start: impl FnOnce(witcell_runtime::Call<'a>) -> F,
+) -> Either<F, Ready<Outcome<T>>> {
+    match call {
+        Ok(call) => Either::Left(start(call)),
+        Err(refusal) => Either::Right(ready(refusal.into())),
+    }
+}

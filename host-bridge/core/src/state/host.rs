@@ -1,0 +1,111 @@
+//! What all the tenants of a host share.
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+use witcell_runtime::{Limits, Result, Runtime, Threads};
+
+use crate::error::invalid_request;
+use crate::grant::Permission;
+use crate::ids::TenantId;
+use crate::manifest::Asked;
+use crate::quotas::Quotas;
+use crate::state::capability::{Capability, GrantRules};
+use crate::state::live::Live;
+use crate::state::method::Method;
+use crate::state::registry::Service;
+use crate::state::tenant::TenantState;
+use crate::state::worker::EndedCall;
+use crate::store::InstallationStore;
+
+/// A host, as its capabilities see it.
+pub struct HostState {
+    pub(crate) runtime: Runtime,
+    pub(crate) store: Arc<dyn InstallationStore>,
+    pub(crate) settings: Settings,
+    pub(crate) capabilities: Vec<Box<dyn Capability>>,
+    pub(crate) permissions: BTreeMap<String, Permission>,
+    pub(crate) methods: HashMap<String, Method>,
+    pub(crate) services: HashMap<String, Service>,
+    pub(crate) live: Live,
+    pub(crate) tenants: Mutex<HashMap<TenantId, Arc<TenantState>>>,
+    pub(crate) background: Handle,
+    /// Those that `background` runs on, if they are the host's own.
+    pub(crate) _threads: Option<Threads>,
+}
+
+/// Given a grant, and the plugin's id if it is installed.
+pub(crate) type GrantHint = fn(&str, Option<&str>) -> String;
+pub(crate) type OnCall = dyn Fn(&EndedCall<'_>) + Send + Sync;
+
+pub(crate) struct Settings {
+    pub limits: Limits,
+    pub ceilings: Limits,
+    /// In place of whatever a manifest says.
+    pub overrides: Asked,
+    pub quotas: Quotas,
+    pub hint: Option<GrantHint>,
+    pub on_call: Option<Arc<OnCall>>,
+}
+
+impl HostState {
+    /// One of its capabilities, by its type.
+    pub fn capability<C: Capability>(&self) -> Result<&C> {
+        let found = self.capabilities.iter().find_map(|capability| (&**capability as &dyn Any).downcast_ref());
+        found.ok_or_else(|| invalid_request(format!("this host lacks the capability {}", std::any::type_name::<C>())))
+    }
+
+    /// Whether manifests can declare this permission here.
+    pub fn has_permission(&self, name: &str) -> bool {
+        self.permissions.contains_key(name)
+    }
+
+    /// The runtime for housekeeping, which goes on whatever becomes of the call that began it.
+    pub fn background(&self) -> &Handle {
+        &self.background
+    }
+
+    /// Starts housekeeping on that runtime. Work that must finish keeps the host in an `Arc`.
+    pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        self.background.spawn(work)
+    }
+
+    pub(crate) fn grant_rules(&self) -> impl Iterator<Item = &dyn GrantRules> {
+        self.capabilities.iter().filter_map(|capability| capability.grant_rules())
+    }
+}
+
+/// A host, acting in one tenant.
+#[derive(Clone)]
+pub struct Tenant {
+    /// The host.
+    pub host: Arc<HostState>,
+    /// The tenant's id.
+    pub id: TenantId,
+    /// Looked up on first use, so that merely naming a tenant leaves nothing behind.
+    shared: OnceLock<Arc<TenantState>>,
+}
+
+impl Tenant {
+    pub(crate) fn new(host: Arc<HostState>, id: TenantId) -> Self {
+        Self { host, id, shared: OnceLock::new() }
+    }
+
+    pub(crate) fn shared(&self) -> &TenantState {
+        self.shared.get_or_init(|| self.host.tenants.lock().entry(self.id.clone()).or_default().clone())
+    }
+}
+
+/// Held by every public handle. Live plugins and the host point at each other, and dropping this breaks the cycle.
+pub(crate) struct HostGuard(pub Arc<HostState>);
+
+impl Drop for HostGuard {
+    fn drop(&mut self) {
+        self.0.live.clear();
+        self.0.capabilities.iter().for_each(|capability| capability.stop(&self.0));
+    }
+}
