@@ -1,0 +1,108 @@
+//! JSON values by key.
+
+use std::sync::Arc;
+
+use witcell_core::wire::{INDENTATION_ALLOWANCE, parse_json};
+use witcell_core::{Context, Error, ErrorCode, JsonText, PluginState, Result, invalid_request};
+
+use crate::storage::{HostExt, STORAGE_KV};
+use crate::store::{KvBatch, KvEntry};
+
+/// Keys in one listing, and entries in each half of a batch.
+const MAX_ENTRIES: usize = 1000;
+
+pub(crate) struct Kv(Arc<PluginState>);
+
+impl Kv {
+    pub fn open(ctx: &Context) -> Result<Self> {
+        ctx.require(STORAGE_KV)?;
+        Ok(Self(ctx.plugin.clone()))
+    }
+
+    /// Returns the value's JSON text.
+    pub async fn get(&self, key: String) -> Result<Option<String>> {
+        self.0.host().storage().kv.kv_get(&self.0.space, self.key(key)?).await
+    }
+
+    pub async fn set(&self, key: String, json: String) -> Result<()> {
+        self.batch(Vec::new(), vec![(key, Some(json))]).await.map(drop)
+    }
+
+    pub async fn delete(&self, key: String) -> Result<()> {
+        self.batch(Vec::new(), vec![(key, None)]).await.map(drop)
+    }
+
+    pub async fn keys(&self, prefix: String, after: Option<String>, limit: u32) -> Result<Vec<String>> {
+        if limit as usize > MAX_ENTRIES {
+            return Err(invalid_request(format!("one listing has at most {MAX_ENTRIES} keys")));
+        }
+        let bound = |key: String| if key.is_empty() { Ok(key) } else { self.key(key) };
+        self.0
+            .host()
+            .storage()
+            .kv
+            .kv_keys(&self.0.space, bound(prefix)?, bound(after.unwrap_or_default())?, limit)
+            .await
+    }
+
+    /// Makes all the writes if every key in `expect` has that value, and returns whether it did.
+    pub async fn batch(&self, expect: Vec<KvEntry>, writes: Vec<KvEntry>) -> Result<bool> {
+        let host = self.0.host();
+        host.storage()
+            .kv
+            .kv_write(
+                &self.0.space,
+                KvBatch::new(self.entries(expect)?, self.entries(writes)?, host.storage().quotas.kv_total),
+            )
+            .await
+    }
+
+    fn entries(&self, entries: Vec<KvEntry>) -> Result<Vec<KvEntry>> {
+        if entries.len() > MAX_ENTRIES {
+            return Err(invalid_request(format!("a batch has at most {MAX_ENTRIES} writes and as many conditions")));
+        }
+        let (limit, mut size) = (self.0.host().storage().quotas.kv_total, 0);
+        let check = |(key, json): KvEntry| {
+            // What came before could never be stored, so the rest is not worth parsing.
+            if size > limit.saturating_mul(INDENTATION_ALLOWANCE) {
+                return Err(Error::new(
+                    ErrorCode::KvTotalQuotaExceeded,
+                    format!("the batch alone has more than {limit} bytes"),
+                ));
+            }
+            size += json.as_ref().map_or(0, String::len) as u64;
+            Ok((self.key(key)?, json.map(|json| self.value(&json)).transpose()?))
+        };
+        entries.into_iter().map(check).collect()
+    }
+
+    fn key(&self, key: String) -> Result<String> {
+        let limit = self.0.host().storage().quotas.kv_key;
+        match key.len() as u64 {
+            0 => Err(invalid_request("a key cannot be empty")),
+            size if size > limit => Err(Error::new(
+                ErrorCode::StorageQuotaExceeded,
+                format!("the key has {size} bytes, and the limit is {limit}"),
+            )),
+            _ => Ok(key),
+        }
+    }
+
+    fn value(&self, json: &str) -> Result<String> {
+        let limit = self.0.host().storage().quotas.kv_value;
+        let too_large = |size| {
+            Error::new(ErrorCode::KvItemTooLarge, format!("the value has {size} bytes, and the limit is {limit}"))
+        };
+        if json.len() as u64 > limit.saturating_mul(INDENTATION_ALLOWANCE) {
+            return Err(too_large(json.len()));
+        }
+        let compact: String = parse_json(json)?.into();
+        if compact.len() as u64 > limit { Err(too_large(compact.len())) } else { Ok(compact) }
+    }
+}
+
+/// Checks the text of a value that comes from a store.
+pub fn stored_json(text: String) -> Result<JsonText> {
+    JsonText::parse(&text)
+        .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("the stored value is damaged: {cause}")))
+}
