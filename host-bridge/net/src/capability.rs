@@ -1,0 +1,79 @@
+//! The grants of the network, and its doors: `wit/net.wit`, `wasi:http` and the service `host.net_fetch`.
+
+use witcell_core::{
+    Ask, Capability, Context, GrantRules, Manifest, Package, Permission, PluginState, Registry, Result,
+    invalid_package, invalid_request,
+};
+
+use super::bindings::net;
+use super::fetch::Request;
+use crate::client::Network;
+use crate::fetch::{NET_FETCH, Net, host_grant};
+
+const SERVICE: &str = "host.net_fetch";
+
+/// Fails if a manifest lists `hosts` that it could never reach.
+pub fn check_manifest(manifest: &Manifest) -> Result<()> {
+    if manifest.permissions.hosts.is_empty() || manifest.declares(NET_FETCH) {
+        return Ok(());
+    }
+    Err(invalid_package(format!(
+        "plugin.toml: `hosts` has no effect without the permission \"{NET_FETCH}\"; declare it too"
+    )))
+}
+
+impl Capability for Network {
+    fn register(&self, registry: &mut Registry) {
+        registry.permission(
+            Permission::new(NET_FETCH, "send requests to the hosts that it is granted").guarding("witcell:host/net"),
+        );
+        registry.guarded_func(net::FETCH, Net::open, |net, (method, url, headers, body, timeout_ms)| async move {
+            let response = net.fetch(Request::new(&method, &url, headers, body.into())?, timeout_ms).await?;
+            let headers = response.header_pairs().collect();
+            Ok(net::Response {
+                status: response.status.as_u16(),
+                url: response.url.into(),
+                headers,
+                body: response.body,
+            })
+        });
+        registry.imports().http(self.quotas.fetch_body, |scope, request| {
+            Box::pin(async { Net::open(&Context::of_scope(scope))?.fetch_http(request).await })
+        });
+        registry.service(SERVICE, |caller, method, format, params| {
+            Box::pin(async move {
+                let net = Net::open(caller.context())?;
+                if method != "fetch" {
+                    return Err(invalid_request(format!("{SERVICE} has only the method `fetch`")));
+                }
+                net.fetch_encoded(format, &params).await
+            })
+        });
+    }
+
+    fn grant_rules(&self) -> Option<&dyn GrantRules> {
+        Some(self)
+    }
+
+    fn check_package(&self, package: &Package) -> Result<()> {
+        check_manifest(package.manifest())
+    }
+
+    fn warnings(&self, plugin: &PluginState) -> Vec<String> {
+        let is_useless = plugin.manifest.declares(NET_FETCH) && plugin.manifest.permissions.hosts.is_empty();
+        Vec::from_iter(
+            is_useless.then(|| format!("`{NET_FETCH}` is declared with no `hosts`, so every request will be denied")),
+        )
+    }
+}
+
+impl GrantRules for Network {
+    fn asks(&self, manifest: &Manifest) -> Vec<Ask> {
+        manifest
+            .permissions
+            .hosts
+            .iter()
+            .map(|host| Ask::new(host_grant(host), "send data there").part_of(NET_FETCH))
+            .collect()
+    }
+}
