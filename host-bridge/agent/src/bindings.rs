@@ -1,0 +1,6 @@
+//! The types and signatures of the WIT interfaces that this crate serves, generated from `wit/`.
+
+pub(crate) use witcell_core::types;
+use witcell_storage::wit as blobs;
+
+include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
