@@ -1,0 +1,74 @@
+//! The KV queries.
+
+use std::collections::HashMap;
+
+use rusqlite::{Connection, OptionalExtension, params};
+use witcell_core::Result;
+use witcell_core::store::Space;
+use witcell_storage::store::{KvBatch, KvStore};
+
+use crate::database::Sqlite;
+use crate::query::{Abort, find_space, open_space, rows, run};
+
+fn get(db: &Connection, space: &Space, key: &str) -> Result<Option<String>, Abort> {
+    let mut select =
+        db.prepare_cached("SELECT value FROM kv JOIN spaces ON space = id WHERE tenant = ? AND owner = ? AND key = ?")?;
+    Ok(select.query_row(params![&*space.tenant, space.owner, key], |row| row.get(0)).optional()?)
+}
+
+fn keys(db: &Connection, space: &Space, prefix: &str, after: &str, limit: u32) -> Result<Vec<String>, Abort> {
+    let select = "SELECT key FROM kv JOIN spaces ON space = id
+                  WHERE tenant = ? AND owner = ? AND key >= ? AND key > ? ORDER BY key LIMIT ?";
+    let keys: Vec<(String,)> = rows(db, select, params![&*space.tenant, space.owner, prefix, after, limit])?;
+    Ok(keys.into_iter().map(|(key,)| key).take_while(|key| key.starts_with(prefix)).collect())
+}
+
+fn write(db: &Connection, space: &Space, batch: &KvBatch) -> Result<bool, Abort> {
+    if !batch.holds(|key| get(db, space, key))? {
+        return Ok(false);
+    }
+    let ((id, before), mut stored) = (open_space(db, space)?, HashMap::new());
+    for key in batch.writes.keys() {
+        let select = "SELECT rowid, octet_length(value) FROM kv WHERE space = ? AND key = ?";
+        stored.extend(rows::<(i64, i64)>(db, select, params![id, key])?.pop().map(|row| (key.as_str(), row)));
+    }
+    let after = batch.total_after(before, |key| stored.get(key).map(|(_, size)| *size as usize))?;
+    for (key, value) in &batch.writes {
+        // A value is replaced in its row, so that the commit need not write a page of the index too.
+        match (stored.get(key.as_str()), value) {
+            (Some((row, _)), Some(value)) => run(db, "UPDATE kv SET value = ? WHERE rowid = ?", params![value, row])?,
+            (Some((row, _)), None) => run(db, "DELETE FROM kv WHERE rowid = ?", [row])?,
+            (None, Some(value)) => {
+                run(db, "INSERT INTO kv (space, key, value) VALUES (?, ?, ?)", params![id, key, value])?
+            }
+            (None, None) => {}
+        }
+    }
+    if after != before {
+        run(db, "UPDATE spaces SET kv_bytes = ? WHERE id = ?", [after, id])?;
+    }
+    Ok(true)
+}
+
+#[async_trait::async_trait]
+impl KvStore for Sqlite {
+    async fn kv_usage(&self, space: &Space) -> Result<u64> {
+        let space = space.clone();
+        self.threads.read(move |db| Ok(find_space(db, &space)?.map_or(0, |(_, bytes)| bytes as u64))).await
+    }
+
+    async fn kv_get(&self, space: &Space, key: String) -> Result<Option<String>> {
+        let space = space.clone();
+        self.threads.read(move |db| get(db, &space, &key)).await
+    }
+
+    async fn kv_keys(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<String>> {
+        let space = space.clone();
+        self.threads.read(move |db| keys(db, &space, &prefix, &after, limit)).await
+    }
+
+    async fn kv_write(&self, space: &Space, batch: KvBatch) -> Result<bool> {
+        let (space, only_deletes) = (space.clone(), batch.writes.values().all(Option::is_none));
+        self.threads.write_or_free(only_deletes, move |db| write(db, &space, &batch)).await
+    }
+}

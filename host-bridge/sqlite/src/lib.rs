@@ -1,0 +1,23 @@
+//! Keeps a host's data in one SQLite file, which several processes may share.
+
+#![warn(missing_docs)]
+
+mod activity;
+mod blobs;
+mod database;
+mod file;
+mod holds;
+mod index;
+mod installations;
+mod kv;
+mod leases;
+mod open;
+mod query;
+mod schema;
+mod space;
+mod tables;
+mod threads;
+mod workspace;
+mod writer;
+
+pub use database::Sqlite;
