@@ -1,4 +1,4 @@
-//! The settings of a host, and the imports and services of its own.
+//! The settings of a host, and putting it together from the core and the capabilities.
 
 use std::net::IpAddr;
 use std::num::NonZeroUsize;
@@ -7,125 +7,131 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use witcell_runtime::{RuntimeBuilder, Threads};
+use witcell_agent::AgentBinding;
+use witcell_core::{Bounds, Caller, Compiler, EndedCall, Executor, JsonText, Limits, Params, Result, Results, Threads};
+use witcell_files::FileDialogs;
+use witcell_net::Network;
+use witcell_storage::Storage;
+use witcell_store::Stores;
+use witcell_ui::Ui;
+use witcell_workspace::{WorkspaceApi, WorkspaceError, WorkspaceOperation};
 
-use crate::capability::net::Network;
-use crate::capability::services::Service;
-use crate::host::{Settings, Shared};
-use crate::store::Place;
-use crate::{
-    Bounds, Caller, Compiler, EndedCall, Executor, Host, JsonText, Limits, Params, Quotas, Result, Results,
-    WorkspaceError, WorkspaceOperation, blocking, permission, wit,
-};
+use crate::host::Host;
+use crate::inspect::Inspector;
+use crate::location::Location;
+use crate::quotas::Quotas;
 
 /// Configures a [`Host`]. Every setting has a default.
 #[must_use]
 pub struct HostBuilder {
+    core: witcell_core::HostBuilder,
     home: PathBuf,
-    runtime: RuntimeBuilder,
-    settings: Settings,
+    quotas: Quotas,
     network: Network,
-    place: Place,
+    workspace: WorkspaceApi,
+    location: Location,
+}
+
+impl Host {
+    /// A host with default settings that keeps its state in the folder `home`.
+    pub async fn open(home: impl Into<PathBuf>) -> Result<Self> {
+        Self::builder(home).build().await
+    }
+
+    /// Starts configuring a host that keeps its state in the folder `home`.
+    pub fn builder(home: impl Into<PathBuf>) -> HostBuilder {
+        let home = home.into();
+        let (quotas, network, location) = Default::default();
+        let (core, workspace) =
+            (witcell_core::Host::builder().cache(home.join("cache")), WorkspaceApi::new(home.join("skills")));
+        HostBuilder { core, home, quotas, network, workspace, location }
+    }
 }
 
 impl HostBuilder {
-    pub(crate) fn new(home: PathBuf) -> Self {
-        let mut runtime = RuntimeBuilder::default();
-        (runtime.cache, runtime.reserved) = (Some(home.join("cache")), Some(wit::PACKAGE));
-        let settings = Settings {
-            limits: Limits::default(),
-            ceilings: Limits::new(10_000_000_000_000, Duration::from_secs(3600), 2 << 30),
-            overrides: Default::default(),
-            quotas: Quotas::default(),
-            permissions: permission::BUILT_IN.iter().map(|permission| permission.name.to_owned()).collect(),
-            services: Default::default(),
-            catalogue: Default::default(),
-            hint: None,
-            on_call: None,
-        };
-        Self { home, runtime, settings, network: Network::default(), place: Place::default() }
-    }
-
     /// Sets the limits of workers whose manifest asks for none. The ceilings cap them.
-    pub fn limits(mut self, limits: Limits) -> Self {
-        self.settings.limits = limits;
-        self
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { core: self.core.limits(limits), ..self }
     }
 
     /// Sets the most that a manifest may ask for.
-    pub fn ceilings(mut self, ceilings: Limits) -> Self {
-        self.settings.ceilings = ceilings;
-        self
+    pub fn ceilings(self, ceilings: Limits) -> Self {
+        Self { core: self.core.ceilings(ceilings), ..self }
     }
 
     /// Puts those limits that are given in place of every manifest's, whatever the ceilings say.
-    pub fn override_limits(mut self, fuel: Option<u64>, timeout: Option<Duration>, memory: Option<u64>) -> Self {
-        self.settings.overrides = crate::manifest::Asked { fuel, timeout, memory };
-        self
+    pub fn override_limits(self, fuel: Option<u64>, timeout: Option<Duration>, memory: Option<u64>) -> Self {
+        Self { core: self.core.override_limits(fuel, timeout, memory), ..self }
     }
 
     /// Sets the limits that hold for every worker.
-    pub fn bounds(mut self, bounds: Bounds) -> Self {
-        self.runtime.bounds = bounds;
-        self
+    pub fn bounds(self, bounds: Bounds) -> Self {
+        Self { core: self.core.bounds(bounds), ..self }
     }
 
     /// Sets how much each plugin may store, fetch and send.
     pub fn quotas(mut self, quotas: Quotas) -> Self {
-        self.settings.quotas = quotas;
+        self.quotas = quotas;
         self
     }
 
     /// Chooses where guest code runs.
-    pub fn executor(mut self, executor: Executor) -> Self {
-        self.runtime.executor = executor;
-        self
+    pub fn executor(self, executor: Executor) -> Self {
+        Self { core: self.core.executor(executor), ..self }
     }
 
     /// Compiles in a child process. Use one for components from strangers: in this
     /// process, a compilation can be neither stopped nor capped.
-    pub fn compiler(mut self, compiler: Compiler) -> Self {
-        self.runtime.compiler = Some(compiler);
-        self
+    pub fn compiler(self, compiler: Compiler) -> Self {
+        Self { core: self.core.compiler(compiler), ..self }
     }
 
     /// Keeps compiled code in this private folder, and not in the home folder. Whoever can write to it can run native code.
-    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.runtime.cache = Some(folder.into());
-        self
+    pub fn cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { core: self.core.cache(folder), ..self }
     }
 
     /// Keeps installations and data in the PostgreSQL database at this URL, which several hosts may share, and not in
     /// the home folder. It needs the feature `postgres`.
     pub fn store(mut self, url: impl Into<String>) -> Self {
-        self.place.store = Some(url.into());
+        self.location.store = Some(url.into());
         self
     }
 
     /// Keeps the bytes of blobs, and with a [store](Self::store) those of packages, at `s3://BUCKET/PREFIX` or in a
     /// shared folder. It needs the feature `postgres`.
     pub fn blobs(mut self, url: impl Into<String>) -> Self {
-        self.place.blobs = Some(url.into());
+        self.location.blobs = Some(url.into());
         self
+    }
+
+    /// Keeps installations and data in these stores, which may be in memory or your own, whatever [`store`](Self::store)
+    /// and [`blobs`](Self::blobs) say. Exports and repairs need stores that are one database.
+    pub fn stores(mut self, stores: Stores) -> Self {
+        self.location.given = Some(stores);
+        self
+    }
+
+    /// Adds a capability of your own.
+    pub fn capability(self, capability: impl witcell_core::Capability) -> Self {
+        Self { core: self.core.capability(capability), ..self }
     }
 
     /// Answers other hosts' [questions](Host::ask_nodes), given the tenant. It must not block, and an answer of
     /// more than 7,000 bytes may be dropped.
     pub fn answer_nodes(mut self, answer: impl Fn(&str, &str) -> Option<String> + Send + Sync + 'static) -> Self {
-        self.place.answerer = Some(Arc::new(answer));
+        self.location.answerer = Some(Arc::new(answer));
         self
     }
 
     /// Gives each receipt a [recording](crate::Receipt::recording), until an instance's calls and their answers pass `max_bytes`.
-    pub fn record(mut self, max_bytes: usize) -> Self {
-        self.runtime.recording = Some(max_bytes);
-        self
+    pub fn record(self, max_bytes: usize) -> Self {
+        Self { core: self.core.record(max_bytes), ..self }
     }
 
     /// Gives each receipt [samples](crate::Receipt::samples). Calls take several times as long.
-    pub fn sample(mut self) -> Self {
-        self.runtime.sampling = true;
-        self
+    pub fn sample(self) -> Self {
+        Self { core: self.core.sample(), ..self }
     }
 
     /// Answers plugins' HTTP requests in place of the network. Grants are checked and secrets added before, and
@@ -134,14 +140,14 @@ impl HostBuilder {
     where
         F: Future<Output = Result<http::Response<Vec<u8>>>> + Send + 'static,
     {
-        self.network.stand_in = Some(Box::new(move |request| Box::pin(answer(request))));
+        self.network.answer_fetches(answer);
         self
     }
 
     /// Lets plugins reach those private, loopback and link-local addresses for which
     /// `allows` is true. They still need a grant for the host.
     pub fn allow_addresses(mut self, allows: impl Fn(IpAddr) -> bool + Send + Sync + 'static) -> Self {
-        self.network.policy.0 = Some(Arc::new(allows));
+        self.network.allow_addresses(allows);
         self
     }
 
@@ -153,16 +159,14 @@ impl HostBuilder {
 
     /// Ends each denial with your words on how a user gives the missing grant.
     /// `hint` gets the grant, or `address` for a refused one, and the plugin's id if it is installed.
-    pub fn grant_hint(mut self, hint: fn(&str, Option<&str>) -> String) -> Self {
-        self.settings.hint = Some(hint);
-        self
+    pub fn grant_hint(self, hint: fn(&str, Option<&str>) -> String) -> Self {
+        Self { core: self.core.grant_hint(hint), ..self }
     }
 
     /// Tells `observe` of every call of a worker as it ends, whoever has made it. It runs on the call's
     /// task, so it must not block. A call whose future is dropped is not reported.
-    pub fn on_call(mut self, observe: impl Fn(&EndedCall<'_>) + Send + Sync + 'static) -> Self {
-        self.settings.on_call = Some(Arc::new(observe));
-        self
+    pub fn on_call(self, observe: impl Fn(&EndedCall<'_>) + Send + Sync + 'static) -> Self {
+        Self { core: self.core.on_call(observe), ..self }
     }
 
     /// Registers a service that plugins with `permission` may call, from workers and as frames.
@@ -180,7 +184,7 @@ impl HostBuilder {
     /// # }
     /// ```
     pub fn service<F>(
-        mut self,
+        self,
         id: &str,
         permission: &str,
         serve: impl Fn(Caller, String, JsonText) -> F + Send + Sync + 'static,
@@ -188,9 +192,7 @@ impl HostBuilder {
     where
         F: Future<Output = Result<JsonText>> + Send + 'static,
     {
-        let handler = Box::new(move |caller, method, params| Box::pin(serve(caller, method, params)) as _);
-        self.settings.services.insert(id.into(), Service { permission: permission.into(), handler });
-        self.permission(permission)
+        Self { core: self.core.service(id, permission, serve), ..self }
     }
 
     /// Serves an operation of the workspace API in every tenant, in place of its backend. The gate has
@@ -212,10 +214,7 @@ impl HostBuilder {
     where
         F: Future<Output = Result<Value, WorkspaceError>> + Send + 'static,
     {
-        self.settings
-            .catalogue
-            .handlers
-            .insert(id.into(), Box::new(move |caller, arguments| Box::pin(serve(caller, arguments))));
+        self.workspace.handle(id, serve);
         self
     }
 
@@ -229,14 +228,13 @@ impl HostBuilder {
         F: Future<Output = Result<Value, WorkspaceError>> + Send + 'static,
     {
         let id = operation.id.clone();
-        self.settings.catalogue.add(operation);
+        self.workspace.add(operation);
         self.workspace_handler(&id, serve)
     }
 
     /// Adds a permission of your own, for manifests to declare and [`Caller::require`] to check.
-    pub fn permission(mut self, name: impl Into<String>) -> Self {
-        self.settings.permissions.insert(name.into());
-        self
+    pub fn permission(self, name: impl Into<String>) -> Self {
+        Self { core: self.core.permission(name), ..self }
     }
 
     /// Defines a function of your own WIT for workers to import.
@@ -259,7 +257,7 @@ impl HostBuilder {
     /// # }
     /// ```
     pub fn import<P, R, F>(
-        mut self,
+        self,
         interface: &str,
         function: &str,
         run: impl Fn(Caller, P) -> F + Send + Sync + 'static,
@@ -269,44 +267,35 @@ impl HostBuilder {
         R: Results,
         F: Future<Output = R> + Send + 'static,
     {
-        self.runtime.imports.async_func(interface, function, move |call, params| run(wit::caller(&call), params));
-        self
+        Self { core: self.core.import(interface, function, run), ..self }
     }
 
     /// Like [`import`](Self::import), and faster, for a function that answers at once. It must not block.
     pub fn import_sync<P: Params, R: Results>(
-        mut self,
+        self,
         interface: &str,
         function: &str,
         run: impl Fn(Caller, P) -> R + Send + Sync + 'static,
     ) -> Self {
-        self.runtime.imports.func(interface, function, move |call, params| run(wit::caller(&call), params));
-        self
+        Self { core: self.core.import_sync(interface, function, run), ..self }
     }
 
     /// Opens the home folder, creating it if need be.
     pub async fn build(self) -> Result<Host> {
-        let Self { home, mut runtime, settings, network, place } = self;
-        settings.catalogue.check(|id| settings.permissions.contains(id))?;
-        wit::define(&mut runtime.imports, &settings.quotas);
-        let (store, blobs) = Box::pin(place.open(&home, &network.roots)).await?;
-        let shared = blocking(move || -> Result<_> {
-            Ok(Arc::new(Shared {
-                runtime: runtime.build()?,
-                chores: Threads::start("witcell-chores", NonZeroUsize::MIN)?,
-                live: Default::default(),
-                tenants: Default::default(),
-                journals: Default::default(),
-                skills: home.join(if store.cluster().is_some() { "skill-copies" } else { "skills" }),
-                store,
-                blobs,
-                network,
-                settings,
-            }))
-        });
-        let shared = shared.await?;
-        Box::pin(shared.sweep()).await;
-        shared.keep_sweeping();
-        Ok(Host::new(shared))
+        let Self { core, home, quotas, mut network, mut workspace, location } = self;
+        let stores = Box::pin(location.open(&home, &network)).await?;
+        let (mut storage, mut agent) = (Storage::default(), AgentBinding::default());
+        (storage.kv, storage.blobs, storage.bytes) = (stores.kv.clone(), stores.blobs.clone(), stores.bytes.clone());
+        (workspace.store, workspace.activity) = (stores.workspace.clone(), stores.activity.clone());
+        if stores.workspace.skills().is_some() {
+            workspace.skills = home.join("skill-copies");
+        }
+        (storage.quotas, network.quotas, agent.quotas, workspace.quotas) =
+            (quotas.storage(), quotas.net(), quotas.agent(), quotas.workspace());
+        let threads = Threads::start("witcell-chores", NonZeroUsize::MIN)?;
+        let core = core.quotas(quotas.core()).store(stores.installations.clone()).background(threads);
+        let core = core.capability(network).capability(storage).capability(Ui).capability(FileDialogs);
+        let core = core.capability(agent).capability(workspace).capability(Inspector);
+        Ok(Host { core: Box::pin(core.build()).await?, stores: Arc::new(stores) })
     }
 }

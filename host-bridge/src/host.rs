@@ -1,144 +1,195 @@
-//! The host: one engine and one store, seen from a tenant.
+//! The host: the core with every capability, seen from a tenant.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use parking_lot::Mutex;
-use witcell_runtime::{Runtime, Threads};
+use witcell_core::{Ask, Consent, Installation, Replay, Reservation, Result, Worker};
+use witcell_store::{Diagnosis, Stores, Upkeep};
+use witcell_workspace::{AuditEntry, AuditQuery, Availability, LangBot};
 
-use crate::activity::Journals;
-use crate::blobs::Vault;
-use crate::capability::net::Network;
-use crate::capability::services::Service;
-use crate::install::Live;
-use crate::manifest::Asked;
-use crate::store::Store;
-use crate::tenant::TenantState;
-use crate::workspace::{Catalogue, Member};
-use crate::{EndedCall, HostBuilder, Limits, Load, Quotas, Replay, Reservation, Result, Worker, invalid_request};
+use crate::package::Package;
+use crate::plugin::{Load, Plugin};
 
 /// Loads and installs plugins, and keeps their data. Clones share everything.
 #[derive(Clone)]
 pub struct Host {
-    pub(crate) tenant: Tenant,
-    pub(crate) anchor: Arc<Anchor>,
-    pub(crate) member: Member,
-}
-
-/// The host's insides, acting in one tenant.
-#[derive(Clone)]
-pub(crate) struct Tenant {
-    pub shared: Arc<Shared>,
-    pub id: Arc<str>,
-}
-
-/// Held by every public handle. Live plugins and the host point at each other, and
-/// this parts them when the last handle goes.
-pub(crate) struct Anchor(Arc<Shared>);
-
-impl Drop for Anchor {
-    fn drop(&mut self) {
-        self.0.live.clear();
-        self.0.write_journals_soon();
-    }
-}
-
-pub(crate) struct Shared {
-    pub runtime: Runtime,
-    pub store: Box<dyn Store>,
-    pub blobs: Arc<dyn Vault>,
-    pub network: Network,
-    pub settings: Settings,
-    pub live: Live,
-    /// For housekeeping, which must go on whatever becomes of the caller's runtime.
-    pub chores: Threads,
-    pub tenants: Mutex<HashMap<Arc<str>, Arc<TenantState>>>,
-    pub journals: Journals,
-    /// The folder of the local workspaces' skills, or of this node's copies.
-    pub skills: PathBuf,
-}
-
-/// Given a grant, and the plugin's id if it is installed.
-pub(crate) type GrantHint = fn(&str, Option<&str>) -> String;
-
-pub(crate) type OnCall = dyn Fn(&EndedCall<'_>) + Send + Sync;
-
-pub(crate) struct Settings {
-    pub limits: Limits,
-    pub ceilings: Limits,
-    /// In place of whatever a manifest says.
-    pub overrides: Asked,
-    pub quotas: Quotas,
-    /// The built-in permissions and the host's own.
-    pub permissions: BTreeSet<String>,
-    pub services: BTreeMap<String, Service>,
-    pub catalogue: Catalogue,
-    pub hint: Option<GrantHint>,
-    pub on_call: Option<Arc<OnCall>>,
+    pub(crate) core: witcell_core::Host,
+    pub(crate) stores: Arc<Stores>,
 }
 
 impl Host {
-    /// A host with default settings that keeps its state in the folder `home`.
-    pub async fn open(home: impl Into<PathBuf>) -> Result<Self> {
-        Self::builder(home).build().await
-    }
-
-    /// Starts configuring a host that keeps its state in the folder `home`.
-    pub fn builder(home: impl Into<PathBuf>) -> HostBuilder {
-        HostBuilder::new(home.into())
-    }
-
-    pub(crate) fn new(shared: Arc<Shared>) -> Self {
-        Self {
-            anchor: Arc::new(Anchor(shared.clone())),
-            tenant: Tenant { shared, id: "default".into() },
-            member: Member::default(),
-        }
-    }
-
     /// The same host, acting in another tenant. Tenants share compiled code and
     /// nothing else. A new host acts in the tenant `default`.
     pub fn tenant(&self, id: &str) -> Result<Self> {
-        if !(1..=128).contains(&id.len()) || id.contains(char::is_control) {
-            return Err(invalid_request("a tenant's id has 1 to 128 bytes and no control characters"));
-        }
-        Ok(Self { tenant: Tenant { shared: self.tenant.shared.clone(), id: id.into() }, ..self.clone() })
+        Ok(Self { core: self.core.tenant(id)?, stores: self.stores.clone() })
+    }
+
+    /// The same host, acting for a member with just these permissions. Changing an installation
+    /// then needs `resource.manage`, granting a workspace operation needs its permission too,
+    /// and reading the audit log needs `audit.view`. Grants outlive the member's role.
+    pub fn for_member(&self, permissions: &[impl AsRef<str>]) -> Self {
+        Self { core: self.core.for_member(permissions), stores: self.stores.clone() }
     }
 
     /// Loads a plugin folder, a package or a bare component without installing it, and
     /// with no grants. Its data is kept under its path. Add grants, then await it.
     pub fn load(&self, path: impl Into<PathBuf>) -> Load {
-        Load::new(self.clone(), path.into())
+        Load(self.core.load(path))
+    }
+
+    /// Compiles a package's workers and checks it against this host, without running
+    /// or installing anything. Returns warnings about what is allowed but unlikely to be meant.
+    pub async fn check(&self, package: &Package) -> Result<Vec<String>> {
+        self.core.check(&package.0).await
+    }
+
+    /// What installing or upgrading to this package would ask for, beyond the grants that carry over.
+    pub async fn asks(&self, package: &Package) -> Result<Vec<Ask>> {
+        self.core.asks(&package.0).await
+    }
+
+    /// Compiles a package's workers and installs it in this tenant. `consent` must
+    /// cover its required permissions. An id that is installed, or whose data was
+    /// kept, needs [`Host::upgrade`].
+    pub async fn install(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.core.install(&package.0, consent).await
+    }
+
+    /// Replaces an installed or uninstalled plugin and keeps its data. It keeps the
+    /// grants that the new version still declares, and gains only those in `consent`.
+    pub async fn upgrade(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.core.upgrade(&package.0, consent).await
+    }
+
+    /// The installed plugin with this id, ready to run. Every call gives the same
+    /// workers, until the plugin expires.
+    pub async fn plugin(&self, id: &str) -> Result<Plugin> {
+        self.core.plugin(id).await.map(Plugin)
+    }
+
+    /// Like [`plugin`](Self::plugin), for a call that has this `timeout`: it fails if the store is silent for that
+    /// long. Compiling the plugin may take longer.
+    pub async fn plugin_within(&self, id: &str, timeout: Duration) -> Result<Plugin> {
+        self.core.plugin_within(id, timeout).await.map(Plugin)
+    }
+
+    /// The installation with this id, if there is one.
+    pub async fn installation(&self, id: &str) -> Result<Option<Installation>> {
+        self.core.installation(id).await
+    }
+
+    /// The tenant's installations, in the order of their ids.
+    pub async fn installations(&self) -> Result<Vec<Installation>> {
+        self.core.installations().await
+    }
+
+    /// Fires whenever those may have changed, through this host or through another on the same store.
+    pub async fn watch_installations(&self) -> Result<tokio::sync::watch::Receiver<()>> {
+        self.core.watch_installations().await
+    }
+
+    /// Adds grants, or sets config and secrets. Open sessions go on, and see the change.
+    pub async fn grant(&self, id: &str, consent: Consent) -> Result<Installation> {
+        self.core.grant(id, consent).await
+    }
+
+    /// Takes grants away, and expires the plugin's sessions. Hosts go with `net.fetch`, and a
+    /// wildcard takes the workspace operations that it covers.
+    pub async fn revoke(&self, id: &str, grants: &[impl AsRef<str> + Sync]) -> Result<Installation> {
+        self.core.revoke(id, grants).await
+    }
+
+    /// Lets a disabled plugin run again.
+    pub async fn enable(&self, id: &str) -> Result<Installation> {
+        self.core.enable(id).await
+    }
+
+    /// Keeps a plugin from running, and expires its sessions. Its grants and data stay.
+    pub async fn disable(&self, id: &str) -> Result<Installation> {
+        self.core.disable(id).await
+    }
+
+    /// Removes a plugin with its grants and secrets. Its data and config stay for an upgrade.
+    pub async fn uninstall(&self, id: &str) -> Result<()> {
+        self.core.uninstall(id).await
+    }
+
+    /// Removes an installed or uninstalled plugin with all its data, and frees its id.
+    pub async fn purge(&self, id: &str) -> Result<()> {
+        self.core.purge(id).await
     }
 
     /// Counts memory that you are about to hold for this tenant, such as a request's body or an answer that its client
     /// has not read, against [its cap](crate::Bounds::tenant_memory). It fails with `Busy` if there is no room.
     pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
-        self.tenant.reserve(bytes)
+        self.core.reserve(bytes)
     }
 
-    /// Puts a question to the other hosts on the same [store](HostBuilder::store), and returns what their
-    /// [answerers](HostBuilder::answer_nodes) say within two seconds. With SQLite there are none.
+    /// Puts a question to the other hosts on the same [store](crate::HostBuilder::store), and returns what their
+    /// [answerers](crate::HostBuilder::answer_nodes) say within two seconds. With SQLite there are none.
     pub async fn ask_nodes(&self, question: &str) -> Result<Vec<String>> {
-        match self.tenant.shared.store.cluster() {
-            Some(cluster) => cluster.ask(&self.tenant.id, question).await,
-            None => Ok(Vec::new()),
-        }
+        self.core.ask_nodes(question).await
     }
 
     /// Fails while this host refuses the calls of installed plugins, because it cannot confirm their grants, and while
     /// SQLite's folder is full or read-only.
     pub async fn check_ready(&self) -> Result<()> {
-        self.tenant.shared.start_watching().await?;
-        self.tenant.shared.live.watch.check_confirmed()?;
-        self.tenant.shared.store.check_writable().await
+        self.core.check_ready().await
     }
 
     /// Runs a [recording](crate::Recording::to_bytes) again, on the component in it or on that of `changed`.
     /// It needs no grant, and touches no storage or network.
     pub async fn replay(&self, recording: Vec<u8>, changed: Option<&Worker>) -> Result<Replay> {
-        let Shared { runtime, settings, .. } = &*self.tenant.shared;
-        runtime.replay(recording, changed.map(|worker| worker.component.clone()), settings.ceilings).await
+        self.core.replay(recording, changed).await
+    }
+
+    /// Every operation of the workspace API, in the order of their ids, as this tenant has it.
+    pub async fn workspace_operations(&self) -> Result<Vec<Availability>> {
+        witcell_workspace::operations(&self.core).await
+    }
+
+    /// Makes a LangBot this tenant's workspace, or with `None` the local one again, whose data stays
+    /// meanwhile. The setting is stored with its credentials, which plugins never see.
+    pub async fn set_langbot(&self, langbot: Option<LangBot>) -> Result<()> {
+        witcell_workspace::set_langbot(&self.core, langbot).await
+    }
+
+    /// Reads the tenant's audit log, newest first.
+    pub async fn audit(&self, query: AuditQuery) -> Result<Vec<AuditEntry>> {
+        witcell_workspace::audit(&self.core, query).await
+    }
+
+    /// Waits until the calls so far are in the journal that the local workspace reports from.
+    /// That takes up to a second by itself, so call this before the process exits.
+    pub async fn flush(&self) {
+        witcell_workspace::flush(self.core.state()).await;
+    }
+
+    /// Writes the data of every tenant, secrets included, to a new file that only this account can read. The
+    /// database is read as of one moment, so the host may go on serving. Returns how many there are of each thing.
+    ///
+    /// A damaged package or blob does not stop it. Each is logged as a warning that names its owner, and counted under
+    /// `faults`. Dropping the future stops the export, and leaves no file.
+    pub async fn export(&self, file: impl Into<PathBuf>) -> Result<BTreeMap<String, u64>> {
+        Upkeep::new(&self.core, &self.stores)?.export(file).await
+    }
+
+    /// Fills an empty store from an [export](Self::export). After a failure the store has no plugin or data from it,
+    /// and the import can be repeated. A damaged package is left out, and reported as an export reports it.
+    pub async fn import(&self, file: impl Into<PathBuf>) -> Result<BTreeMap<String, u64>> {
+        Upkeep::new(&self.core, &self.stores)?.import(file).await
+    }
+
+    /// Checks the database, the packages, the blobs and the quotas of every tenant. The host may go on serving.
+    pub async fn check_store(&self) -> Result<Diagnosis> {
+        Upkeep::new(&self.core, &self.stores)?.check_store().await
+    }
+
+    /// Like [`check_store`](Self::check_store), and also corrects counts, deletes the records of blobs whose bytes are
+    /// gone and bytes that have no record, and gives unused space back.
+    pub async fn repair_store(&self) -> Result<Diagnosis> {
+        Upkeep::new(&self.core, &self.stores)?.repair_store().await
     }
 }

@@ -48,29 +48,31 @@ pub struct Quotas {
     pub loaded_total: u64,
 }
 
-impl Default for Quotas {
-    fn default() -> Self {
-        Self {
-            kv_key: 256,
-            kv_value: 64 << 10,
-            kv_total: 1 << 20,
-            blob: 64 << 20,
-            blob_total: 512 << 20,
-            blob_count: 10_000,
-            fetch_body: 16 << 20,
-            fetch_redirects: 5,
-            fetch_timeout: Duration::from_secs(25),
-            frame_rate: 1000,
-            unread_frames: 512 << 20,
-            snapshot: 64 << 10,
-            publish_rate: 20,
-            trigger_rate: 6,
-            workspace_timeout: Duration::from_secs(60),
-            audit_rows: 5000,
-            workspace_records: 2 << 20,
-            knowledge_total: 64 << 20,
-            skills_total: 16 << 20,
-            loaded_total: 4 << 30,
+/// Says which fields each crate enforces. Their defaults are that crate's.
+macro_rules! parts {
+    ($($part:ident: $type:ty { $($field:ident),* })*) => {
+        impl Default for Quotas {
+            fn default() -> Self {
+                Self { $($($field: <$type>::default().$field,)*)* }
+            }
         }
+
+        impl Quotas {$(
+            pub(crate) fn $part(&self) -> $type {
+                let mut part = <$type>::default();
+                $(part.$field = self.$field;)*
+                part
+            }
+        )*}
+    };
+}
+
+parts! {
+    core: witcell_core::Quotas { frame_rate, unread_frames, loaded_total }
+    storage: witcell_storage::StorageQuotas { kv_key, kv_value, kv_total, blob, blob_total, blob_count }
+    net: witcell_net::NetQuotas { fetch_body, fetch_redirects, fetch_timeout }
+    agent: witcell_agent::AgentQuotas { snapshot, publish_rate, trigger_rate }
+    workspace: witcell_workspace::WorkspaceQuotas {
+        workspace_timeout, audit_rows, workspace_records, knowledge_total, skills_total
     }
 }
