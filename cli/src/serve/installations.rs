@@ -9,7 +9,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use witcell::{Consent, ErrorCode, Host, Installation, Package};
+use witcell::{Consent, ErrorKind, Host, Installation, Package};
 use zip::ZipArchive;
 
 use super::reply::{self, Refusal, Reply};
@@ -21,15 +21,9 @@ const MAX_PACKAGE: usize = 288 << 20;
 
 type Answer = Reply<Json<Installation>>;
 
-/// Tells a plugin that is not there from other failures.
-pub async fn about<T>(host: &Host, id: &str, result: witcell::Result<T>) -> Reply<T> {
-    // A store that has just failed would only be waited for again.
-    if result.as_ref().is_err_and(|error| error.code() != ErrorCode::RequestFailed)
-        && host.installation(id).await?.is_none()
-    {
-        return Err(Refusal::absent(id));
-    }
-    Ok(result?)
+/// Makes "not installed" a 404.
+pub fn about<T>(id: &str, result: witcell::Result<T>) -> Reply<T> {
+    result.map_err(|error| if error.kind() == ErrorKind::NotFound { Refusal::absent(id) } else { error.into() })
 }
 
 async fn with_package<T>(
@@ -122,7 +116,7 @@ impl Giving {
 
 pub async fn grant(Member { host, .. }: Member, Path(id): Path<String>, body: Body) -> Answer {
     let (giving, _memory) = reply::read_json::<Giving>(&host, body).await?;
-    about(&host, &id, host.grant(&id, giving.consent()).await).await.map(Json)
+    about(&id, host.grant(&id, giving.consent()).await).map(Json)
 }
 
 pub async fn revoke(Member { host, .. }: Member, Path(id): Path<String>, body: Body) -> Answer {
@@ -132,15 +126,15 @@ pub async fn revoke(Member { host, .. }: Member, Path(id): Path<String>, body: B
         grants: Vec<String>,
     }
     let (Taking { grants }, _memory) = reply::read_json(&host, body).await?;
-    about(&host, &id, host.revoke(&id, &grants).await).await.map(Json)
+    about(&id, host.revoke(&id, &grants).await).map(Json)
 }
 
 pub async fn enable(Member { host, .. }: Member, Path(id): Path<String>) -> Answer {
-    about(&host, &id, host.enable(&id).await).await.map(Json)
+    about(&id, host.enable(&id).await).map(Json)
 }
 
 pub async fn disable(Member { host, .. }: Member, Path(id): Path<String>) -> Answer {
-    about(&host, &id, host.disable(&id).await).await.map(Json)
+    about(&id, host.disable(&id).await).map(Json)
 }
 
 #[derive(Default, Deserialize)]
@@ -155,5 +149,5 @@ pub async fn remove(
     Query(query): Query<Removing>,
 ) -> Reply<Json<Value>> {
     let removed = if query.purge { host.purge(&id).await } else { host.uninstall(&id).await };
-    about(&host, &id, removed).await.map(|()| Json(json!({ "ok": true })))
+    about(&id, removed).map(|()| Json(json!({ "ok": true })))
 }

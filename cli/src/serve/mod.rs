@@ -82,9 +82,7 @@ impl Server {
     async fn plugin(&self, host: &Host, id: &str, timeout: Option<Duration>) -> Reply<Plugin> {
         match &self.only {
             Some(only) => only.borrow().clone().filter(|it| it.manifest().id == id).ok_or_else(|| Refusal::absent(id)),
-            None => {
-                installations::about(host, id, host.plugin_within(id, timeout.unwrap_or(Duration::MAX)).await).await
-            }
+            None => installations::about(id, host.plugin_within(id, timeout.unwrap_or(Duration::MAX)).await),
         }
     }
 }
