@@ -141,7 +141,8 @@ struct Returned;
 
 macro_rules! untyped {
     ($ty:ty: $lower:ty) => {
-        // SAFETY: `Lower` is made of `ValRaw`, and the size in memory is never asked for, since it counts as flat.
+        // SAFETY: wasmtime 48 requires that `Lower` is made of `ValRaw` alone, and that `ABI` is right wherever a value
+        // is stored in memory. `Lower` is a slot or an array of them, and few enough that the value is never stored.
         unsafe impl ComponentType for $ty {
             type Lower = $lower;
             const ABI: CanonicalAbiInfo = CanonicalAbiInfo::ZERO;
@@ -151,14 +152,16 @@ macro_rules! untyped {
             }
         }
 
-        // SAFETY: it stands for a whole list of parameters or results.
+        // SAFETY: wasmtime 48 requires that the type stands for a function's whole list of parameters or results.
+        // `call` uses it as nothing else.
         unsafe impl ComponentNamedList for $ty {}
     };
 }
 untyped!(Arguments<'_>: [ValRaw; FLAT]);
 untyped!(Returned: ValRaw);
 
-// SAFETY: it writes every slot.
+// SAFETY: wasmtime 48 requires that `linear_lower_to_flat` initialises all of `dst` when it returns `Ok`, since the
+// engine then passes the slots to the guest. It writes the whole array at once.
 unsafe impl Lower for Arguments<'_> {
     fn linear_lower_to_flat<T>(
         &self,
@@ -197,13 +200,15 @@ impl<T> Destination for LowerContext<'_, T> {
     fn text(&mut self, text: &str) -> Result<u64> {
         let mut slots = MaybeUninit::new([ValRaw::u64(0); 2]);
         text.linear_lower_to_flat(self, InterfaceType::String, &mut slots)?;
-        // SAFETY: it was initialised from the start.
+        // SAFETY: `assume_init` requires that both slots are initialised. They were made so, and lowering only overwrites
+        // them.
         let [address, length] = unsafe { slots.assume_init() }.map(|slot| u64::from(slot.get_u32()));
         Ok(address | length << 32)
     }
 }
 
-// SAFETY: it reads only the slot that it is given.
+// SAFETY: wasmtime 48 requires that lifting reads no more than `Lower` from the engine's slots, and checks what the
+// guest has put there. It reads the one slot as a number, and the reader checks that against the memory's bounds.
 unsafe impl Lift for Returned {
     fn linear_lift_from_flat(cx: &mut LiftContext<'_>, _: InterfaceType, slot: &ValRaw) -> Result<Self> {
         show(cx.memory(), cx.options().string_encoding, Found::Returned(slot.get_u64()));

@@ -28,7 +28,7 @@ where
 
 struct Observed<T>(T);
 
-// SAFETY: it is `T` in every respect.
+// SAFETY: wasmtime 48 requires that `Lower`, `ABI` and `typecheck` describe the same type. All three are `T`'s.
 unsafe impl<T: ComponentType> ComponentType for Observed<T> {
     type Lower = T::Lower;
     const ABI: CanonicalAbiInfo = T::ABI;
@@ -38,10 +38,11 @@ unsafe impl<T: ComponentType> ComponentType for Observed<T> {
     }
 }
 
-// SAFETY: as above.
+// SAFETY: wasmtime 48 requires a type that stands for a whole list of parameters or results, and `T` is one.
 unsafe impl<T: ComponentNamedList> ComponentNamedList for Observed<T> {}
 
-// SAFETY: `P` does the lowering.
+// SAFETY: wasmtime 48 requires that lowering writes the whole value in its canonical layout. `P` does that, and this
+// only reads what `P` has written.
 unsafe impl<P: Lower> Lower for Observed<P> {
     fn linear_lower_to_flat<T>(
         &self,
@@ -67,7 +68,8 @@ unsafe impl<P: Lower> Lower for Observed<P> {
     }
 }
 
-// SAFETY: `R` does the lifting.
+// SAFETY: wasmtime 48 requires that lifting stays within the value and checks it. `R` does that, and the reader that
+// is shown it first checks each address.
 unsafe impl<R: Lift> Lift for Observed<R> {
     fn linear_lift_from_flat(cx: &mut LiftContext<'_>, ty: InterfaceType, src: &R::Lower) -> Result<Self> {
         // A function that returns 32 bits need not set the rest of its slot.
