@@ -158,9 +158,9 @@ impl<'a> Call<'a> {
         watch: Watch,
         receipt: &mut Receipt,
     ) -> Result<I::Output> {
-        let (crew, limits) = (&self.worker.0, self.limits);
-        let runtime = &crew.component.runtime;
-        let operation = crew.component.operations.find(self.operation, self.reserved)?;
+        let (worker, limits) = (&self.worker.0, self.limits);
+        let runtime = &worker.component.runtime;
+        let operation = worker.component.operations.find(self.operation, self.reserved)?;
         self.parent.map(Parent::check_depth).transpose()?;
         if size > runtime.bounds.input {
             let message = format!("the input is larger than the limit of {} bytes", runtime.bounds.input);
@@ -170,9 +170,9 @@ impl<'a> Call<'a> {
         // Decoding a small input takes less time than reading the clock is worth.
         watch.check_after(if size > 4096 { watch.started.elapsed() } else { Duration::ZERO })?;
         // Queueing here, before any hop between threads, keeps calls in their order.
-        let lease = Lease::acquire(crew, &limits, invoke.size(), &watch, receipt).await?;
+        let lease = Lease::acquire(worker, &limits, invoke.size(), &watch, receipt).await?;
         if !invoke.is_prepared() {
-            let account = Account::new(runtime, &crew.tenancy);
+            let account = Account::new(runtime, &worker.tenancy);
             watch.guard(Box::pin(invoke.prepare(operation, account)).as_mut(), || None).await??;
         }
         match &runtime.scheduler {

@@ -4,7 +4,7 @@ use wasmtime::component::ResourceTableError;
 use wasmtime::{Trap, WasmBacktrace};
 
 use crate::error::clip;
-use crate::sandbox::{LastWords, Refusal, Sandbox};
+use crate::sandbox::{CrashReport, Refusal, Sandbox};
 use crate::{Error, ErrorCode, Limits};
 
 /// Why a call on an instance gave no output.
@@ -76,10 +76,10 @@ impl Fault {
             Error::new(ErrorCode::MemoryExceeded, "one of the worker's memories or tables is at its own maximum size")
         } else {
             let panic =
-                sandbox.panic.take().map(LastWords::Panic).or_else(|| sandbox.logs.as_ref()?.lock().last_words());
+                sandbox.panic.take().map(CrashReport::Panic).or_else(|| sandbox.logs.as_ref()?.lock().crash_report());
             let message = match (panic, trap, cause.downcast_ref::<wasmtime_wasi::I32Exit>()) {
-                (Some(LastWords::Panic(report)), ..) => format!("the worker panicked {report}"),
-                (Some(LastWords::Exception(message, frames)), ..) => {
+                (Some(CrashReport::Panic(report)), ..) => format!("the worker panicked {report}"),
+                (Some(CrashReport::Exception(message, frames)), ..) => {
                     // The engine's own frames would be the interpreter's.
                     details.insert("backtrace".into(), frames.into());
                     format!("the worker threw {message}")

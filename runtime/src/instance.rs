@@ -15,7 +15,7 @@ use crate::fault::Fault;
 use crate::invoke::{Invoke, Keeper};
 use crate::sandbox::{Hook, Meter, SLICE, Sandbox};
 use crate::trace::{Sampler, SamplingHook, Traces};
-use crate::watch::{Turns, Watch};
+use crate::watch::{ProcessorShare, Watch};
 use crate::worker::{Account, Claim, Share, Slots, Tenancy};
 use crate::{Error, ErrorCode, Limits, Operation, Receipt, Result};
 
@@ -107,13 +107,13 @@ impl Instance {
                 self.begin(limits.fuel, component.runtime.bounds.output);
                 invoke.run(self, operation).await
             });
-            let mut turns = || {
+            let mut share = || {
                 let mut pacer = is_paced.then(|| Pacer::new(tenancy, &component.runtime.ready_calls));
                 pacer.iter_mut().for_each(|pacer| pacer.spend(watch.started.elapsed().saturating_sub(queued)));
                 receipt.is_unpaid = false;
-                Some(Turns { _running: tenancy.running(), pacer })
+                Some(ProcessorShare { _running: tenancy.running(), pacer })
             };
-            if is_in_debt { Box::pin(watch.guard_waiting(work, turns())).await } else { watch.guard(work, turns).await }
+            if is_in_debt { Box::pin(watch.guard_waiting(work, share())).await } else { watch.guard(work, share).await }
         };
         let mut ended = ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())));
 

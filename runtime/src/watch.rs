@@ -35,7 +35,7 @@ pub(crate) struct Watch {
 }
 
 /// What a call holds from its first yield or wait on an instance.
-pub(crate) struct Turns<'a> {
+pub(crate) struct ProcessorShare<'a> {
     pub _running: Running<'a>,
     /// Only for a call that shares its caller's thread, and has no parent that is paced for it.
     pub pacer: Option<Pacer<'a>>,
@@ -71,15 +71,15 @@ impl Watch {
     }
 
     /// Runs `work` until it ends or the call must stop. Work that never waits costs no timer and no allocation.
-    /// Any other goes on with the `turns` that it is then given.
+    /// Any other goes on with the `share` that it is then given.
     pub async fn guard<'a, F: Future>(
         &self,
         mut work: Pin<&mut F>,
-        turns: impl FnOnce() -> Option<Turns<'a>>,
+        share: impl FnOnce() -> Option<ProcessorShare<'a>>,
     ) -> Result<F::Output> {
         match poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await {
             Poll::Ready(output) => Ok(output),
-            Poll::Pending => Box::pin(self.guard_waiting(work, turns())).await,
+            Poll::Pending => Box::pin(self.guard_waiting(work, share())).await,
         }
     }
 
@@ -90,12 +90,12 @@ impl Watch {
     pub async fn guard_waiting<F: Future>(
         &self,
         mut work: Pin<&mut F>,
-        mut turns: Option<Turns<'_>>,
+        mut share: Option<ProcessorShare<'_>>,
     ) -> Result<F::Output> {
         let relay = Arc::new(Relay(Notify::new()));
         let waker = Waker::from(relay.clone());
         let mut stop = pin!(self.must_stop().fuse());
-        let (mut pacer, mut is_ready) = (turns.as_mut().and_then(|turns| turns.pacer.as_mut()), true);
+        let (mut pacer, mut is_ready) = (share.as_mut().and_then(|share| share.pacer.as_mut()), true);
         loop {
             match (is_ready, &self.ancestors) {
                 (true, None) => tokio::task::yield_now().await,

@@ -10,7 +10,7 @@ use rmcp::service::ServerInitializeError;
 use rmcp::{Peer, RoleServer, ServiceExt};
 
 use crate::flags::{Giving, Hosting};
-use crate::mcp::{Roster, Served, Server, Stdio};
+use crate::mcp::{PluginSet, Served, Server, Stdio};
 use crate::state::State;
 use crate::target::Target;
 
@@ -43,12 +43,12 @@ pub async fn run(Args { targets, build, only, hosting }: Args, state: &State) ->
         served.push(Served::target(plugin, installed.then(|| host.clone()), hosting.clone())?.into());
     }
     let server = Server {
-        roster: Roster::Targets(host.clone(), served.into()),
+        plugin_set: PluginSet::Targets(host.clone(), served.into()),
         only: only.into(),
         draining: Default::default(),
     };
     server.check(hosting.workspace.as_deref()).await?;
-    let changes = server.roster.changes().await?;
+    let changes = server.plugin_set.changes().await?;
     match server.serve(Stdio::new()).await {
         Ok(running) => {
             tokio::spawn(announce(changes, running.peer().clone()));

@@ -14,7 +14,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, mpsc, watch};
 use witcell::{EndedCall, JsonText, Plugin};
 
-use crate::serve::{Base, Member, PROTOCOL, Place, Server};
+use crate::serve::{Base, ConnectionHold, Member, PROTOCOL, Server};
 
 /// Calls kept for a console that falls behind.
 const BACKLOG: usize = 256;
@@ -108,7 +108,7 @@ pub fn routes(console: Arc<Console>) -> Router<Arc<Server>> {
     };
     let events = move |State(server): State<Arc<Server>>,
                        _: Member,
-                       place: Extension<Place>,
+                       place: Extension<ConnectionHold>,
                        upgrade: WebSocketUpgrade| async move {
         upgrade
             .protocols([PROTOCOL])

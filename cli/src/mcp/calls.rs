@@ -19,7 +19,7 @@ impl Server {
             let output = output?;
             // The call has run, so this is not `Busy`.
             let no_room = |refusal: Error| Error::new(ErrorCode::MemoryExceeded, refusal.message()).retryable();
-            let memory = self.roster.host().reserve(results::memory_for(&output)).map_err(no_room)?;
+            let memory = self.plugin_set.host().reserve(results::memory_for(&output)).map_err(no_room)?;
             work_on(output.len(), move || Ok((results::of_output(output)?, Some(memory)))).await
         };
         let (fields, memory) = encode.await.unwrap_or_else(|error| (results::of_error(error), None));
@@ -30,8 +30,8 @@ impl Server {
     /// Returns JSON text. The outer error says that there is no such tool.
     async fn call_direct(&self, name: &str, exchange: &Exchange) -> Result<witcell::Result<Vec<u8>>, ErrorData> {
         let (mut plugins, mut unusable) = (Vec::new(), None);
-        let candidates = self.roster.all().await.map_err(failure)?.into_iter();
-        for served in candidates.filter(|it| !self.roster.has_prefixes() || tools::may_have(&it.id, name)) {
+        let candidates = self.plugin_set.all().await.map_err(failure)?.into_iter();
+        for served in candidates.filter(|it| !self.plugin_set.has_prefixes() || tools::may_have(&it.id, name)) {
             plugins.extend(served.current().await.map_err(|cause| unusable = Some(cause)));
         }
         let Some(tool) = self.direct(&plugins).into_iter().find(|tool| tool.has_name(name)) else {
@@ -45,7 +45,7 @@ impl Server {
         };
         let call = tool.open.session.call(tool.operation.name()).worker(tool.worker.id());
         let outcome = call.json(&exchange.arguments).await;
-        self.roster.show_logs(&outcome.receipt);
+        self.plugin_set.show_logs(&outcome.receipt);
         Ok(outcome.result)
     }
 
@@ -55,12 +55,12 @@ impl Server {
             plugin_id: String,
         }
         let bytes = exchange.arguments.clone();
-        let _memory = self.roster.host().reserve(2 * bytes.len())?;
+        let _memory = self.plugin_set.host().reserve(2 * bytes.len())?;
         let read = work_on(bytes.len(), move || {
             let arguments = serde_json::from_slice::<JsonText>(&bytes).ok()?;
             Some((arguments.decode::<Target>().ok()?.plugin_id, arguments))
         });
-        let (read, all) = (read.await, self.roster.all().await?);
+        let (read, all) = (read.await, self.plugin_set.all().await?);
         let found = read.and_then(|(id, arguments)| Some((all.iter().find(|served| served.id == id)?, arguments)));
         let Some((served, arguments)) = found else {
             let ids = Vec::from_iter(all.iter().take(100).map(|served| &served.id));

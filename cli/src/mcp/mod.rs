@@ -2,9 +2,9 @@
 
 mod calls;
 pub mod exchange;
+mod plugin_set;
 mod resources;
 mod results;
-mod roster;
 mod schema;
 mod served;
 mod stdio;
@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use witcell::Skill;
 
 use self::exchange::Exchange;
-pub use self::roster::{Installed, Roster};
+pub use self::plugin_set::{Installed, PluginSet};
 use self::served::Open;
 pub use self::served::Served;
 pub use self::stdio::Stdio;
@@ -41,7 +41,7 @@ type Page = Option<PaginatedRequestParams>;
 
 #[derive(Clone)]
 pub struct Server {
-    pub roster: Roster,
+    pub plugin_set: PluginSet,
     /// The operations or tools of `--only`.
     pub only: Arc<[String]>,
     /// Ends the subscriptions.
@@ -51,8 +51,8 @@ pub struct Server {
 impl Server {
     /// Refuses flags that name nothing.
     pub async fn check(&self, workspace: Option<&str>) -> anyhow::Result<()> {
-        let plugins = self.roster.open().await?;
-        let all = tools::direct(&plugins, self.roster.has_prefixes());
+        let plugins = self.plugin_set.open().await?;
+        let all = tools::direct(&plugins, self.plugin_set.has_prefixes());
         for name in self.only.iter() {
             let names = || all.iter().map(|tool| tool.operation.name()).collect::<Vec<_>>();
             ensure!(
@@ -69,7 +69,7 @@ impl Server {
     }
 
     fn direct<'a>(&self, plugins: &'a [Open]) -> Vec<Direct<'a>> {
-        let mut tools = tools::direct(plugins, self.roster.has_prefixes());
+        let mut tools = tools::direct(plugins, self.plugin_set.has_prefixes());
         tools.retain(|tool| self.only.is_empty() || self.only.iter().any(|name| tool.is_called(name)));
         tools
     }
@@ -82,7 +82,7 @@ impl Server {
                 page.next_cursor = Some(position.to_string());
                 break;
             }
-            let unfit = |why: &String| self.roster.warn(format_args!("`{}` is not listed: {why}", direct.name));
+            let unfit = |why: &String| self.plugin_set.warn(format_args!("`{}` is not listed: {why}", direct.name));
             if let Ok(tool) = direct.describe().inspect_err(unfit) {
                 bytes += serde_json::to_vec(&tool).expect("it is plain data").len();
                 page.tools.push(tool);
@@ -127,7 +127,8 @@ impl ServerHandler for Server {
     }
 
     async fn list_tools(&self, page: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
-        let (start, plugins, server) = (position(page)?, self.roster.settled().await.map_err(failure)?, self.clone());
+        let (start, plugins, server) =
+            (position(page)?, self.plugin_set.settled().await.map_err(failure)?, self.clone());
         Ok(work_on(TOOLS_PAGE, move || server.page_of_tools(&plugins, start)).await)
     }
 
@@ -138,13 +139,13 @@ impl ServerHandler for Server {
     }
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
-        let plugins = self.roster.settled().await.map_err(failure)?;
+        let plugins = self.plugin_set.settled().await.map_err(failure)?;
         let prompts = bound_skills(&plugins).map(|skill| Prompt::new(skill.name(), skill.description(), None));
         Ok(ListPromptsResult::with_all_items(prompts.collect()))
     }
 
     async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
-        let plugins = self.roster.settled().await.map_err(failure)?;
+        let plugins = self.plugin_set.settled().await.map_err(failure)?;
         let skill = bound_skills(&plugins).find(|skill| skill.name() == request.name);
         let skill = skill.ok_or_else(|| ErrorData::invalid_params("no bound plugin has a skill of that name", None))?;
         let mut prompt = GetPromptResult::new(vec![PromptMessage::new_text(Role::User, skill.instructions())]);
@@ -154,7 +155,7 @@ impl ServerHandler for Server {
 
     async fn list_resources(&self, page: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
         let start = position(page)?;
-        let mut resources = resources::list(&self.roster, start, RESOURCES_PAGE + 1).await.map_err(failure)?;
+        let mut resources = resources::list(&self.plugin_set, start, RESOURCES_PAGE + 1).await.map_err(failure)?;
         let has_more = resources.len() > RESOURCES_PAGE;
         resources.truncate(RESOURCES_PAGE);
         let next_cursor = has_more.then(|| (start + RESOURCES_PAGE).to_string());
@@ -170,7 +171,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        resources::read(&self.roster, request.uri, exchange(&context)).await?;
+        resources::read(&self.plugin_set, request.uri, exchange(&context)).await?;
         Ok(ReadResourceResult::new(Vec::new()).into())
     }
 
@@ -179,7 +180,7 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let changes = self.roster.changes().await.map_err(failure)?.for_each(async |()| {
+        let changes = self.plugin_set.changes().await.map_err(failure)?.for_each(async |()| {
             // Each fails if the client has not asked for it.
             let _ = context.sink().notify_tool_list_changed().await;
             let _ = context.sink().notify_prompt_list_changed().await;

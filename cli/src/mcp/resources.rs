@@ -8,8 +8,8 @@ use url::Url;
 use witcell::ErrorCode;
 
 use super::exchange::Exchange;
+use super::plugin_set::PluginSet;
 use super::results::MAX_RESULT;
-use super::roster::Roster;
 use super::{failure, work_on};
 
 const ROOT: &str = "witcell://blobs";
@@ -28,9 +28,9 @@ fn uri(plugin_id: &str, blob_id: &str) -> String {
 }
 
 /// The first `count` blobs after `skipped` ones, of the plugins that have `storage.blob`.
-pub async fn list(roster: &Roster, mut skipped: usize, count: usize) -> witcell::Result<Vec<Resource>> {
+pub async fn list(plugin_set: &PluginSet, mut skipped: usize, count: usize) -> witcell::Result<Vec<Resource>> {
     let mut resources = Vec::new();
-    for open in roster.open().await? {
+    for open in plugin_set.open().await? {
         if resources.len() == count || !open.plugin.grants().iter().any(|grant| grant == "storage.blob") {
             continue;
         }
@@ -46,11 +46,11 @@ pub async fn list(roster: &Roster, mut skipped: usize, count: usize) -> witcell:
     Ok(resources)
 }
 
-pub async fn read(roster: &Roster, wanted: String, exchange: &Exchange) -> Result<(), ErrorData> {
+pub async fn read(plugin_set: &PluginSet, wanted: String, exchange: &Exchange) -> Result<(), ErrorData> {
     let not_found =
         |problem: &str| ErrorData::resource_not_found(format!("there is no resource {wanted:.300}{problem}"), None);
     let blob_id = wanted.rsplit('/').next().unwrap_or_default();
-    let served = roster.all().await.map_err(failure)?.into_iter().find(|served| uri(&served.id, blob_id) == wanted);
+    let served = plugin_set.all().await.map_err(failure)?.into_iter().find(|served| uri(&served.id, blob_id) == wanted);
     let open = served.ok_or_else(|| not_found(""))?.current().await;
     let (mut file, size) =
         async { open?.session.open_blob(blob_id).await }.await.map_err(|cause| match cause.code() {
@@ -62,7 +62,7 @@ pub async fn read(roster: &Roster, wanted: String, exchange: &Exchange) -> Resul
         return Err(ErrorData::invalid_params(message, None));
     }
     // For its bytes, their encoding, and the message with that in it.
-    let (memory, mut bytes) = (roster.host().reserve(6 * size as usize).map_err(failure)?, Vec::new());
+    let (memory, mut bytes) = (plugin_set.host().reserve(6 * size as usize).map_err(failure)?, Vec::new());
     let read = file.content.read_to_end(&mut bytes).await;
     read.map_err(|cause| ErrorData::internal_error(format!("the blob cannot be read: {cause}"), None))?;
     let contents = work_on(bytes.len(), move || {

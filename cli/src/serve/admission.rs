@@ -75,7 +75,7 @@ pub struct Connection {
 
 /// A tenant's hold on a connection. Whatever takes the connection over must keep it.
 #[derive(Clone)]
-pub struct Place(Arc<Hold>);
+pub struct ConnectionHold(Arc<Hold>);
 
 struct Hold {
     connection: Arc<Connection>,
@@ -144,7 +144,7 @@ impl Connection {
         }
     }
 
-    pub fn hold(self: &Arc<Self>, tenant: &str) -> Reply<Place> {
+    pub fn hold(self: &Arc<Self>, tenant: &str) -> Reply<ConnectionHold> {
         let (admission, mut state) = (&self.admission, self.admission.state.lock());
         let own = state.tenants.get(tenant).map_or(0, |held| held.connections);
         if state.held >= admission.limits.max_connections || self.evicted.is_cancelled() {
@@ -157,7 +157,7 @@ impl Connection {
         state.held += 1;
         state.tenants.entry(tenant.into()).or_default().connections += 1;
         self.change_places(&mut state, 1);
-        Ok(Place(Arc::new(Hold { connection: self.clone(), tenant: tenant.into(), is_session: false.into() })))
+        Ok(ConnectionHold(Arc::new(Hold { connection: self.clone(), tenant: tenant.into(), is_session: false.into() })))
     }
 }
 
@@ -169,7 +169,7 @@ impl Drop for Connection {
     }
 }
 
-impl Place {
+impl ConnectionHold {
     /// Lets go of the connection, which is idle again once all clones are gone.
     pub fn release(self) -> Arc<Connection> {
         self.0.connection.clone()

@@ -24,7 +24,7 @@ use witcell::Bridge;
 use super::reply::{self, Reply};
 use super::{Member, Server, Shared, random};
 use crate::mcp::exchange::{self, Incoming, MAX_REST, Received};
-use crate::mcp::{self, Installed, Roster};
+use crate::mcp::{self, Installed, PluginSet};
 
 /// Nothing is kept under it. It only tells whose request a cancellation means.
 pub const SESSION: &str = "mcp-session-id";
@@ -47,14 +47,14 @@ pub struct Options {
     plugins: Option<String>,
 }
 
-fn roster(server: &Arc<Server>, member: &Member, Options { plugins }: Options) -> Roster {
+fn plugin_set(server: &Arc<Server>, member: &Member, Options { plugins }: Options) -> PluginSet {
     let mut tenants = server.mcp.tenants.lock();
     let (installed, is_used) = tenants.entry(member.tenant.clone()).or_insert_with(|| {
         tokio::spawn(forget_when_idle(server.clone(), member.tenant.clone()));
         (Arc::new(Installed::new(member.host.clone())), true)
     });
     *is_used = true;
-    Roster::Tenant(installed.clone(), plugins.map(|ids| ids.split(',').map(str::to_owned).collect()))
+    PluginSet::Tenant(installed.clone(), plugins.map(|ids| ids.split(',').map(str::to_owned).collect()))
 }
 
 async fn forget_when_idle(server: Arc<Server>, tenant: String) {
@@ -76,8 +76,11 @@ pub async fn post(State(server): Shared, member: Member, Query(options): Query<O
     let _memory = member.host.reserve(16 * bytes.len().min(MAX_REST))?;
     let Received { is_batch, messages, mut refusals } =
         member.work_on(bytes.len(), move || Received::read(&bytes)).await;
-    let handler =
-        mcp::Server { roster: roster(&server, &member, options), only: [].into(), draining: server.draining.clone() };
+    let handler = mcp::Server {
+        plugin_set: plugin_set(&server, &member, options),
+        only: [].into(),
+        draining: server.draining.clone(),
+    };
     let answers = messages.into_iter().map(|message| answer((&server, &member, &handler), head.clone(), message));
     let mut answers = futures_util::future::join_all(answers).await;
     let json = |status, bytes: Vec<u8>| (status, [(header::CONTENT_TYPE, "application/json")], bytes).into_response();
@@ -167,7 +170,7 @@ impl Drop for Running<'_> {
 
 /// The stream of notifications, for the versions of MCP that have no `subscriptions/listen`.
 pub async fn listen(State(server): Shared, member: Member, Query(options): Query<Options>) -> Reply {
-    let events = roster(&server, &member, options).changes().await?.flat_map(|()| {
+    let events = plugin_set(&server, &member, options).changes().await?.flat_map(|()| {
         stream::iter(["tools", "prompts"].map(|list| {
             let notification = json!({ "jsonrpc": "2.0", "method": format!("notifications/{list}/list_changed") });
             Ok::<_, Infallible>(Event::default().data(notification.to_string()))

@@ -20,7 +20,7 @@ mod websocket;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use admission::{ConnectionLimits, Place};
+pub use admission::{ConnectionHold, ConnectionLimits};
 use axum::Router;
 pub use calls::Calls;
 #[cfg(target_os = "linux")]

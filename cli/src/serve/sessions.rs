@@ -18,7 +18,7 @@ use witcell::{Bridge, Outgoing, Placement, SessionBuilder, Theme};
 use super::connections::linger;
 use super::reply::Reply;
 use super::websocket::{self, Close, Incoming, Reader, Writer};
-use super::{Base, Member, Place, Server, Shared, random};
+use super::{Base, ConnectionHold, Member, Server, Shared, random};
 
 pub const PROTOCOL: &str = "witcell";
 const PING: Duration = Duration::from_secs(20);
@@ -43,7 +43,7 @@ pub struct Options {
 pub async fn open(
     State(server): Shared,
     member: Member,
-    (Extension(base), Extension(place)): (Extension<Base>, Extension<Place>),
+    (Extension(base), Extension(place)): (Extension<Base>, Extension<ConnectionHold>),
     (Path(id), Query(options)): (Path<String>, Query<Options>),
     mut request: Request,
 ) -> Reply {

@@ -128,9 +128,9 @@ fn serve(job: &str) -> Result<(), Box<dyn std::error::Error>> {
     #[cfg(target_os = "linux")]
     let lacking = super::confine::confine();
     // The host kills a slow child. This ends one whose host has died.
-    let patience = Duration::from_secs(seconds.parse::<u64>()?.saturating_add(5));
+    let time_limit = Duration::from_secs(seconds.parse::<u64>()?.saturating_add(5));
     std::thread::spawn(move || {
-        std::thread::sleep(patience);
+        std::thread::sleep(time_limit);
         std::process::exit(1)
     });
     let engine = engine::on_demand(if compact.parse()? { Layout::Compact } else { Layout::Reserved })?;

@@ -137,7 +137,7 @@ impl WasiHttpHooks for Hooks {
         let (scope, ended) = self.call.clone().expect("set on entering");
         let (sender, logs, mut memory) = (self.sender, self.logs.clone(), Reservation::empty(self.account.clone()));
         let permit = self.exchanges.clone().try_acquire_owned();
-        let patience = options.and_then(|options| options.first_byte_timeout).unwrap_or(Duration::MAX);
+        let time_limit = options.and_then(|options| options.first_byte_timeout).unwrap_or(Duration::MAX);
         let tape = self.tape.clone().map(|tape| (tape, self.requests));
         self.requests += 1;
         let exchange = async move {
@@ -145,7 +145,7 @@ impl WasiHttpHooks for Hooks {
             let (head, body) = request.into_parts();
             let body = collect(body, sender.max_body, &mut memory).await?;
             logs.lock().unbilled += body.len();
-            let reply = reply(sender, scope, http::Request::from_parts(head, body), patience, tape).await;
+            let reply = reply(sender, scope, http::Request::from_parts(head, body), time_limit, tape).await;
             let response = reply.into_response(&logs)?;
             logs.lock().unbilled += response.body().len();
             memory.resize(response.body().len()).map_err(no_room)?;
@@ -206,7 +206,7 @@ async fn reply(
     sender: Sender,
     scope: Arc<Scope>,
     request: http::Request<Bytes>,
-    patience: Duration,
+    time_limit: Duration,
     tape: Option<(Arc<Mutex<Notes>>, u64)>,
 ) -> Reply {
     let taped = tape.map(|(tape, number)| {
@@ -222,7 +222,7 @@ async fn reply(
             None => std::future::pending().await,
         };
     }
-    let reply = match tokio::time::timeout(patience, (sender.send)(scope, request)).await {
+    let reply = match tokio::time::timeout(time_limit, (sender.send)(scope, request)).await {
         Err(_) => Reply::Timeout,
         Ok(Err(error)) => {
             Reply::Failure { is_denial: error.code() == ErrorCode::PermissionDenied, message: error.to_string() }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use super::LastWords;
+use super::CrashReport;
 use crate::{LogEntry, LogLevel, Receipt};
 
 /// How much of the end of stderr is kept for explaining a crash.
@@ -53,8 +53,8 @@ impl Logs {
         }
     }
 
-    pub fn last_words(&mut self) -> Option<LastWords> {
-        LastWords::find(&String::from_utf8_lossy(self.stderr_tail.make_contiguous()))
+    pub fn crash_report(&mut self) -> Option<CrashReport> {
+        CrashReport::find(&String::from_utf8_lossy(self.stderr_tail.make_contiguous()))
     }
 
     /// Moves everything into the receipt, and starts afresh.

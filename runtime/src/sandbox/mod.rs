@@ -1,7 +1,7 @@
 //! The host's state inside one instance's store.
 
+mod crash_report;
 mod http;
-mod last_words;
 mod logs;
 mod memory;
 mod meter;
@@ -12,8 +12,8 @@ mod wasi;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use crash_report::CrashReport;
 pub(crate) use http::{Sender, link_http};
-pub(crate) use last_words::LastWords;
 pub(crate) use logs::Logs;
 use memory::Memory;
 pub(crate) use memory::Refusal;

@@ -39,7 +39,7 @@ pub(crate) fn decode<'de>(
     let (image, size, refusal) = Default::default();
     let progress = Progress { image, size, allowed: SMALL.min(limit).into(), limit, allowance, refusal };
     let mut root = vec![0; params.layout().size];
-    let place = Place(Node { ty: params, step: None, progress: &progress }, &mut root);
+    let place = Target(Node { ty: params, step: None, progress: &progress }, &mut root);
     let (name, read) = match format {
         Format::Json => ("JSON", read_json(place, input)),
         Format::Cbor => ("CBOR", read_cbor(place, input)),
@@ -54,14 +54,14 @@ pub(crate) fn decode<'de>(
     }
 }
 
-fn read_json<'de>(root: Place<'_, 'de>, input: &'de [u8]) -> Result<(), String> {
+fn read_json<'de>(root: Target<'_, 'de>, input: &'de [u8]) -> Result<(), String> {
     let text = str::from_utf8(input).map_err(|cause| format!("it must be UTF-8 text ({cause})"))?;
     let text = text.trim_start_matches('\u{feff}');
     let mut reader = serde_json::Deserializer::from_str(if text.trim_start().is_empty() { "null" } else { text });
     root.deserialize(&mut reader).and_then(|()| reader.end()).map_err(|cause| cause.to_string())
 }
 
-fn read_cbor<'de>(root: Place<'_, 'de>, input: &'de [u8]) -> Result<(), String> {
+fn read_cbor<'de>(root: Target<'_, 'de>, input: &'de [u8]) -> Result<(), String> {
     const NULL: &[u8] = &[0xf6];
     let input = if input.is_empty() { NULL } else { input };
     let mut reader = cbor4ii::serde::Deserializer::new(cbor4ii::core::utils::SliceReader::new(input));
@@ -150,9 +150,9 @@ impl Progress<'_, '_> {
 }
 
 /// A node, with the bytes of the image that are its own. They begin as zeros, which is also an absent option.
-struct Place<'a, 'de>(Node<'a, 'de>, &'a mut [u8]);
+struct Target<'a, 'de>(Node<'a, 'de>, &'a mut [u8]);
 
-impl<'de> Place<'_, 'de> {
+impl<'de> Target<'_, 'de> {
     fn put<E>(self, bits: u64) -> Result<(), E> {
         put_number(self.1, bits);
         Ok(())
@@ -220,7 +220,7 @@ impl<'de> Place<'_, 'de> {
                 let (start, size) = (self.1.len(), self.0.ty.layout().size);
                 self.0.count(size)?;
                 self.1.resize(start + size, 0);
-                Place(self.0, &mut self.1[start..]).deserialize(deserializer)
+                Target(self.0, &mut self.1[start..]).deserialize(deserializer)
             }
         }
         let (mut bytes, mut index) = (Vec::new(), 0);
@@ -245,7 +245,7 @@ impl<'de> Place<'_, 'de> {
             if is_given(position, in_order, &others) {
                 return Err(child.refuse("given twice"));
             }
-            entries.next_value_seed(Place(child, &mut bytes[field.offset..][..field.ty.layout().size]))?;
+            entries.next_value_seed(Target(child, &mut bytes[field.offset..][..field.ty.layout().size]))?;
             if position == in_order {
                 in_order += 1;
             } else {
@@ -275,14 +275,14 @@ impl<'de> Place<'_, 'de> {
             .map_err(|key| node.mismatch(format_args!("the key {key:?}")))?;
         let name = &cases[position].name;
         match self.choose(position) {
-            Some((ty, bytes)) => entries.next_value_seed(Place(node.child(Step::Key(name), ty), bytes)),
+            Some((ty, bytes)) => entries.next_value_seed(Target(node.child(Step::Key(name), ty), bytes)),
             None if entries.next_value::<Option<IgnoredAny>>()?.is_none() => Ok(()),
             None => Err(node.refuse(format_args!("the case `{}` has no payload", clip(name, 120)))),
         }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Place<'_, 'de> {
+impl<'de> DeserializeSeed<'de> for Target<'_, 'de> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -297,7 +297,7 @@ impl<'de> DeserializeSeed<'de> for Place<'_, 'de> {
     }
 }
 
-impl<'de> Visitor<'de> for Place<'_, 'de> {
+impl<'de> Visitor<'de> for Target<'_, 'de> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -387,7 +387,7 @@ impl<'de> Visitor<'de> for Place<'_, 'de> {
     fn visit_some<D: Deserializer<'de>>(mut self, deserializer: D) -> Result<(), D::Error> {
         let node = self.0;
         let (ty, bytes) = self.choose(1).expect("only options are read as options");
-        Place(Node { ty, ..node }, bytes).deserialize(deserializer)
+        Target(Node { ty, ..node }, bytes).deserialize(deserializer)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
@@ -398,7 +398,7 @@ impl<'de> Visitor<'de> for Place<'_, 'de> {
             Type::Tuple(fields) => {
                 for (index, field) in fields.iter().enumerate() {
                     let bytes = &mut self.1[field.offset..][..field.ty.layout().size];
-                    let place = Place(node.child(Step::Index(index), &field.ty), bytes);
+                    let place = Target(node.child(Step::Index(index), &field.ty), bytes);
                     items.next_element_seed(place)?.ok_or_else(|| node.mismatch(index))?;
                 }
                 items.next_element::<IgnoredAny>()?.map_or(Ok(()), |_| Err(node.mismatch("more")))
@@ -423,7 +423,7 @@ impl<'de> Visitor<'de> for Place<'_, 'de> {
             Type::Variant(cases) | Type::Result(cases) => self.case(cases, &mut entries)?,
             Type::Option(..) if entries.next_key::<String>()?.as_deref() == Some("some") => {
                 let (ty, bytes) = self.choose(1).expect("an option has a payload");
-                entries.next_value_seed(Place(node.child(Step::Key("some"), ty), bytes))?;
+                entries.next_value_seed(Target(node.child(Step::Key("some"), ty), bytes))?;
             }
             _ => return Err(node.mismatch("an object")),
         }

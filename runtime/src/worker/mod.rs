@@ -4,11 +4,11 @@ mod backoff;
 mod lease;
 mod lifecycle;
 mod nesting;
+mod permits;
 mod pool;
 mod queue;
 mod reservation;
 mod tenancy;
-mod turns;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use self::backoff::Backoff;
-use self::turns::Turns;
+use self::permits::CallPermits;
 use crate::component::Linked;
 use crate::instance::Instance;
 use crate::invoke::Keeper;
@@ -56,14 +56,14 @@ pub struct Recycle {
 }
 
 /// Runs calls on instances that no other worker ever gets.
-pub struct Worker(pub(crate) Arc<Crew>);
+pub struct Worker(pub(crate) Arc<WorkerInner>);
 
-pub(crate) struct Crew {
+pub(crate) struct WorkerInner {
     pub component: Arc<Linked>,
     mode: Mode,
     recycle: Recycle,
-    /// Where calls wait for a turn.
-    line: Semaphore,
+    /// Where calls wait for a permit.
+    queue: Semaphore,
     /// How many calls may run at once.
     capacity: u32,
     waiting: AtomicUsize,
@@ -74,7 +74,7 @@ pub(crate) struct Crew {
 }
 
 struct State {
-    turns: Turns,
+    permits: CallPermits,
     /// Each with the time of its last call, the most recent last.
     idle: Vec<(Instant, Box<Instance>)>,
     backoff: Backoff,
@@ -89,21 +89,25 @@ impl Worker {
         listener: impl Fn(Lifecycle) + Send + Sync + 'static,
         observer: impl Fn(&Ended<'_>) + Send + Sync + 'static,
     ) -> Self {
-        let turns = match mode {
+        let permits = match mode {
             Mode::Resident => 1,
             Mode::Pooled(count) | Mode::Fresh(count) => {
                 count.get().min(component.0.runtime.bounds.worker_instances.max(1))
             }
         };
-        Self(Arc::new(Crew {
+        Self(Arc::new(WorkerInner {
             component: component.0.clone(),
             mode,
             recycle,
-            line: Semaphore::new(0),
-            capacity: turns,
+            queue: Semaphore::new(0),
+            capacity: permits,
             waiting: AtomicUsize::new(0),
             tenancy,
-            state: Mutex::new(State { turns: Turns::new(turns), idle: Vec::new(), backoff: Backoff::default() }),
+            state: Mutex::new(State {
+                permits: CallPermits::new(permits),
+                idle: Vec::new(),
+                backoff: Backoff::default(),
+            }),
             listener: Box::new(listener),
             observer: Box::new(observer),
         }))
@@ -117,12 +121,12 @@ impl Worker {
 
     /// How many of its calls are running, and how many wait.
     pub fn load(&self) -> (usize, usize) {
-        let free = self.0.state.lock().turns.spare() as usize + self.0.line.available_permits();
+        let free = self.0.state.lock().permits.spare() as usize + self.0.queue.available_permits();
         ((self.0.capacity as usize).saturating_sub(free), self.0.waiting.load(Ordering::Relaxed))
     }
 }
 
-impl Crew {
+impl WorkerInner {
     /// When the instance that has been idle longest was last used.
     fn idle_since(&self) -> Option<Instant> {
         self.state.lock().idle.first().map(|(since, _)| *since)

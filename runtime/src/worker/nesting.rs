@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::Crew;
+use super::WorkerInner;
 use crate::sandbox::Logs;
 use crate::tally::Tally;
 use crate::{Error, ErrorCode, Limits, Receipt, Result, Tag};
@@ -19,17 +19,17 @@ const MAX_DEPTH: usize = 16;
 pub(crate) struct Claim {
     /// Tells workers apart. The call keeps its worker alive, so the address is not reused.
     worker: usize,
-    turns: u32,
+    permits: u32,
     slots: u32,
 }
 
 impl Claim {
-    pub fn of(crew: &Arc<Crew>) -> Self {
-        Self { worker: Arc::as_ptr(crew).addr(), turns: crew.capacity, slots: crew.component.slots }
+    pub fn of(worker: &Arc<WorkerInner>) -> Self {
+        Self { worker: Arc::as_ptr(worker).addr(), permits: worker.capacity, slots: worker.component.slots }
     }
 
-    pub fn is_on(&self, crew: &Arc<Crew>) -> bool {
-        self.worker == Arc::as_ptr(crew).addr()
+    pub fn is_on(&self, worker: &Arc<WorkerInner>) -> bool {
+        self.worker == Arc::as_ptr(worker).addr()
     }
 }
 
@@ -126,18 +126,19 @@ impl Blocked {
     }
 }
 
-/// Lets each waiter that can be served finish, in thought, until `id` is one of them.
+/// Whether the call `id` can ever be served. It removes the waiters that can be, with what they hold, until `id` is
+/// among them or none is left that can.
 fn can_go_on(waits: &HashMap<u64, Wait>, id: u64, pool: u32) -> bool {
     let mut stuck: Vec<_> = waits.iter().collect();
     loop {
-        let (mut turns, mut slots) = (HashMap::<usize, u32>::new(), 0);
+        let (mut permits, mut slots) = (HashMap::<usize, u32>::new(), 0);
         for claim in stuck.iter().flat_map(|(_, wait)| &*wait.holds) {
-            *turns.entry(claim.worker).or_default() += 1;
+            *permits.entry(claim.worker).or_default() += 1;
             slots += claim.slots;
         }
         let before = stuck.len();
         stuck.retain(|(_, Wait { wants, .. })| {
-            turns.get(&wants.worker).is_some_and(|held| *held >= wants.turns) || slots + wants.slots > pool
+            permits.get(&wants.worker).is_some_and(|held| *held >= wants.permits) || slots + wants.slots > pool
         });
         let served = stuck.iter().all(|(other, _)| **other != id);
         if served || stuck.len() == before {
@@ -149,5 +150,44 @@ fn can_go_on(waits: &HashMap<u64, Wait>, id: u64, pool: u32) -> bool {
 impl Drop for Entry<'_> {
     fn drop(&mut self) {
         self.0.waits.lock().remove(&self.1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A worker that runs `permits` calls at once, each in one slot of the pool.
+    fn claim(worker: usize, permits: u32) -> Claim {
+        Claim { worker, permits, slots: 1 }
+    }
+
+    fn is_refused(entered: Result<Entry<'_>>) -> bool {
+        entered.err().is_some_and(|error| error.code() == ErrorCode::Busy)
+    }
+
+    #[test]
+    fn a_call_of_its_own_worker_needs_a_second_permit() {
+        let blocked = Blocked::default();
+        assert!(is_refused(blocked.enter(&[claim(1, 1)].into(), claim(1, 1), 9)));
+        assert!(!is_refused(blocked.enter(&[claim(1, 2)].into(), claim(1, 2), 9)));
+    }
+
+    #[test]
+    fn only_the_call_that_closes_a_cycle_is_refused() {
+        let (blocked, [a, b, c]) = (Blocked::default(), [1, 2, 3].map(|worker| claim(worker, 1)));
+        let first = blocked.enter(&[a].into(), b, 9).unwrap();
+        let _second = blocked.enter(&[b].into(), c, 9).unwrap();
+        assert!(is_refused(blocked.enter(&[c].into(), a, 9)));
+        drop(first);
+        assert!(!is_refused(blocked.enter(&[c].into(), a, 9)));
+    }
+
+    #[test]
+    fn waiters_that_hold_the_whole_pool_are_a_deadlock() {
+        let blocked = Blocked::default();
+        let _first = blocked.enter(&[claim(1, 8)].into(), claim(2, 8), 2).unwrap();
+        assert!(is_refused(blocked.enter(&[claim(3, 8)].into(), claim(4, 8), 2)));
+        assert!(!is_refused(blocked.enter(&[claim(3, 8)].into(), claim(4, 8), 3)));
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 use tokio::task::coop::unconstrained;
 
 use super::nesting::{Blocked, Claim, Entry};
-use super::{Crew, Mode};
+use super::{Mode, WorkerInner};
 use crate::Result;
 use crate::watch::Watch;
 
@@ -22,7 +22,7 @@ pub(crate) struct Pool {
     largest_wish: AtomicU32,
     blocked: Blocked,
     /// The owner of each instance that may become idle.
-    owners: Mutex<BTreeMap<u64, Weak<Crew>>>,
+    owners: Mutex<BTreeMap<u64, Weak<WorkerInner>>>,
     next_id: AtomicU64,
 }
 
@@ -52,30 +52,30 @@ impl Pool {
     }
 
     /// Notes that a call is about to wait, and refuses a nested one that would wait for ever.
-    pub(super) fn block(&self, crew: &Arc<Crew>, watch: &Watch) -> Result<Option<Entry<'_>>> {
+    pub(super) fn block(&self, worker: &Arc<WorkerInner>, watch: &Watch) -> Result<Option<Entry<'_>>> {
         // Waiters are served in order, so a larger one ahead must fit as well.
-        let spare = || self.size - self.largest_wish.load(Ordering::SeqCst).saturating_sub(crew.component.slots);
-        watch.ancestors.as_ref().map(|holds| self.blocked.enter(holds, Claim::of(crew), spare())).transpose()
+        let spare = || self.size - self.largest_wish.load(Ordering::SeqCst).saturating_sub(worker.component.slots);
+        watch.ancestors.as_ref().map(|holds| self.blocked.enter(holds, Claim::of(worker), spare())).transpose()
     }
 
     /// Takes slots that are free or can be freed at once.
-    pub(super) fn try_take(self: &Arc<Self>, crew: &Arc<Crew>) -> Option<Slots> {
+    pub(super) fn try_take(self: &Arc<Self>, worker: &Arc<WorkerInner>) -> Option<Slots> {
         loop {
-            if let Ok(permit) = self.free.try_acquire_many(crew.component.slots) {
+            if let Ok(permit) = self.free.try_acquire_many(worker.component.slots) {
                 permit.forget();
-                return Some(self.assign(crew));
+                return Some(self.assign(worker));
             }
             self.evict_longest_idle(|_| true)?;
         }
     }
 
-    pub(super) async fn take(self: &Arc<Self>, crew: &Arc<Crew>) -> Slots {
+    pub(super) async fn take(self: &Arc<Self>, worker: &Arc<WorkerInner>) -> Slots {
         // An instance that goes idle from now on sees this and leaves. One that went
         // idle before is found by the loop below.
         self.waiting.fetch_add(1, Ordering::SeqCst);
-        self.largest_wish.fetch_max(crew.component.slots, Ordering::SeqCst);
+        self.largest_wish.fetch_max(worker.component.slots, Ordering::SeqCst);
         let _waiting = Waiting(self);
-        let mut acquire = std::pin::pin!(unconstrained(self.free.acquire_many(crew.component.slots)));
+        let mut acquire = std::pin::pin!(unconstrained(self.free.acquire_many(worker.component.slots)));
         let permit = loop {
             if let Some(permit) = acquire.as_mut().now_or_never() {
                 break permit;
@@ -85,23 +85,24 @@ impl Pool {
             }
         };
         permit.expect("never closed").forget();
-        self.assign(crew)
+        self.assign(worker)
     }
 
-    fn assign(self: &Arc<Self>, crew: &Arc<Crew>) -> Slots {
-        let id = (!matches!(crew.mode, Mode::Fresh(_))).then(|| {
+    fn assign(self: &Arc<Self>, worker: &Arc<WorkerInner>) -> Slots {
+        let id = (!matches!(worker.mode, Mode::Fresh(_))).then(|| {
             let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-            self.owners.lock().insert(id, Arc::downgrade(crew));
+            self.owners.lock().insert(id, Arc::downgrade(worker));
             id
         });
-        Slots { pool: self.clone(), count: crew.component.slots, id }
+        Slots { pool: self.clone(), count: worker.component.slots, id }
     }
 
-    pub(super) fn evict_longest_idle(&self, among: impl Fn(&Crew) -> bool) -> Option<()> {
+    pub(super) fn evict_longest_idle(&self, among: impl Fn(&WorkerInner) -> bool) -> Option<()> {
         // Copied out, because dropping an instance takes this lock.
         let owners: Vec<_> = self.owners.lock().values().filter_map(Weak::upgrade).collect();
-        let idle = owners.iter().filter(|crew| among(crew)).filter_map(|crew| Some((crew.idle_since()?, crew)));
-        idle.min_by_key(|(since, _)| *since).map(|(_, crew)| crew.evict_one())
+        let idle =
+            owners.iter().filter(|worker| among(worker)).filter_map(|worker| Some((worker.idle_since()?, worker)));
+        idle.min_by_key(|(since, _)| *since).map(|(_, worker)| worker.evict_one())
     }
 }
 

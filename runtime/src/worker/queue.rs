@@ -2,35 +2,35 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Crew;
+use super::WorkerInner;
 use crate::{Error, ErrorCode, Result};
 
 /// A call's place in the queue.
-pub(super) struct Place<'a> {
-    crew: &'a Crew,
+pub(super) struct QueueEntry<'a> {
+    worker: &'a WorkerInner,
     bytes: u64,
 }
 
-impl<'a> Place<'a> {
-    pub fn take(crew: &'a Crew, bytes: usize) -> Result<Self> {
-        let (bounds, bytes) = (&crew.component.runtime.bounds, bytes as u64);
-        let ahead = crew.waiting.fetch_add(1, Relaxed);
-        let held = crew.tenancy.0.waiting_bytes.fetch_add(bytes, Relaxed) + bytes;
-        let place = Self { crew, bytes };
+impl<'a> QueueEntry<'a> {
+    pub fn take(worker: &'a WorkerInner, bytes: usize) -> Result<Self> {
+        let (bounds, bytes) = (&worker.component.runtime.bounds, bytes as u64);
+        let ahead = worker.waiting.fetch_add(1, Relaxed);
+        let held = worker.tenancy.0.waiting_bytes.fetch_add(bytes, Relaxed) + bytes;
+        let entry = Self { worker, bytes };
         let message = if ahead >= bounds.waiting_calls {
             format!("{} calls are already waiting for this worker", bounds.waiting_calls)
         } else if held > bounds.waiting_bytes as u64 {
             format!("the inputs of waiting calls would hold more than {} bytes", bounds.waiting_bytes)
         } else {
-            return Ok(place);
+            return Ok(entry);
         };
         Err(Error::new(ErrorCode::Busy, message))
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for QueueEntry<'_> {
     fn drop(&mut self) {
-        self.crew.waiting.fetch_sub(1, Relaxed);
-        self.crew.tenancy.0.waiting_bytes.fetch_sub(self.bytes, Relaxed);
+        self.worker.waiting.fetch_sub(1, Relaxed);
+        self.worker.tenancy.0.waiting_bytes.fetch_sub(self.bytes, Relaxed);
     }
 }

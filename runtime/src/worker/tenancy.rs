@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::{Crew, Pool, Reservation};
+use super::{Pool, Reservation, WorkerInner};
 use crate::instance::Instance;
 use crate::runtime::Shared;
 use crate::{Bounds, Error, ErrorCode, Result, blocking};
@@ -151,7 +151,7 @@ impl Account {
         }
         self.tenancy.drop_retired();
         while !try_add() {
-            if more > cap || self.pool.evict_longest_idle(|crew| crew.tenancy.is(&self.tenancy)).is_none() {
+            if more > cap || self.pool.evict_longest_idle(|worker| worker.tenancy.is(&self.tenancy)).is_none() {
                 return false;
             }
         }
@@ -160,10 +160,10 @@ impl Account {
 }
 
 impl Share {
-    pub(super) fn take(crew: &Crew) -> Result<Self> {
-        let (runtime, slots) = (&crew.component.runtime, crew.component.slots.into());
-        let (account, cap) = (Account::new(runtime, &crew.tenancy), runtime.bounds.tenant_instances);
-        if !account.add(&crew.tenancy.0.slots, slots, cap.into()) {
+    pub(super) fn take(worker: &WorkerInner) -> Result<Self> {
+        let (runtime, slots) = (&worker.component.runtime, worker.component.slots.into());
+        let (account, cap) = (Account::new(runtime, &worker.tenancy), runtime.bounds.tenant_instances);
+        if !account.add(&worker.tenancy.0.slots, slots, cap.into()) {
             return Err(Error::new(ErrorCode::Busy, format!("the tenant's {cap} instance slots are all in use")));
         }
         Ok(Self { account, slots, memory: 0 })

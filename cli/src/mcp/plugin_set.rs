@@ -13,7 +13,7 @@ use super::served::{Open, Served};
 use crate::terminal;
 
 #[derive(Clone)]
-pub enum Roster {
+pub enum PluginSet {
     /// Those of `witcell mcp`.
     Targets(Host, Arc<[Arc<Served>]>),
     /// A tenant's installations, or only those with these ids.
@@ -53,7 +53,7 @@ impl Installed {
     }
 }
 
-impl Roster {
+impl PluginSet {
     pub fn host(&self) -> &Host {
         match self {
             Self::Targets(host, _) => host,
@@ -104,12 +104,12 @@ impl Roster {
     /// Has an item for each change of its installations from now on.
     pub async fn changes(&self) -> Result<BoxStream<'static, ()>> {
         let start = (self.clone(), self.host().watch_installations().await?, self.fingerprint().await?);
-        let changes = stream::unfold(start, async |(roster, mut changes, seen)| {
+        let changes = stream::unfold(start, async |(plugin_set, mut changes, seen)| {
             loop {
                 changes.changed().await.ok()?;
                 // A store that comes back fires again.
-                if let Some(now) = roster.fingerprint().await.ok().filter(|now| *now != seen) {
-                    return Some(((), (roster, changes, now)));
+                if let Some(now) = plugin_set.fingerprint().await.ok().filter(|now| *now != seen) {
+                    return Some(((), (plugin_set, changes, now)));
                 }
             }
         });
