@@ -252,9 +252,10 @@ test("a new plugin is built once, though its build writes among its sources", as
   writeFileSync(join(scratch, "componentize-py"), script, { mode: 0o755 });
   writeFileSync(join(scratch, "a.wasm"), Buffer.from("0061736d0d000100", "hex"));
   const { page, dev } = await visit(t, folder);
-  await page.locator("#session:not(:empty)").waitFor();
+  const session = page.locator("#session", { hasText: /^session / });
+  const first = await session.textContent();
   // This is noticed only after all that came before it, and needs no build.
   writeFileSync(join(folder, "payload/new.txt"), "");
-  await page.waitForEvent("websocket");
+  await session.filter({ hasNotText: first }).waitFor();
   deepEqual(dev.messages.match(/^Built /gm), ["Built "]);
 });
