@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use wasmparser::{Parser, Validator};
 use wasmtime::Engine;
 
 use super::screen::{self, Needs};
+use super::validate::{features_for, is_valid, validate, validate_outline};
 use super::{invalid, rejected, rewrite, share};
-use crate::engine::{FEATURES, Target};
+use crate::engine::Target;
 use crate::{Error, ErrorCode, Result};
 
 /// Bytes of all the code of one component.
@@ -31,32 +31,25 @@ pub(super) struct Output {
 
 impl Job {
     pub fn run(self, engine: &Engine, Target { stack, .. }: Target, source: &[u8]) -> Result<Output> {
-        // The rewriter trusts every index, and an error must give an offset in the author's own file.
-        let validate = |binary: &[u8]| Validator::new_with_features(FEATURES).validate_all(binary).map(drop);
+        // The rewriter trusts every index, so each binary is validated first.
         let rewritten = |binary: &[u8]| rewrite::rewrite(binary, stack).map_err(rejected);
         if self == Self::Module {
-            validate(source).map_err(|cause| rejected(format_args!("in one of its modules, {cause}")))?;
+            validate(source, features_for(Needs::default()))?;
             return Ok(Output { code: checked(engine.precompile_module(&rewritten(source)?))?, ..Output::default() });
         }
         let (binary, needs) = screen::admit(source)?;
-        validate_outline(&binary).map_err(rejected)?;
+        let features = features_for(needs);
+        validate_outline(&binary, features)?;
         let Some(share::Parts { shell, modules }) =
-            share::take_apart(&binary, needs).filter(|it| validate(&it.shell).is_ok())
+            share::take_apart(&binary, needs).filter(|it| is_valid(&it.shell, features))
         else {
-            validate(&binary).map_err(rejected)?;
+            validate(&binary, features)?;
             let code = checked(engine.precompile_component(&rewritten(&binary)?))?;
             return Ok(Output { code, needs, modules: Vec::new() });
         };
         let modules = modules.into_iter().map(|module| module.into_owned().into()).collect();
         Ok(Output { code: checked(engine.precompile_component(&rewritten(&shell)?))?, needs, modules })
     }
-}
-
-/// Validates all but the bodies of functions. Most of those may be compiled already.
-fn validate_outline(binary: &[u8]) -> wasmparser::Result<()> {
-    let (mut validator, mut parser) = (Validator::new_with_features(FEATURES), Parser::new(0));
-    parser.set_features(FEATURES);
-    parser.parse_all(binary).try_for_each(|payload| validator.payload(&payload?).map(drop))
 }
 
 fn checked(code: wasmtime::Result<Vec<u8>>) -> Result<Vec<u8>> {

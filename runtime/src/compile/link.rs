@@ -53,12 +53,13 @@ pub(super) fn link(
         ))
         .with_details(serde_json::json!({ "reason": "import_missing" }))
     })?;
-    let slots = needs.memories.max(needs.tables.div_ceil(TABLES_PER_SLOT.into())).max(1);
+    let memories = needs.memories + u64::from(needs.has_tags);
+    let slots = memories.max(needs.tables.div_ceil(TABLES_PER_SLOT.into())).max(1);
     let allowed = runtime.bounds.instances.min(MAX_SLOTS);
     if slots > allowed.into() {
         return Err(invalid(format!(
-            "the component's {} memories and {} tables need {slots} instance slots, and it may have {allowed}",
-            needs.memories, needs.tables
+            "the component's {memories} memories and {} tables need {slots} instance slots, and it may have {allowed}",
+            needs.tables
         )));
     }
     let imports =

@@ -1,5 +1,6 @@
 //! From a component's bytes to linked code: shared, cached, or compiled within bounds.
 
+mod adapt;
 mod artifact;
 mod binary;
 mod cache;
@@ -15,6 +16,8 @@ mod recipe;
 mod rewrite;
 mod screen;
 mod share;
+mod type_sizes;
+mod validate;
 
 pub use child::Compiler;
 pub(crate) use loader::Loader;
@@ -25,8 +28,13 @@ use crate::{Error, ErrorCode};
 /// The SHA-256 of a component's code, of a module, or of something else in the cache.
 type Digest = [u8; 32];
 
+/// For a valid component. `what` follows "the component".
+fn unsupported(what: impl std::fmt::Display) -> Error {
+    invalid(format!("the component {what}, which Witcell does not run; see docs/components.md"))
+}
+
 fn rejected(cause: impl std::fmt::Display) -> Error {
-    invalid(format!("the component is invalid or unsupported: {}", clip(&format!("{cause:#}"), 1000)))
+    invalid(format!("the component is invalid: {}", clip(&format!("{cause:#}"), 1000)))
 }
 
 fn invalid(message: impl Into<String>) -> Error {

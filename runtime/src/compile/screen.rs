@@ -9,7 +9,8 @@ use wasmparser::{
 };
 use witcell_error::text::clip;
 
-use super::{invalid, rejected};
+use super::adapt::adapt;
+use super::{invalid, rejected, unsupported};
 use crate::Result;
 
 const MAX_INSTANCES: u64 = 1000;
@@ -25,6 +26,8 @@ const MAX_DEPTH: usize = 100;
 pub(super) struct Needs {
     pub memories: u64,
     pub tables: u64,
+    /// Whether it defines a tag for exceptions. Those are kept in a heap, which is one more memory.
+    pub has_tags: bool,
 }
 
 /// Returns the binary of a component that is safe to hand to the compiler.
@@ -37,12 +40,7 @@ pub(super) fn admit(source: &[u8]) -> Result<(Cow<'_, [u8]>, Needs)> {
             clip(&cause, 1000)
         ))
     })?;
-    if Parser::is_core_wasm(&binary) {
-        return Err(invalid(
-            "this is a core WebAssembly module, not a component. Build it with `witcell build` or for the \
-             wasm32-wasip2 target, or wrap it with `wasm-tools component new`",
-        ));
-    }
+    let binary = if Parser::is_core_wasm(&binary) { adapt(&binary)?.into() } else { binary };
     let needs = check_expansion(&binary)?;
     Ok((binary, needs))
 }
@@ -77,6 +75,7 @@ struct Open {
 
 fn check_expansion(binary: &[u8]) -> Result<Needs> {
     let (mut stack, mut memories, mut needs) = (Vec::<Open>::new(), 0_u32, Needs::default());
+    let mut has_tags = false;
     for payload in Parser::new(0).parse_all(binary) {
         match payload.map_err(rejected)? {
             Payload::Version { .. } if stack.len() == MAX_DEPTH => {
@@ -91,8 +90,13 @@ fn check_expansion(binary: &[u8]) -> Result<Needs> {
                     parent.spaces[closed.space].push(Some(closed.total));
                     parent.add(Expansion { wiring: 16, ..Expansion::default() })?;
                 }
-                (top, _) => needs = top.unwrap_or_default().total.needs,
+                (top, _) => needs = Needs { has_tags, ..top.unwrap_or_default().total.needs },
             },
+            Payload::TagSection(section) => {
+                has_tags = true;
+                let tags = Expansion { setup: section.count().into(), ..Expansion::default() };
+                stack.last_mut().map_or(Ok(()), |module| module.add(tags))?;
+            }
             Payload::ExportSection(section) => {
                 let exports = Expansion { exports: section.count().into(), ..Expansion::default() };
                 stack.last_mut().map_or(Ok(()), |module| module.add(exports))?;
@@ -102,6 +106,9 @@ fn check_expansion(binary: &[u8]) -> Result<Needs> {
             }
             Payload::MemorySection(section) => {
                 stack.last_mut().into_iter().for_each(|module| module.total.needs.memories = section.count().into());
+                if section.clone().into_iter().flatten().any(|memory| memory.shared) {
+                    return Err(unsupported("uses a shared memory for threads"));
+                }
                 memories = memories.saturating_add(section.count());
                 if memories > MAX_MEMORIES {
                     return Err(invalid(format!("the component defines more than {MAX_MEMORIES} memories")));
@@ -213,9 +220,7 @@ impl Open {
     }
 
     fn instantiate(&mut self, space: usize, index: u32) -> Result<()> {
-        let inner = self.item(space, index).ok_or_else(|| {
-            invalid("the component instantiates code that is passed in, so its size cannot be checked")
-        })?;
+        let inner = self.item(space, index).ok_or_else(|| unsupported("instantiates code that is passed in"))?;
         self.add(Expansion { instances: inner.instances + 1, ..inner })
     }
 

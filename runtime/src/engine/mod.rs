@@ -1,14 +1,17 @@
 //! Wasmtime's configuration.
 
+mod features;
 mod prices;
 
 use std::num::NonZeroUsize;
 
 use wasmtime::{
-    Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Strategy, WasmBacktraceDetails,
-    WasmFeatures,
+    Collector, Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Strategy,
+    WasmBacktraceDetails, WasmFeatures,
 };
 
+use self::features::ENGINE_FEATURES;
+pub(crate) use self::features::{FEATURES, refused_features};
 pub(crate) use self::prices::is_made_free;
 use self::prices::operator_prices;
 use crate::{Bounds, Error, ErrorCode, Result};
@@ -29,11 +32,6 @@ pub(crate) const USUAL_STACK: usize = 512 << 10;
 const HOST_STACK: usize = 1536 << 10;
 
 const SAMPLED_FRAMES: usize = 256;
-
-/// All that a guest may use. The work and the memory of collected types and of threads would escape the meter.
-pub(crate) const FEATURES: WasmFeatures = WasmFeatures::WASM3
-    .union(WasmFeatures::COMPONENT_MODEL)
-    .difference(WasmFeatures::GC_TYPES.union(WasmFeatures::EXCEPTIONS).union(WasmFeatures::THREADS));
 
 /// What compiled code depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,7 +80,9 @@ fn config(Target { layout, stack }: Target, is_sampled: bool) -> Config {
     config.memory_guaranteed_dense_image_size(4 << 20);
     config.operator_cost(operator_prices());
     // The defaults of these follow wasmtime's Cargo features, which any crate in the host's build can turn on.
-    config.wasm_features(WasmFeatures::all(), false).wasm_features(FEATURES, true);
+    config.wasm_features(WasmFeatures::all(), false).wasm_features(ENGINE_FEATURES, true);
+    // A collection would take time that no fuel pays for. Without any, exceptions stay until their instance ends.
+    config.collector(Collector::Null);
     config.concurrency_support(false).shared_memory(false).strategy(Strategy::Cranelift);
     config.wasm_backtrace_details(WasmBacktraceDetails::Disable);
     if layout == Layout::Compact {
@@ -96,6 +96,7 @@ fn config(Target { layout, stack }: Target, is_sampled: bool) -> Config {
 fn pool(bounds: &Bounds) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_memories(bounds.instances)
+        .total_gc_heaps(bounds.instances)
         .total_stacks(bounds.instances)
         .total_tables(bounds.instances * TABLES_PER_SLOT)
         .max_memories_per_module(MAX_PER_MODULE)

@@ -56,7 +56,8 @@ struct Survey<'a> {
 
 /// Takes a component that is valid, but perhaps for the bodies of its functions. Validate the shell.
 pub(super) fn take_apart(component: &[u8], needs: Needs) -> Option<Parts<'_>> {
-    let survey = survey(component)?;
+    // A module that is compiled alone may not handle exceptions.
+    let survey = survey(component).filter(|_| !needs.has_tags)?;
     survey.modules.iter().find(|(_, code)| *code >= WORTH_SHARING)?;
     // Splitting adds imports and exports that were not screened, for each instance of a snapshot. Each has a memory.
     let may_split = needs.memories <= MAX_SNAPSHOTS;

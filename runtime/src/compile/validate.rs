@@ -1,0 +1,47 @@
+//! Validation. A component that is valid with a feature that we refuse is refused by that feature's name.
+
+use wasmparser::{BinaryReaderError, Parser, Payload, Validator, WasmFeatures};
+
+use super::screen::Needs;
+use super::type_sizes::TypeSizes;
+use super::{rejected, unsupported};
+use crate::engine::{FEATURES, refused_features};
+use crate::{Error, Result};
+
+/// Exceptions take a heap from the pool. The screen counts one for a component that defines a tag, so no other may use them.
+pub(super) fn features_for(needs: Needs) -> WasmFeatures {
+    if needs.has_tags { FEATURES } else { FEATURES - WasmFeatures::EXCEPTIONS }
+}
+
+pub(super) fn is_valid(binary: &[u8], features: WasmFeatures) -> bool {
+    Validator::new_with_features(features).validate_all(binary).is_ok()
+}
+
+pub(super) fn validate(binary: &[u8], features: WasmFeatures) -> Result<()> {
+    Validator::new_with_features(features).validate_all(binary).map(drop).map_err(|cause| refusal(binary, cause))
+}
+
+/// Validates all but the bodies of functions. Most of those may be compiled already.
+pub(super) fn validate_outline(binary: &[u8], features: WasmFeatures) -> Result<()> {
+    let (mut validator, mut parser, mut sizes) =
+        (Validator::new_with_features(features), Parser::new(0), TypeSizes::default());
+    parser.set_features(features);
+    for payload in parser.parse_all(binary) {
+        let payload = payload.map_err(|cause| refusal(binary, cause))?;
+        validator.payload(&payload).map_err(|cause| refusal(binary, cause))?;
+        if let (Payload::ComponentTypeSection(added), Some(types)) = (&payload, validator.types(0)) {
+            sizes.check_last(added.count(), types)?;
+        }
+    }
+    Ok(())
+}
+
+fn refusal(binary: &[u8], cause: BinaryReaderError) -> Error {
+    if is_valid(binary, FEATURES) {
+        return unsupported("handles exceptions without defining a tag");
+    }
+    match &refused_features(|features| is_valid(binary, features))[..] {
+        [] => rejected(cause),
+        names => unsupported(format_args!("uses {}", names.join(", and "))),
+    }
+}
