@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
 
+use super::Digest;
 use super::cache::{Cache, Entry, Key};
 use super::screen::Needs;
-use super::{Digest, rejected};
-use crate::Result;
+use crate::engine::{is_shortage, shortage};
+use crate::{Error, ErrorCode, Result};
 
 /// Native code that this process or its compiler child has made, or a cache entry under a [`Key::code`]. Nothing else
 /// may be wrapped in one.
@@ -54,7 +55,7 @@ impl Artifact {
         let mapped =
             self.entry.mapped.as_ref().and_then(|path| unsafe { Component::deserialize_file(engine, path) }.ok());
         // SAFETY: the same, and these bytes are copied.
-        mapped.map_or_else(|| unsafe { Component::deserialize(engine, self.code()) }.map_err(rejected), Ok)
+        mapped.map_or_else(|| unsafe { Component::deserialize(engine, self.code()) }.map_err(unloadable), Ok)
     }
 
     #[expect(unsafe_code)]
@@ -62,10 +63,18 @@ impl Artifact {
         // SAFETY: as for a component.
         let mapped = self.entry.mapped.as_ref().and_then(|path| unsafe { Module::deserialize_file(engine, path) }.ok());
         // SAFETY: as for a component.
-        mapped.map_or_else(|| unsafe { Module::deserialize(engine, self.code()) }.map_err(rejected), Ok)
+        mapped.map_or_else(|| unsafe { Module::deserialize(engine, self.code()) }.map_err(unloadable), Ok)
     }
 
     fn code(&self) -> &[u8] {
         &self.entry.bytes[..self.code_size]
+    }
+}
+
+/// The compiler has accepted the component, so the fault is the host's.
+pub(super) fn unloadable(cause: wasmtime::Error) -> Error {
+    match is_shortage(&cause) {
+        true => shortage("the component's code"),
+        false => Error::new(ErrorCode::RequestFailed, format!("cannot load the component's code: {cause:#}")),
     }
 }

@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Once;
 use std::time::{Duration, Instant};
 
@@ -15,7 +15,7 @@ use witcell_error::text::clip;
 
 use super::invalid;
 use super::job::{Job, Output};
-use crate::engine::{self, Layout, Target, USUAL_STACK};
+use crate::engine::{self, Layout, Target, USUAL_STACK, shortage};
 use crate::{Error, ErrorCode, Result, blocking};
 
 /// Marks a process as the child. Its value is `MEMORY SECONDS COMPACT`, and then `STACK MODULE`, which default to a component on the usual stack.
@@ -131,6 +131,7 @@ impl Compiler {
                 read.map_err(|_| broken(&"it is another version of Witcell"))
             }
             (Some(REFUSED), Some(_)) => Err(invalid(stderr)),
+            (_, Some(_)) if lacks_memory(output.status, self.memory) => Err(shortage("compiling")),
             (_, Some(_)) => Err(invalid(format!(
                 "the component cannot be compiled in {} bytes of memory ({}): {}",
                 self.memory,
@@ -176,6 +177,22 @@ fn serve(job: &str) -> Result<(), Box<dyn std::error::Error>> {
         eprint!("the compiler runs without {}, which this system does not offer", lacking.join(" and "));
     }
     Ok(stdout.flush()?)
+}
+
+/// Whether a child that has died had less than its `cap`: by a lower limit that it has inherited, or as the system killed it.
+#[cfg(target_os = "linux")]
+fn lacks_memory(status: ExitStatus, cap: u64) -> bool {
+    use std::os::unix::process::ExitStatusExt;
+
+    use rustix::process::{Resource, getrlimit};
+
+    let is_lower = |resource| getrlimit(resource).current.is_some_and(|inherited| inherited < cap);
+    status.signal() == Some(libc::SIGKILL) || is_lower(Resource::Data) || is_lower(Resource::As)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn lacks_memory(_: ExitStatus, _cap: u64) -> bool {
+    false
 }
 
 #[cfg(target_os = "linux")]

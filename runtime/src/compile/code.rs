@@ -8,7 +8,7 @@ use sha2::{Digest as _, Sha256};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime::Module;
 
-use super::artifact::{Artifact, Plan};
+use super::artifact::{Artifact, Plan, unloadable};
 use super::cache::{Cache, Key};
 use super::job::{Job, MAX_CODE, Output, too_large};
 use super::loaded::Loaded;
@@ -16,7 +16,7 @@ use super::screen::Needs;
 use super::{Compiler, Digest};
 use crate::engine::Target;
 use crate::tiers::Tier;
-use crate::{Error, ErrorCode, Result, blocking};
+use crate::{Result, blocking};
 
 pub(super) struct Code {
     pub component: wasmtime::component::Component,
@@ -60,7 +60,7 @@ impl CodeStore {
 
     fn load_module(&self, artifact: &Artifact, digest: &Digest, tier: &Tier) -> Result<Arc<Module>> {
         let module = artifact.module(tier.linker.engine())?;
-        module.initialize_copy_on_write_image().map_err(no_image)?;
+        module.initialize_copy_on_write_image().map_err(unloadable)?;
         Ok(self.modules.insert((*digest, tier.target), Arc::new(module)))
     }
 
@@ -140,11 +140,7 @@ impl Code {
     fn new(artifact: &Artifact, modules: Vec<Arc<Module>>, tier: &Tier) -> Result<Self> {
         let component = artifact.component(tier.linker.engine())?;
         // Otherwise the first call would build the memory image on an async thread.
-        component.initialize_copy_on_write_image().map_err(no_image)?;
+        component.initialize_copy_on_write_image().map_err(unloadable)?;
         Ok(Self { component, modules, needs: artifact.plan.needs })
     }
-}
-
-fn no_image(cause: wasmtime::Error) -> Error {
-    Error::new(ErrorCode::RequestFailed, format!("cannot prepare the component's memory: {cause:#}"))
 }

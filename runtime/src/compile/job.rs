@@ -7,8 +7,8 @@ use wasmtime::Engine;
 use super::screen::{self, Needs};
 use super::validate::{features_for, is_valid, validate, validate_outline};
 use super::{invalid, rejected, rewrite, share};
-use crate::engine::Target;
-use crate::{Error, ErrorCode, Result};
+use crate::engine::{Target, is_shortage, shortage};
+use crate::{Error, Result};
 
 /// Bytes of all the code of one component.
 pub(super) const MAX_CODE: usize = 512 << 20;
@@ -56,9 +56,7 @@ fn checked(code: wasmtime::Result<Vec<u8>>) -> Result<Vec<u8>> {
     match code {
         Ok(code) if code.len() > MAX_CODE => Err(too_large()),
         Ok(code) => Ok(code),
-        Err(cause) if cause.is::<wasmtime::OutOfMemory>() => {
-            Err(Error::new(ErrorCode::RequestFailed, "the compiler ran out of memory"))
-        }
+        Err(cause) if is_shortage(&cause) => Err(shortage("compiling")),
         Err(cause) => Err(rejected(cause)),
     }
 }

@@ -3,6 +3,7 @@
 mod features;
 mod prices;
 
+use std::io;
 use std::num::NonZeroUsize;
 
 use wasmtime::{
@@ -111,4 +112,23 @@ fn pool(bounds: &Bounds) -> PoolingAllocationConfig {
         .table_keep_resident(64 << 10)
         .pagemap_scan(Enabled::Auto);
     pool
+}
+
+/// Whether the engine has failed because the system or the pool had no more memory for it.
+pub(crate) fn is_shortage(cause: &wasmtime::Error) -> bool {
+    cause.chain().any(|cause| {
+        #[cfg(unix)]
+        if cause.downcast_ref() == Some(&rustix::io::Errno::NOMEM) {
+            return true;
+        }
+        cause.is::<wasmtime::OutOfMemory>()
+            || cause.is::<wasmtime::PoolConcurrencyLimitError>()
+            || cause.downcast_ref().is_some_and(|cause: &io::Error| cause.kind() == io::ErrorKind::OutOfMemory)
+    })
+}
+
+/// `what` is what the memory was for.
+pub(crate) fn shortage(what: &str) -> Error {
+    let message = format!("the host has run out of memory or address space for {what}; this is not the worker's fault");
+    Error::new(ErrorCode::RequestFailed, message).retryable()
 }

@@ -6,6 +6,7 @@ use witcell_error::text::clip;
 
 use super::memory::Refusal;
 use super::{CrashReport, Sandbox};
+use crate::engine::{is_shortage, shortage};
 use crate::fault::Fault;
 use crate::{Error, ErrorCode, Limits};
 
@@ -43,6 +44,9 @@ impl Fault {
         if matches!(cause.downcast_ref(), Some(ResourceTableError::Full)) || root.contains("handle limit exceeded") {
             return Error::new(ErrorCode::MemoryExceeded, "the worker holds too many handles to resources");
         }
+        if matches!(sandbox.memory.refused, Some(Refusal::System)) || is_shortage(&cause) {
+            return shortage("the worker's instance");
+        }
         let mut details = serde_json::Map::new();
         let error = if let Some(Refusal::Cap(needed)) = sandbox.memory.refused {
             details.insert("limit".into(), limits.memory.into());
@@ -67,6 +71,9 @@ impl Fault {
                 (_, Some(trap @ Trap::StackOverflow), _) => {
                     sandbox.blames_input = true;
                     format!("the worker crashed: {trap}; `stack` in its manifest's `limits` gives it more")
+                }
+                _ if cause.is::<wasmtime::ThrownException>() => {
+                    "the worker threw an exception, and did not catch it".into()
                 }
                 (_, Some(trap), _) => format!("the worker crashed: {trap}"),
                 (_, _, Some(exit)) => format!("the worker exited with status {}", exit.0),

@@ -2,7 +2,7 @@
 
 use wasmtime::ResourceLimiter;
 
-use crate::engine::{MAX_TABLE_ELEMENTS, USUAL_STACK};
+use crate::engine::{MAX_TABLE_ELEMENTS, USUAL_STACK, is_shortage};
 use crate::tenancy::{Account, Share};
 use crate::{Error, ErrorCode, Result};
 
@@ -13,6 +13,8 @@ pub(crate) struct Memory {
     /// like any other, so this is the only sign of the cause.
     pub refused: Option<Refusal>,
     share: Share,
+    /// The bytes that were allowed last.
+    added: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -21,13 +23,15 @@ pub(crate) enum Refusal {
     Cap(u64),
     /// All the tenant's instances would have held too much.
     Tenant,
-    /// The memory's or table's own maximum, or the system.
-    Other,
+    /// The memory's or table's own maximum.
+    Maximum,
+    /// It was within all limits, and the system had no more to give.
+    System,
 }
 
 impl Memory {
     pub fn new(share: Share) -> Self {
-        Self { limit: 0, used: 0, refused: None, share }
+        Self { limit: 0, used: 0, refused: None, share, added: 0 }
     }
 
     pub fn account(&self) -> &Account {
@@ -50,11 +54,11 @@ impl Memory {
         if used > self.limit {
             self.refused = Some(Refusal::Cap(used));
         } else if maximum.is_some_and(|maximum| desired > maximum) {
-            self.refused = Some(Refusal::Other);
+            self.refused = Some(Refusal::Maximum);
         } else if !self.share.grow(added) {
             self.refused = Some(Refusal::Tenant);
         } else {
-            self.used = used;
+            (self.used, self.added) = (used, added);
             return true;
         }
         false
@@ -71,8 +75,13 @@ impl ResourceLimiter for Memory {
         Ok(self.grow(current, desired, Some(maximum), size_of::<usize>()))
     }
 
-    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
-        self.refused.get_or_insert(Refusal::Other);
+    fn memory_grow_failed(&mut self, cause: wasmtime::Error) -> wasmtime::Result<()> {
+        if is_shortage(&cause) {
+            self.used -= self.added;
+            self.share.shrink(std::mem::take(&mut self.added));
+            self.refused = Some(Refusal::System);
+        }
+        self.refused.get_or_insert(Refusal::Maximum);
         Ok(())
     }
 

@@ -178,6 +178,11 @@ impl Share {
         self.memory += if fits { bytes } else { 0 };
         fits
     }
+
+    pub fn shrink(&mut self, bytes: u64) {
+        self.memory -= bytes;
+        self.account.give_memory(bytes);
+    }
 }
 
 impl Drop for Share {
