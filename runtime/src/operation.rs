@@ -124,7 +124,7 @@ struct Export {
 impl Operations {
     pub fn of(component: &wasmtime::component::Component, reserved: Option<&str>, docs: Docs) -> Result<Self> {
         Self::read(component, reserved, docs).map_err(|_| {
-            Error::new(ErrorCode::PackageInvalid, "the types of the component's exports are too large to describe")
+            Error::new(ErrorCode::PackageInvalid, "the component's exports have too many names, or too long ones")
         })
     }
 
@@ -153,7 +153,8 @@ impl Operations {
         for (position, Export { names, index, func }) in exports.iter().enumerate() {
             let own_names = || names.iter().filter(|name| owners[name.as_str()] == Some(position)).cloned();
             let name = own_names().next().expect("the full name is its own");
-            let meaning = match signature(func.as_ref(), &mut reflector) {
+            let func = func.as_ref().ok_or(Unmappable("it is an instance inside an interface"));
+            let meaning = match func.and_then(|func| reflector.signature(func)) {
                 Ok((mut params, result)) => {
                     let prefix = format!("{} ", names[1]);
                     let entries = docs.range(prefix.clone()..);
@@ -174,11 +175,10 @@ impl Operations {
                     all.listed += usize::from(!is_reserved(&names[2]));
                     Meaning::Supported(position)
                 }
-                Err(Unmappable::Because(reason)) => {
+                Err(Unmappable(reason)) => {
                     all.unsupported.push(Unsupported { name, reason: reason.into() });
                     Meaning::Unsupported(all.unsupported.len() - 1)
                 }
-                Err(too_large) => return Err(too_large),
             };
             all.by_name.extend(own_names().map(|name| (name, meaning)));
         }
@@ -208,16 +208,6 @@ impl Operations {
         let message = format!("`{}` {problem}; the operations are: {known}", clip(name, 120));
         Err(Error::new(ErrorCode::OperationUnknown, message))
     }
-}
-
-pub(crate) fn signature(
-    func: Option<&ComponentFunc>,
-    reflector: &mut Reflector,
-) -> Result<(Type, Option<Type>), Unmappable> {
-    let func = func.ok_or(Unmappable::Because("it is an instance inside an interface"))?;
-    let params = Type::Record(reflector.fields(func.params())?);
-    let result = func.results().next().map(|ty| reflector.reflect(&ty)).transpose()?;
-    Ok((params, result))
 }
 
 fn exports(component: &wasmtime::component::Component, reflector: &mut Reflector) -> Result<Vec<Export>, Unmappable> {

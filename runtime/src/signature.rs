@@ -8,7 +8,7 @@ use wasmtime::component::Component;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use witcell_error::text::clip;
 
-use crate::operation::{short_name, signature};
+use crate::operation::short_name;
 use crate::value::{Reflector, Type, Unmappable, snake_case};
 use crate::{Error, ErrorCode, Format, HostValue, Result};
 
@@ -46,12 +46,8 @@ pub(crate) fn for_each_import(
 
 impl Import {
     pub(crate) fn new(wit_name: String, func: &ComponentFunc, reflector: &mut Reflector) -> Result<Self> {
-        let types = reflector.spend(8 * wit_name.len()).and_then(|()| signature(Some(func), reflector));
-        let (params, result) = types.map_err(|unmappable| {
-            let reason = match unmappable {
-                Unmappable::Because(reason) => reason,
-                Unmappable::TooLarge => "the types of the component's imports are too large to describe",
-            };
+        let types = reflector.spend(8 * wit_name.len()).and_then(|()| reflector.signature(func));
+        let (params, result) = types.map_err(|Unmappable(reason)| {
             let message = format!("the import `{}` cannot be provided by name: {reason}", clip(&wit_name, 200));
             Error::new(ErrorCode::PackageInvalid, message)
         })?;

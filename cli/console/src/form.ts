@@ -21,6 +21,8 @@ export function blank(type: Type | null): unknown {
   if (kind === "record") return Object.fromEntries(members.map(({ name, type }) => [name, blank(type)]));
   if (kind === "tuple") return members.map(({ type }) => blank(type));
   if (kind === "list") return [blank(type.item ?? null)];
+  if (kind === "array") return Array.from({ length: type.length ?? 0 }, () => blank(type.item ?? null));
+  if (kind === "map") return type.item?.members?.[0].type?.kind === "string" ? {} : [];
   if (kind === "flags") return [];
   if (members.length) return blankCase(type, members[0]);
   return { bool: false, char: "a", string: "", bytes: "" }[kind as string] ?? 0;
@@ -36,7 +38,7 @@ export function control(type: Type, name: string, value: unknown, change: Change
   if (kind === "record" || kind === "tuple") return parts(type, name, value, change);
   if (kind === "flags") return flags(members, name, Array.isArray(value) ? value : [], change);
   if (members.length) return cases(type, name, value, change);
-  if (kind === "list" && item) return list(item, name, Array.isArray(value) ? value : [], change);
+  if (["list", "array"].includes(kind) && item) return list(item, name, Array.isArray(value) ? value : [], change);
   if (kind === "option" && item) return option(item, name, value, change);
   if (kind === "bool") return checkbox(name, value === true, change);
   return kind === "bytes" ? bytes(name, value, change) : text(kind, name, value, change);

@@ -16,6 +16,7 @@ export interface Ask {
 export interface Type {
   kind: string;
   item?: Type;
+  length?: number;
   members?: Member[];
 }
 

@@ -38,14 +38,37 @@ enum Type {
     String,
     Bytes,
     Json,
-    List { item: Box<Type> },
-    Option { item: Box<Type> },
-    Tuple { members: Vec<Member> },
-    Result { members: Vec<Member> },
-    Record { members: Vec<Member> },
-    Enum { members: Vec<Member> },
-    Variant { members: Vec<Member> },
-    Flags { members: Vec<Member> },
+    List {
+        item: Box<Type>,
+    },
+    /// Its item is the tuple of a key and a value.
+    Map {
+        item: Box<Type>,
+    },
+    Array {
+        item: Box<Type>,
+    },
+    Option {
+        item: Box<Type>,
+    },
+    Tuple {
+        members: Vec<Member>,
+    },
+    Result {
+        members: Vec<Member>,
+    },
+    Record {
+        members: Vec<Member>,
+    },
+    Enum {
+        members: Vec<Member>,
+    },
+    Variant {
+        members: Vec<Member>,
+    },
+    Flags {
+        members: Vec<Member>,
+    },
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -68,6 +91,25 @@ impl Member {
 }
 
 impl Type {
+    fn item(&self) -> Option<&Self> {
+        match self {
+            Self::List { item } | Self::Map { item } | Self::Array { item } | Self::Option { item } => Some(item),
+            _ => None,
+        }
+    }
+
+    /// The type of the values of a map that is an object.
+    fn object_value(&self) -> Option<&Self> {
+        let Self::Map { item } = self else { return None };
+        (*item.members()[0].field_type() == Self::String).then(|| item.members()[1].field_type())
+    }
+
+    /// Whether a typed call in Rust can pass it.
+    fn is_typed(&self) -> bool {
+        let mut parts = self.item().into_iter().chain(self.members().iter().flat_map(|member| &member.ty));
+        !matches!(self, Self::Map { .. } | Self::Array { .. }) && parts.all(Self::is_typed)
+    }
+
     fn members(&self) -> &[Member] {
         match self {
             Self::Tuple { members } | Self::Result { members } | Self::Record { members } => members,
@@ -136,7 +178,7 @@ struct Namer {
 impl Namer {
     /// A type that the component does not name is called after its `place`.
     fn visit(&mut self, ty: &Type, place: &str) {
-        if let Type::List { item } | Type::Option { item } = ty {
+        if let Some(item) = ty.item() {
             return self.visit(item, place);
         }
         for member in ty.members() {

@@ -3,7 +3,7 @@
 use super::{Api, Member, NOTICE, Named, Names, Operation, Type, joined, quoted};
 
 const KEYWORDS: &str = "and as assert async await break class continue def del elif else except finally for from global if \
-    import in is lambda nonlocal not or pass raise return self try while with yield bool bytes float int list str tuple";
+    import in is lambda nonlocal not or pass raise return self try while with yield bool bytes dict float int list str tuple";
 
 pub fn python(api: &Api) -> String {
     let mut writer = Writer { api, classes: String::new(), wrappers: Vec::new() };
@@ -74,7 +74,10 @@ impl Writer<'_> {
             Type::Char | Type::String => "str".into(),
             Type::Bytes => "bytes".into(),
             Type::Json => "Any".into(),
-            Type::List { item } => format!("list[{}]", self.of(item)),
+            Type::List { item } | Type::Map { item } | Type::Array { item } => match ty.object_value() {
+                Some(value) => format!("dict[str, {}]", self.of(value)),
+                None => format!("list[{}]", self.of(item)),
+            },
             Type::Option { item } if matches!(**item, Type::Option { .. }) => {
                 self.wrapper("some", Some(item)) + " | None"
             }

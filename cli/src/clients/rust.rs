@@ -18,7 +18,8 @@ pub fn rust(api: &Api) -> String {
          use witcell::{{Call, Outcome, Payload, Session, wasmtime}};\n"
     );
     let json = Member { name: "json_text".into(), wit_name: "json-text".into(), ty: Some(Type::String) };
-    for named in [Named { name: "Json".into(), ty: Type::Record { members: vec![json] } }].iter().chain(&api.types) {
+    let typed = api.types.iter().filter(|named| named.ty.is_typed());
+    for named in [Named { name: "Json".into(), ty: Type::Record { members: vec![json] } }].iter().chain(typed) {
         text += &declaration(api, named);
     }
     let worker = api.worker.as_ref().map_or(String::new(), |id| format!(".worker({id:?})"));
@@ -31,8 +32,10 @@ pub fn rust(api: &Api) -> String {
     );
     let mut methods = Names::besides(&format!("{KEYWORDS} new with call"));
     for Operation { name, description, params, result } in &api.operations {
-        if params.members().len() > MAX_PARAMS {
-            text += &format!("\n    // {name:?} has more parameters than a typed call takes. Call it by name.\n");
+        if params.members().len() > MAX_PARAMS || !result.iter().chain([params]).all(Type::is_typed) {
+            text += &format!(
+                "\n    // {name:?} has more parameters or other types than a typed call takes. Call it by name.\n"
+            );
             continue;
         }
         let (mut names, mut signature, mut tuple) = (Names::besides(KEYWORDS), String::new(), String::new());
@@ -120,6 +123,7 @@ fn of(api: &Api, ty: Option<&Type>) -> String {
         Type::Bytes => "Vec<u8>",
         Type::Json => "Json",
         Type::List { item } => &format!("Vec<{}>", of(api, Some(item))),
+        Type::Map { .. } | Type::Array { .. } => unreachable!("only what is typed is written"),
         Type::Option { item } => &format!("Option<{}>", of(api, Some(item))),
         Type::Tuple { members } => &format!("({},)", joined(members, ", ", |item| of(api, item.ty.as_ref()))),
         Type::Result { members } => &format!("Result<{}>", joined(members, ", ", |case| of(api, case.ty.as_ref()))),

@@ -62,7 +62,10 @@ fn of(api: &Api, ty: Option<&Type>) -> String {
         Type::Char | Type::String => "string".into(),
         Type::Bytes => "Uint8Array".into(),
         Type::Json => "unknown".into(),
-        Type::List { item } => format!("Array<{}>", of(api, Some(item))),
+        Type::List { item } | Type::Map { item } | Type::Array { item } => match ty.object_value() {
+            Some(value) => format!("{{ [key: string]: {} }}", of(api, Some(value))),
+            None => format!("Array<{}>", of(api, Some(item))),
+        },
         Type::Option { item } if matches!(**item, Type::Option { .. }) => {
             format!("{{ some: {} }} | null", of(api, Some(item)))
         }

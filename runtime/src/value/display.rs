@@ -18,6 +18,8 @@ impl fmt::Display for Type {
             Self::Bytes => f.write_str("list<u8>"),
             Self::Json => f.write_str("json"),
             Self::List(item) => write!(f, "list<{item}>"),
+            Self::Map(entry) => write!(f, "map{}", entry.to_string().trim_start_matches("tuple")),
+            Self::Array(item, length, _) => write!(f, "list<{item}, {length}>"),
             Self::Option(inner, _) => write!(f, "option<{inner}>"),
             Self::Tuple(types) => write!(f, "tuple<{}>", joined(types, ", ", |item| item.ty.to_string())),
             Self::Record(fields) => {
@@ -52,6 +54,9 @@ impl Type {
             Self::Bytes => "bytes, as base64 or an array of numbers".into(),
             Self::Json => "any JSON value".into(),
             Self::List(_) => "an array".into(),
+            Self::Map(_) if self.object_entry().is_some() => "an object".into(),
+            Self::Map(_) => "an array of pairs".into(),
+            Self::Array(_, length, _) => format!("an array of {length} items"),
             Self::Tuple(types) => format!("an array of {} items", types.len()),
             Self::Record(fields) if fields.is_empty() => "no input".into(),
             Self::Record(fields) => format!("an object with {}", listing(fields.names())),

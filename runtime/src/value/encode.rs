@@ -258,9 +258,17 @@ impl Serialize for Typed<'_> {
                 }
                 bytes => out.serialize_bytes(bytes),
             },
-            Type::List(ty) => {
+            Type::List(ty) | Type::Map(ty) => {
                 let items = self.items(ty).map_err(wrong)?.chunks_exact(ty.layout().size);
-                out.collect_seq(items.map(|item| self.with(ty, item)))
+                match self.ty.object_entry() {
+                    Some(both) => out.collect_map(
+                        items.map(|entry| <(_, _)>::from(both.map(|part| self.with(&part.ty, part.within(entry))))),
+                    ),
+                    None => out.collect_seq(items.map(|item| self.with(ty, item))),
+                }
+            }
+            Type::Array(ty, ..) => {
+                out.collect_seq(bytes.chunks_exact(ty.layout().size).map(|item| self.with(ty, item)))
             }
             Type::Tuple(fields) => {
                 let mut tuple = out.serialize_tuple(fields.len())?;

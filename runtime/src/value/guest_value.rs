@@ -144,7 +144,8 @@ impl Copier<'_> {
                 .ok_or_else(|| malformed("a char is invalid")),
             Type::String | Type::Json => self.text(at, matches!(ty, Type::Json)),
             Type::Bytes => self.list(at, None),
-            Type::List(item) => self.list(at, Some(item)),
+            Type::List(item) | Type::Map(item) => self.list(at, Some(item)),
+            Type::Array(item, length, _) => self.items(item, at, *length),
             Type::Tuple(fields) | Type::Record(fields) => {
                 self.weigh(4 * OBJECT)?;
                 fields.iter().try_for_each(|field| {
@@ -191,8 +192,15 @@ impl Copier<'_> {
         self.point(at, address, count);
         match item {
             None => self.weigh(OBJECT + count),
-            Some(Type::Bool | Type::Int(_) | Type::F32 | Type::F64) => self.weigh(OBJECT * (count + 1)),
-            Some(item) => (0..count).try_for_each(|index| self.complete(item, address + index * layout.size)),
+            Some(item) => self.items(item, address, count),
+        }
+    }
+
+    fn items(&mut self, item: &Type, at: usize, count: usize) -> Result<(), Fault> {
+        let size = item.layout().size;
+        match item {
+            Type::Bool | Type::Int(_) | Type::F32 | Type::F64 => self.weigh(OBJECT * (count + 1)),
+            _ => (0..count).try_for_each(|index| self.complete(item, at + index * size)),
         }
     }
 }

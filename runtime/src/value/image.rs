@@ -59,7 +59,7 @@ impl Image<'_> {
     pub fn place<D: Destination>(&self, ty: &Type, pointer: &[u8], to: &mut D) -> Result<u64, D::Error> {
         let position = number(pointer) as usize;
         let (address, count) = match ty {
-            Type::List(item) => self.place_all(item, &self.lists[position], to)?,
+            Type::List(item) | Type::Map(item) => self.place_all(item, &self.lists[position], to)?,
             Type::Bytes => self.place_all(&Type::Bool, &self.lists[position], to)?,
             _ => return to.text(&self.texts[position]),
         };
@@ -82,9 +82,15 @@ impl Image<'_> {
     /// Copies what a value points to, and corrects its copy at `address`.
     fn link<D: Destination>(&self, ty: &Type, value: &[u8], address: usize, to: &mut D) -> Result<(), D::Error> {
         match ty {
-            Type::String | Type::Bytes | Type::Json | Type::List(_) => {
+            Type::String | Type::Bytes | Type::Json | Type::List(_) | Type::Map(_) => {
                 let pointer = self.place(ty, value, to)?;
                 to.write(address, &pointer.to_le_bytes());
+            }
+            Type::Array(item, _, layout) if layout.has_pointers => {
+                let size = item.layout().size;
+                for (position, value) in value.chunks_exact(size).enumerate() {
+                    self.link(item, value, address + position * size, to)?;
+                }
             }
             Type::Tuple(fields) | Type::Record(fields) => {
                 for field in fields.iter().filter(|field| field.ty.layout().has_pointers) {

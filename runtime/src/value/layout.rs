@@ -106,11 +106,11 @@ impl Type {
             Self::Int(Int::U16 | Int::S16) => Layout::scalar(2),
             Self::Int(Int::U32 | Int::S32) | Self::F32 | Self::Char => Layout::scalar(4),
             Self::Int(Int::U64 | Int::S64) | Self::F64 => Layout::scalar(8),
-            Self::String | Self::Bytes | Self::Json | Self::List(_) => Layout::POINTER,
+            Self::String | Self::Bytes | Self::Json | Self::List(_) | Self::Map(_) => Layout::POINTER,
             Self::Tuple(fields) | Self::Record(fields) => fields.layout,
             Self::Enum(cases) | Self::Variant(cases) | Self::Result(cases) => cases.layout,
             Self::Flags(flags) => flags.layout,
-            Self::Option(_, layout) => *layout,
+            Self::Option(_, layout) | Self::Array(.., layout) => *layout,
         }
     }
 
@@ -118,14 +118,20 @@ impl Type {
     pub fn has_json(&self) -> bool {
         match self {
             Self::Json => true,
-            Self::List(inner) | Self::Option(inner, _) => inner.has_json(),
+            Self::List(inner) | Self::Map(inner) | Self::Array(inner, ..) | Self::Option(inner, _) => inner.has_json(),
             Self::Tuple(fields) | Self::Record(fields) => fields.iter().any(|field| field.ty.has_json()),
             Self::Variant(cases) | Self::Result(cases) => cases.iter().flat_map(|case| &case.ty).any(Self::has_json),
             _ => false,
         }
     }
 
-    pub(super) fn optional(self) -> Self {
+    pub(super) fn repeated(self, length: usize) -> Self {
+        let Layout { size, slots, .. } = self.layout();
+        let layout = Layout { size: size.saturating_mul(length), slots: slots.saturating_mul(length), ..self.layout() };
+        Self::Array(Box::new(self), length, layout)
+    }
+
+    pub fn optional(self) -> Self {
         let mut layout = Layout::scalar(1);
         layout.append(self.layout());
         Self::Option(Box::new(self), layout.padded())
@@ -156,9 +162,15 @@ impl Type {
                     field.ty.flatten(field.within(bytes), own, pointer)?;
                 }
             }
-            Self::String | Self::Bytes | Self::Json | Self::List(_) => {
+            Self::String | Self::Bytes | Self::Json | Self::List(_) | Self::Map(_) => {
                 let both = pointer(self, bytes)?;
                 (slots[0], slots[1]) = (both & u64::from(u32::MAX), both >> 32);
+            }
+            Self::Array(item, ..) => {
+                let layout = item.layout();
+                for (bytes, slots) in bytes.chunks_exact(layout.size).zip(slots.chunks_exact_mut(layout.slots)) {
+                    item.flatten(bytes, slots, pointer)?;
+                }
             }
             Self::Int(Int::S8) => slots[0] = u64::from(bytes[0] as i8 as u32),
             Self::Int(Int::S16) => slots[0] = u64::from(number(bytes) as i16 as u32),
@@ -183,8 +195,14 @@ impl Type {
                     field.ty.unflatten(slots.split_off(..layout.slots)?, &mut bytes[field.offset..][..layout.size])?;
                 }
             }
-            (Self::String | Self::Bytes | Self::Json | Self::List(_), _) => {
+            (Self::String | Self::Bytes | Self::Json | Self::List(_) | Self::Map(_), _) => {
                 put_number(bytes, slots[0] & u64::from(u32::MAX) | slots[1] << 32);
+            }
+            (Self::Array(item, ..), _) => {
+                let layout = item.layout();
+                for (bytes, slots) in bytes.chunks_exact_mut(layout.size).zip(slots.chunks_exact(layout.slots)) {
+                    item.unflatten(slots, bytes)?;
+                }
             }
             (Self::Bool, _) => bytes[0] = (slots[0] as u32 != 0).into(),
             (_, Some(tagged)) => {

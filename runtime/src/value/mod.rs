@@ -8,6 +8,7 @@ mod guest_value;
 mod host_value;
 mod image;
 mod layout;
+mod reflect;
 mod schema;
 mod tree;
 mod ty;
@@ -19,7 +20,8 @@ pub use guest_value::GuestValue;
 pub use host_value::HostValue;
 pub(crate) use image::{Destination, Image};
 pub(crate) use layout::Layout;
-pub(crate) use ty::{Int, Members, Reflector, Type, Unmappable, snake_case};
+pub(crate) use reflect::{Reflector, Unmappable};
+pub(crate) use ty::{Int, Members, Type, snake_case};
 
 /// The largest integer that a double, and so a browser, tells from the next.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;

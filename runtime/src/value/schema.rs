@@ -23,7 +23,13 @@ impl Type {
             Self::String => json!({ "type": "string" }),
             Self::Bytes => json!({ "type": "string", "contentEncoding": "base64" }),
             Self::Json => json!({}),
-            Self::List(item) => with(json!({ "type": "array" }), "items", item.schema()),
+            Self::List(item) | Self::Map(item) => match self.object_entry() {
+                Some([_, value]) => with(json!({ "type": "object" }), "additionalProperties", value.ty.schema()),
+                None => with(json!({ "type": "array" }), "items", item.schema()),
+            },
+            Self::Array(item, length, _) => {
+                with(json!({ "type": "array", "minItems": length, "maxItems": length }), "items", item.schema())
+            }
             Self::Tuple(types) => {
                 let items: Value = types.iter().map(|item| item.ty.schema()).collect();
                 with(json!({ "type": "array", "minItems": types.len(), "maxItems": types.len() }), "prefixItems", items)

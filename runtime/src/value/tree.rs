@@ -12,6 +12,14 @@ impl Type {
         let (kind, key, part) = match self {
             Self::Bytes => return json!({ "kind": "bytes" }),
             Self::List(item) => ("list", "item", tree(item)),
+            Self::Map(entry) => ("map", "item", tree(entry)),
+            Self::Array(item, length, _) => {
+                return Value::from_iter([
+                    ("kind", "array".into()),
+                    ("length", (*length).into()),
+                    ("item", tree(item)),
+                ]);
+            }
             Self::Option(inner, _) => ("option", "item", tree(inner)),
             Self::Tuple(items) => ("tuple", "members", members(items, with_wit_names, tree)),
             Self::Record(fields) => ("record", "members", members(fields, with_wit_names, tree)),

@@ -1,8 +1,6 @@
-//! WIT types as plain trees, read from a compiled component.
+//! WIT types as plain trees.
 
 use std::collections::BTreeMap;
-
-use wasmtime::component::Type as EngineType;
 
 use super::layout::{Layout, Tagged};
 
@@ -19,6 +17,10 @@ pub(crate) enum Type {
     /// A record whose only field is `json-text: string`.
     Json,
     List(Box<Type>),
+    /// With the tuple of a key and a value. A guest has it as a list of those.
+    Map(Box<Type>),
+    /// A fixed-length list, with its length and its layout.
+    Array(Box<Type>, usize, Layout),
     Tuple(Members<Type>),
     Record(Members<Type>),
     Enum(Members<Option<Type>>),
@@ -88,7 +90,44 @@ impl Member<Type> {
     }
 }
 
+impl Members<Type> {
+    /// The fields of a record, or with empty names the items of a tuple.
+    pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Type)>) -> Self {
+        let mut fields = Self::new(fields);
+        fields.list.iter_mut().for_each(|field| field.offset = fields.layout.append(field.ty.layout()));
+        Self { layout: fields.layout.padded(), ..fields }
+    }
+}
+
+impl Members<Option<Type>> {
+    pub fn cases<'a>(cases: impl IntoIterator<Item = (&'a str, Option<Type>)>) -> Self {
+        let mut cases = Self::new(cases);
+        let payload = cases.iter().flat_map(|case| &case.ty).map(Type::layout).fold(Layout::EMPTY, Layout::union);
+        let mut layout = Tagged::tag_layout(cases.len());
+        let offset = layout.append(payload);
+        cases.list.iter_mut().for_each(|case| case.offset = offset);
+        Self { layout: layout.padded(), ..cases }
+    }
+}
+
+impl Members<()> {
+    pub fn flags<'a>(flags: impl IntoIterator<Item = (&'a str, ())>) -> Self {
+        let flags = Self::new(flags);
+        Self { layout: Layout::bits(flags.len()), ..flags }
+    }
+}
+
 impl<T> Members<T> {
+    fn new<'a>(declared: impl IntoIterator<Item = (&'a str, T)>) -> Self {
+        let mut members = Self { list: Vec::new(), positions: BTreeMap::new(), layout: Layout::EMPTY };
+        for (position, (wit_name, ty)) in declared.into_iter().enumerate() {
+            let name = snake_case(wit_name);
+            members.positions.extend([(name.clone(), position), (wit_name.to_owned(), position)]);
+            members.list.push(Member { name, wit_name: wit_name.to_owned(), description: None, ty, offset: 0 });
+        }
+        members
+    }
+
     /// Finds a member by either of its names.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
@@ -104,12 +143,19 @@ impl<T> Members<T> {
 }
 
 impl Type {
+    /// The key and the value of a map that is written as an object, which is one with strings for keys.
+    pub fn object_entry(&self) -> Option<[&Member<Self>; 2]> {
+        let Self::Map(entry) = self else { return None };
+        let Self::Tuple(both) = &**entry else { return None };
+        matches!(both[0].ty, Self::String).then(|| [&both[0], &both[1]])
+    }
+
     /// Gives `text` to the member at `path`, if there is one. A path is names with spaces between. It passes through
     /// lists and options, and names a tuple's items by their positions.
     pub fn describe(&mut self, path: &str, text: &str) -> Option<()> {
         let (name, rest) = path.split_once(' ').map_or((path, None), |(name, rest)| (name, Some(rest)));
         let (description, inner) = match self {
-            Self::List(inner) | Self::Option(inner, _) => return inner.describe(path, text),
+            Self::List(inner) | Self::Array(inner, ..) | Self::Option(inner, _) => return inner.describe(path, text),
             Self::Tuple(items) => {
                 items.list.get_mut(name.parse::<usize>().ok()?).map(|it| (&mut it.description, Some(&mut it.ty)))
             }
@@ -139,121 +185,4 @@ impl<T> std::ops::Deref for Members<T> {
 /// WIT names are unique regardless of case, so this never merges two.
 pub(crate) fn snake_case(wit_name: &str) -> String {
     wit_name.to_ascii_lowercase().replace('-', "_")
-}
-
-/// Why a type has no tree.
-pub(crate) enum Unmappable {
-    /// The export cannot be an operation, for this reason.
-    Because(&'static str),
-    /// The component's types are too large once written out.
-    TooLarge,
-}
-
-/// Builds the trees of one component. A binary names a type once and reuses it,
-/// so a small one can describe trees of any size; the budget stops those.
-pub(crate) struct Reflector {
-    budget: usize,
-}
-
-impl Reflector {
-    pub fn new() -> Self {
-        Self { budget: 16 << 20 }
-    }
-
-    /// Accounts for one node and `text` bytes of names.
-    pub fn spend(&mut self, text: usize) -> Result<(), Unmappable> {
-        self.budget = self.budget.checked_sub(64 + text).ok_or(Unmappable::TooLarge)?;
-        Ok(())
-    }
-
-    pub fn reflect(&mut self, ty: &EngineType) -> Result<Type, Unmappable> {
-        self.spend(0)?;
-        Ok(match ty {
-            EngineType::Bool => Type::Bool,
-            EngineType::U8 => Type::Int(Int::U8),
-            EngineType::U16 => Type::Int(Int::U16),
-            EngineType::U32 => Type::Int(Int::U32),
-            EngineType::U64 => Type::Int(Int::U64),
-            EngineType::S8 => Type::Int(Int::S8),
-            EngineType::S16 => Type::Int(Int::S16),
-            EngineType::S32 => Type::Int(Int::S32),
-            EngineType::S64 => Type::Int(Int::S64),
-            EngineType::Float32 => Type::F32,
-            EngineType::Float64 => Type::F64,
-            EngineType::Char => Type::Char,
-            EngineType::String => Type::String,
-            EngineType::List(list) => match self.reflect(&list.ty())? {
-                Type::Int(Int::U8) => Type::Bytes,
-                item => Type::List(Box::new(item)),
-            },
-            EngineType::Tuple(tuple) => Type::Tuple(self.fields(tuple.types().map(|ty| ("", ty)))?),
-            EngineType::Record(record) => {
-                let fields = self.fields(record.fields().map(|field| (field.name, field.ty)))?;
-                match &*fields {
-                    [Member { wit_name, ty: Type::String, .. }] if wit_name == "json-text" => Type::Json,
-                    _ => Type::Record(fields),
-                }
-            }
-            EngineType::Enum(cases) => Type::Enum(self.cases(cases.names().map(|name| (name, None)))?),
-            EngineType::Variant(variant) => {
-                Type::Variant(self.cases(variant.cases().map(|case| (case.name, case.ty)))?)
-            }
-            EngineType::Result(result) => Type::Result(self.cases([("ok", result.ok()), ("err", result.err())])?),
-            EngineType::Option(option) => self.reflect(&option.ty())?.optional(),
-            EngineType::Flags(flags) => {
-                let flags = self.members(flags.names().map(|name| (name, ())), |_, ()| Ok(()))?;
-                Type::Flags(Members { layout: Layout::bits(flags.len()), ..flags })
-            }
-            EngineType::Own(_) | EngineType::Borrow(_) => {
-                return Err(Unmappable::Because("it takes or returns resources"));
-            }
-            EngineType::Future(_)
-            | EngineType::Stream(_)
-            | EngineType::ErrorContext
-            | EngineType::Map(_)
-            | EngineType::FixedLengthList(_) => return Err(Unmappable::Because("it uses types newer than WASI 0.2")),
-        })
-    }
-
-    pub fn fields<'a>(
-        &mut self,
-        fields: impl IntoIterator<Item = (&'a str, EngineType)>,
-    ) -> Result<Members<Type>, Unmappable> {
-        let mut fields = self.members(fields, |this, ty| this.reflect(&ty))?;
-        fields.list.iter_mut().for_each(|field| field.offset = fields.layout.append(field.ty.layout()));
-        Ok(Members { layout: fields.layout.padded(), ..fields })
-    }
-
-    fn cases<'a>(
-        &mut self,
-        cases: impl IntoIterator<Item = (&'a str, Option<EngineType>)>,
-    ) -> Result<Members<Option<Type>>, Unmappable> {
-        let mut cases = self.members(cases, |this, ty| ty.map(|ty| this.reflect(&ty)).transpose())?;
-        let payload = cases.iter().flat_map(|case| &case.ty).map(Type::layout).fold(Layout::EMPTY, Layout::union);
-        let mut layout = Tagged::tag_layout(cases.len());
-        let offset = layout.append(payload);
-        cases.list.iter_mut().for_each(|case| case.offset = offset);
-        Ok(Members { layout: layout.padded(), ..cases })
-    }
-
-    fn members<'a, A, T>(
-        &mut self,
-        declared: impl IntoIterator<Item = (&'a str, A)>,
-        reflect: impl Fn(&mut Self, A) -> Result<T, Unmappable>,
-    ) -> Result<Members<T>, Unmappable> {
-        let mut members = Members { list: Vec::new(), positions: BTreeMap::new(), layout: Layout::EMPTY };
-        for (position, (wit_name, ty)) in declared.into_iter().enumerate() {
-            self.spend(4 * wit_name.len())?;
-            let name = snake_case(wit_name);
-            members.positions.extend([(name.clone(), position), (wit_name.to_owned(), position)]);
-            members.list.push(Member {
-                name,
-                wit_name: wit_name.to_owned(),
-                description: None,
-                ty: reflect(self, ty)?,
-                offset: 0,
-            });
-        }
-        Ok(members)
-    }
 }

@@ -13,6 +13,7 @@ use witcell_error::text::{clip, listing};
 use super::node::{Node, Step};
 use crate::JsonText;
 use crate::value::layout::put_number;
+use crate::value::ty::Member;
 use crate::value::{Int, MAX_SAFE_INTEGER, Members, Type};
 
 /// What a string or a list takes besides its bytes.
@@ -102,6 +103,25 @@ impl<'de> Target<'_, 'de> {
             index += 1;
         }
         self.list(bytes.into())
+    }
+
+    fn entries<A: MapAccess<'de>>(
+        self,
+        entry: &Type,
+        [key, value]: [&Member<Type>; 2],
+        mut entries: A,
+    ) -> Result<(), A::Error> {
+        let (node, size, mut all) = (self.0, entry.layout().size, Vec::new());
+        while let Some(name) = entries.next_key::<String>()? {
+            node.count(size)?;
+            let start = all.len();
+            all.resize(start + size, 0);
+            let (own, bytes) = all[start..].split_at_mut(value.offset);
+            let place = Target(node.child(Step::Key(&name), &value.ty), &mut bytes[..value.ty.layout().size]);
+            entries.next_value_seed(place)?;
+            Target(node, &mut own[..key.ty.layout().size]).text(name.into())?;
+        }
+        self.list(all.into())
     }
 
     fn record<A: MapAccess<'de>>(self, fields: &Members<Type>, mut entries: A) -> Result<(), A::Error> {
@@ -270,7 +290,14 @@ impl<'de> Visitor<'de> for Target<'_, 'de> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         let node = self.0;
         match node.ty {
-            Type::List(ty) => self.items(ty, items),
+            Type::List(ty) | Type::Map(ty) => self.items(ty, items),
+            Type::Array(ty, ..) => {
+                for (index, bytes) in self.1.chunks_exact_mut(ty.layout().size).enumerate() {
+                    let place = Target(node.child(Step::Index(index), ty), bytes);
+                    items.next_element_seed(place)?.ok_or_else(|| node.mismatch(index))?;
+                }
+                items.next_element::<IgnoredAny>()?.map_or(Ok(()), |_| Err(node.mismatch("more")))
+            }
             Type::Bytes => self.items(&Type::Int(Int::U8), items),
             Type::Tuple(fields) => {
                 for (index, field) in fields.iter().enumerate() {
@@ -297,6 +324,7 @@ impl<'de> Visitor<'de> for Target<'_, 'de> {
         let node = self.0;
         match node.ty {
             Type::Record(fields) => return self.record(fields, entries),
+            Type::Map(entry) if let Some(both) = node.ty.object_entry() => return self.entries(entry, both, entries),
             Type::Variant(cases) | Type::Result(cases) => self.case(cases, &mut entries)?,
             Type::Option(..) if entries.next_key::<String>()?.as_deref() == Some("some") => {
                 let (ty, bytes) = self.choose(1).expect("an option has a payload");
