@@ -153,3 +153,17 @@ impl Hosting {
         Arc::new(Terminal::new(self.open_file.clone(), self.save_dir.clone(), user_activated))
     }
 }
+
+/// What a user accepts of a package.
+#[derive(clap::Args)]
+pub struct Accepting {
+    /// Accept imports that this host lacks. Only the calls that reach one fail
+    #[arg(long)]
+    allow_missing_imports: bool,
+}
+
+impl Accepting {
+    pub fn add_to(&self, consent: Consent) -> Consent {
+        if self.allow_missing_imports { consent.allow_missing_imports() } else { consent }
+    }
+}

@@ -98,7 +98,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     terminal::show_traces();
     run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
-        provide::hint(&error);
+        error.downcast_ref().into_iter().for_each(provide::hint);
         ExitCode::FAILURE
     })
 }

@@ -58,15 +58,6 @@ impl State {
         self.host_with(|builder| builder).await
     }
 
-    /// A host that calls nothing, and so can load a plugin whose imports are another host's.
-    pub async fn host_for_reading(&self) -> anyhow::Result<Host> {
-        self.host_with(|host| self.for_reading(host)).await
-    }
-
-    pub fn for_reading(&self, host: HostBuilder) -> HostBuilder {
-        self.providing.for_the_rest(host, |host, rest| host.define(rest, None, witcell::ask_client))
-    }
-
     pub async fn host_with(&self, configure: impl FnOnce(HostBuilder) -> HostBuilder) -> anyhow::Result<Host> {
         self.acting(&configure(self.builder()?).build().await?)
     }

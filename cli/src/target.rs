@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use witcell::{Error, ErrorCode, Host, Package, Plugin, Worker};
+use witcell::{Consent, Error, ErrorCode, Host, Package, Plugin, Worker};
 
 use crate::flags::Giving;
 use crate::guest::Quality;
@@ -20,8 +20,26 @@ pub struct Target {
 }
 
 impl Target {
-    /// A path wins over an installed plugin of the same name.
+    /// For a command that calls it.
     pub async fn load(&self, host: &Host, giving: &Giving) -> anyhow::Result<Plugin> {
+        let plugin = self.find(host, giving).await?;
+        let missing = Vec::from_iter(plugin.workers().iter().flat_map(Worker::missing_imports));
+        if let [first, others @ ..] = &missing[..] {
+            let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            terminal::note(format_args!(
+                "warning: this host does not provide the import `{first:.200}`{more}; a call that reaches one fails"
+            ));
+        }
+        Ok(plugin)
+    }
+
+    /// For a command that only reads its types.
+    pub async fn read(&self, host: &Host) -> anyhow::Result<Plugin> {
+        self.find(host, &Giving::default()).await
+    }
+
+    /// A path wins over an installed plugin of the same name.
+    async fn find(&self, host: &Host, giving: &Giving) -> anyhow::Result<Plugin> {
         if self.build {
             guest::build_plugin(&self.path, Quality::Draft).await?;
         }
@@ -71,22 +89,22 @@ pub struct Source {
 
 impl Source {
     /// Like [`check`](Self::check), for what will be kept. That must not be a draft.
-    pub async fn finish(&self, host: &Host) -> anyhow::Result<Package> {
+    pub async fn finish(&self, host: &Host, consent: &Consent) -> anyhow::Result<Package> {
         guest::build_fully(&self.path, self.build).await?;
-        self.read(host).await
+        self.read(host, consent).await
     }
 
     /// Reads and checks it, and prints any warnings.
-    pub async fn check(&self, host: &Host) -> anyhow::Result<Package> {
+    pub async fn check(&self, host: &Host, consent: &Consent) -> anyhow::Result<Package> {
         if self.build {
             guest::build_plugin(&self.path, Quality::Full).await?;
         }
-        self.read(host).await
+        self.read(host, consent).await
     }
 
-    async fn read(&self, host: &Host) -> anyhow::Result<Package> {
+    async fn read(&self, host: &Host, consent: &Consent) -> anyhow::Result<Package> {
         let package = Package::read(&self.path)?;
-        for warning in terminal::step(&compiling(&self.path), host.check(&package)).await? {
+        for warning in terminal::step(&compiling(&self.path), host.check_with(&package, consent)).await? {
             terminal::note(format_args!("warning: {warning}"));
         }
         Ok(package)

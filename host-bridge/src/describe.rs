@@ -43,5 +43,6 @@ fn describe_worker(worker: &Worker) -> Value {
         "operations": operations.collect::<Value>(),
         "unsupported": worker.unsupported(),
         "imports": worker.imports(),
+        "missing_imports": worker.missing_imports(),
     })
 }

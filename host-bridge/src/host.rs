@@ -83,6 +83,11 @@ impl Host {
         self.core.check(&package.0).await
     }
 
+    /// The same, with what `consent` accepts of a package.
+    pub async fn check_with(&self, package: &Package, consent: &Consent) -> Result<Vec<String>> {
+        self.core.check_with(&package.0, consent).await
+    }
+
     /// What installing or upgrading to this package would ask for, beyond the grants that carry over.
     pub async fn asks(&self, package: &Package) -> Result<Vec<Ask>> {
         self.core.asks(&package.0).await

@@ -7,6 +7,7 @@ use wasmtime::Module;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{ComponentExportIndex, InstancePre};
 
+use crate::compile::Untyped;
 use crate::environment::Bundle;
 use crate::operation::Operations;
 use crate::sandbox::Sandbox;
@@ -28,8 +29,7 @@ pub(crate) struct Linked {
     /// Bytes of an instance's stack.
     pub stack: usize,
     pub imports: Vec<String>,
-    /// The full names of those functions among them that are provided by name.
-    pub provided: Arc<[String]>,
+    pub untyped: Vec<Untyped>,
     /// Kept only if calls are recorded.
     pub source: Option<Arc<[u8]>>,
     /// How the loader can make it again from the cache.
@@ -102,6 +102,13 @@ impl Component {
     /// The names of the interfaces and other items that it imports.
     pub fn imports(&self) -> &[String] {
         &self.0.imports
+    }
+
+    /// The full names of the functions and resources that it imports and the host lacks. A call that reaches one fails.
+    pub fn missing_imports(&self) -> Vec<&str> {
+        let is_defined = |name| self.0.runtime.by_name.as_ref().is_some_and(|by_name| by_name.find(name).is_some());
+        let missing = self.0.untyped.iter().filter(|import| !(import.is_by_name && is_defined(&import.name)));
+        missing.map(|import| &*import.name).collect()
     }
 
     /// Whether it imports some version of an interface.

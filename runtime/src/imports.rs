@@ -1,6 +1,6 @@
 //! Host functions. Each is counted, charged for and interruptible.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -142,8 +142,8 @@ impl Imports {
         self.functions.push((interface.into(), function.into(), define));
     }
 
-    /// Has `find` asked for each other function that a component imports, by its full name, as the component is loaded.
-    /// The function's types are then the component's.
+    /// Has `find` asked for each other function that a component imports, by its full name: as the component is loaded,
+    /// and at each call while it finds none. The function's types are then the component's.
     pub fn by_name(&mut self, find: impl Fn(&str) -> Option<Provider> + Send + Sync + 'static) {
         self.by_name = Some(Box::new(find));
     }
@@ -153,6 +153,11 @@ impl Imports {
         name.strip_prefix("wasi:")
             .and_then(|rest| rest.split_once('/'))
             .is_some_and(|(package, _)| WASI.contains(&package))
+    }
+
+    /// The full names of the interfaces that have a definition with Rust types.
+    pub fn interfaces(&self) -> BTreeSet<String> {
+        self.functions.iter().map(|(interface, ..)| interface.clone()).collect()
     }
 
     pub(crate) fn take_by_name(&mut self) -> Option<ByName> {

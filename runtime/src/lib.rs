@@ -56,6 +56,6 @@ pub use threads::{Threads, blocking};
 pub use trace::{ENGINE, Recording, Sample};
 pub use value::{Format, GuestValue, HostValue};
 pub use wasmtime;
-pub use witcell_error::text::nearest;
+pub use witcell_error::text::{listing, nearest};
 pub use witcell_error::{Error, ErrorCode, ErrorKind, JsonText, Result, exact_tree};
 pub use worker::{Ended, Lifecycle, Mode, Recycle, StopReason, Worker};

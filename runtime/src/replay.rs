@@ -112,12 +112,12 @@ impl Runtime {
         changed: Option<crate::Component>,
         ceilings: Limits,
     ) -> Result<Replay> {
-        let File { engine, has_cheap_adapters, provided, stack, component, calls, .. } =
+        let File { engine, has_cheap_adapters, stack, component, calls, .. } =
             blocking(move || File::parse(&recording)).await?;
         let is_exact = changed.is_none() && engine == ENGINE;
         let component = match changed {
             Some(changed) => changed,
-            None => self.load_for_replay(component, stack, provided).await?,
+            None => self.load_with_stack(component, stack).await?,
         };
         let worker = Worker::new(&component, (Mode::Resident, Default::default()), Tenancy::default(), |_| {}, |_| {});
         let (scope, count) = (Scope::new(self, ()), calls.len());

@@ -31,17 +31,7 @@ impl Runtime {
 
     /// The same for a worker that asks for so many bytes of stack, which [`Bounds::stack`] must allow.
     pub async fn load_with_stack(&self, source: Vec<u8>, stack: Option<usize>) -> Result<Component> {
-        self.load_for_replay(source, stack, Vec::new()).await
-    }
-
-    /// `recorded` are imports that only a recording will answer.
-    pub(crate) async fn load_for_replay(
-        &self,
-        source: Vec<u8>,
-        stack: Option<usize>,
-        recorded: Vec<String>,
-    ) -> Result<Component> {
-        self.loader.load(self.shared.clone(), source.into(), stack, recorded).await
+        self.loader.load(self.shared.clone(), source.into(), stack).await
     }
 
     /// Notes in the cache, if there is one, how to load these components without reading or hashing their sources.
@@ -112,7 +102,7 @@ impl RuntimeBuilder {
             Executor::Dedicated(count) => Some(Scheduler::start(count)?),
         };
         let (http_sender, reserved) = (self.imports.http_sender.clone(), self.reserved);
-        let by_name = self.imports.take_by_name();
+        let by_name = self.imports.take_by_name().map(Arc::new);
         let tiers = Tiers::new(usual, self.imports, self.sampling)?;
         let pool = Arc::new(Pool::new(bounds.instances));
         let (recording, sampling) = (self.recording, self.sampling.then(|| u64::MAX.into()));

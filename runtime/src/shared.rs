@@ -12,7 +12,7 @@ use crate::{Bounds, Tenancy};
 
 pub(crate) struct Shared {
     pub tiers: Tiers,
-    pub by_name: Option<ByName>,
+    pub by_name: Option<Arc<ByName>>,
     pub bounds: Bounds,
     pub pool: Arc<Pool>,
     /// The dedicated threads, if guests run on those.

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserializer;
 use serde_json::json;
-use wasmtime::component::Component;
-use wasmtime::component::types::{ComponentFunc, ComponentItem};
+use wasmtime::component::types::ComponentFunc;
 use witcell_error::text::clip;
 
 use crate::operation::short_name;
@@ -22,35 +21,10 @@ pub struct Import {
     pub(crate) result: Option<Arc<Type>>,
 }
 
-/// Calls `visit` with the full name of each function that a component imports.
-pub(crate) fn for_each_import(
-    component: &Component,
-    mut visit: impl FnMut(String, &ComponentFunc) -> Result<()>,
-) -> Result<()> {
-    let engine = component.engine();
-    for (name, import) in component.component_type().imports(engine) {
-        match import.ty {
-            ComponentItem::ComponentFunc(func) => visit(name.into(), &func)?,
-            ComponentItem::ComponentInstance(interface) => {
-                for (function, export) in interface.exports(engine) {
-                    if let ComponentItem::ComponentFunc(func) = export.ty {
-                        visit(format!("{name}#{function}"), &func)?;
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
 impl Import {
-    pub(crate) fn new(wit_name: String, func: &ComponentFunc, reflector: &mut Reflector) -> Result<Self> {
-        let types = reflector.spend(8 * wit_name.len()).and_then(|()| reflector.signature(func));
-        let (params, result) = types.map_err(|Unmappable(reason)| {
-            let message = format!("the import `{}` cannot be provided by name: {reason}", clip(&wit_name, 200));
-            Error::new(ErrorCode::PackageInvalid, message)
-        })?;
+    pub(crate) fn new(wit_name: String, func: &ComponentFunc, reflector: &mut Reflector) -> Result<Self, Unmappable> {
+        reflector.spend(8 * wit_name.len())?;
+        let (params, result) = reflector.signature(func)?;
         let name =
             wit_name.split_once('#').map_or_else(|| snake_case(&wit_name), |(path, name)| short_name(path, name));
         Ok(Self { name: clip(&name, 200).into(), wit_name, params: params.into(), result: result.map(Arc::new) })

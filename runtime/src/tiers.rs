@@ -1,6 +1,7 @@
 //! An engine for each size of stack. Wasmtime has one size for all of an engine's instances.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -8,13 +9,45 @@ use wasmtime::Engine;
 use wasmtime::component::Linker;
 
 use crate::engine::{self, Layout, Target, USUAL_STACK};
-use crate::sandbox::Sandbox;
+use crate::operation::unversioned;
+use crate::sandbox::{Sandbox, WASI_VERSION};
 use crate::{Imports, Result};
 
 /// An engine, with the host's imports.
 pub(crate) struct Tier {
     pub linker: Linker<Sandbox>,
     pub target: Target,
+    /// The full names of the linker's interfaces, but for WASI's.
+    interfaces: BTreeSet<String>,
+}
+
+impl Tier {
+    fn new(imports: &Imports, engine: &Engine, target: Target) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { linker: imports.linker(engine)?, target, interfaces: imports.interfaces() }))
+    }
+
+    /// The linker's interface that serves an import: the one of that name, or else its newest compatible version.
+    pub fn interface_for<'a>(&self, import: &'a str) -> Cow<'a, str> {
+        let Some(track) = track(import).filter(|_| !self.interfaces.contains(import)) else { return import.into() };
+        if Imports::is_wasi(import) && track.ends_with("@0.2") {
+            return format!("{}@{WASI_VERSION}", unversioned(import)).into();
+        }
+        let numbers = |name: &&String| Vec::from_iter(name.split(['@', '.', '+']).map(|part| part.parse::<u64>().ok()));
+        let newest = self.interfaces.iter().filter(|name| self::track(name) == Some(track)).max_by_key(numbers);
+        newest.map_or(import.into(), |name| name.clone().into())
+    }
+}
+
+/// The start of a name that its compatible versions share, such as `wasi:io/poll@0.2`. A pre-release has none.
+fn track(name: &str) -> Option<&str> {
+    let (interface, version) = name.split_once('@')?;
+    let length = match Vec::from_iter(version.split('+').next().filter(|it| !it.contains('-'))?.split('.'))[..] {
+        ["0", "0", _] => return None,
+        ["0", minor, _] => 2 + minor.len(),
+        [major, _, _] => major.len(),
+        _ => return None,
+    };
+    Some(&name[..interface.len() + 1 + length])
 }
 
 /// The usual engine has the pool. The others are made on first use, and allocate on demand.
@@ -27,8 +60,8 @@ pub(crate) struct Tiers {
 
 impl Tiers {
     pub fn new((engine, layout): (Engine, Layout), imports: Imports, is_sampled: bool) -> Result<Self> {
-        let usual = Tier { linker: imports.linker(&engine)?, target: Target { layout, stack: USUAL_STACK } };
-        Ok(Self { made: Mutex::new([(USUAL_STACK, Arc::new(usual))].into()), imports, layout, is_sampled })
+        let usual = Tier::new(&imports, &engine, Target { layout, stack: USUAL_STACK })?;
+        Ok(Self { made: Mutex::new([(USUAL_STACK, usual)].into()), imports, layout, is_sampled })
     }
 
     /// The one with at least `stack` bytes, if `ceiling` allows. Sizes are powers of two, so that there are few.
@@ -39,7 +72,7 @@ impl Tiers {
             return Ok(tier.clone());
         }
         let target = Target { layout: self.layout, stack };
-        let linker = self.imports.linker(&engine::on_demand(target, self.is_sampled)?)?;
-        Ok(made.entry(stack).or_insert(Arc::new(Tier { linker, target })).clone())
+        let tier = Tier::new(&self.imports, &engine::on_demand(target, self.is_sampled)?, target)?;
+        Ok(made.entry(stack).or_insert(tier).clone())
     }
 }

@@ -31,7 +31,7 @@ enum Language {
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
-    let plugin = args.target.load(&state.host_for_reading().await?, &Default::default()).await?;
+    let plugin = args.target.read(&state.host().await?).await?;
     let worker = target::one_worker(&plugin, args.worker.as_deref())?;
     // A client that names no worker also fits other plugins with the same WIT.
     let api = Api::read(worker.signatures(), (plugin.workers().len() > 1).then(|| worker.id()))?;

@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
-    let plugin = args.target.load(&state.host_for_reading().await?, &Default::default()).await?;
+    let plugin = args.target.read(&state.host().await?).await?;
     let text =
         if args.json { format!("{:#}", plugin.describe()) } else { terminal::inert(summarize(&plugin)?.trim_end()) };
     Ok(terminal::result(text)?)
@@ -47,6 +47,9 @@ fn summarize(plugin: &Plugin) -> Result<String, fmt::Error> {
             HumanBytes(limits.memory)
         )?;
         writeln!(text, "  imports: {}", list(worker.imports()))?;
+        for import in worker.missing_imports() {
+            writeln!(text, "  warning: the import {import} is missing, and a call that reaches it fails")?;
+        }
         for operation in worker.operations() {
             writeln!(text, "  {operation}")?;
             operation

@@ -6,7 +6,7 @@ use anyhow::bail;
 use witcell::{Ask, Consent, ErrorCode, Package, Risk};
 
 use super::manage;
-use crate::flags::Giving;
+use crate::flags::{Accepting, Giving};
 use crate::state::State;
 use crate::target::Source;
 use crate::terminal;
@@ -20,6 +20,8 @@ pub struct Args {
     yes: bool,
     #[command(flatten)]
     giving: Giving,
+    #[command(flatten)]
+    accepting: Accepting,
     /// Replace the plugin with the same id, or take over its kept data
     #[arg(long)]
     upgrade: bool,
@@ -27,14 +29,14 @@ pub struct Args {
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let host = state.host().await?;
-    let package = args.source.finish(&host).await?;
+    let mut consent = args.accepting.add_to(args.giving.consent()?);
+    let package = args.source.finish(&host, &consent).await?;
     let manifest = package.manifest();
     if let Some(current) = host.installation(&manifest.id).await?.filter(|_| !args.upgrade) {
         bail!("{} {} is already installed; pass --upgrade to replace it", current.id, current.version);
     }
     let asks = host.asks(&package).await?;
     show(&package, &asks);
-    let mut consent = args.giving.consent()?;
     if args.yes {
         consent = consent.required();
     } else if args.giving.grant.is_empty() {

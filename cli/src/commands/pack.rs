@@ -5,8 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use witcell::SigningKey;
+use witcell::{Consent, SigningKey};
 
+use crate::flags::Accepting;
 use crate::state::State;
 use crate::target::Source;
 use crate::{guest, terminal};
@@ -15,10 +16,12 @@ use crate::{guest, terminal};
 pub struct CheckArgs {
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    accepting: Accepting,
 }
 
 pub async fn check(args: CheckArgs, state: &State) -> anyhow::Result<()> {
-    let package = args.source.check(&state.host().await?).await?;
+    let package = args.source.check(&state.host().await?, &args.accepting.add_to(Consent::default())).await?;
     let manifest = package.manifest();
     let signed = package.signer().map(|signer| format!(", signed by {signer}")).unwrap_or_default();
     Ok(terminal::result(format_args!("{} {} is valid: {}{signed}", manifest.id, manifest.version, package.digest()))?)
@@ -42,7 +45,8 @@ pub async fn pack(args: PackArgs, state: &State) -> anyhow::Result<()> {
         .sign
         .map(|path| read_key(&path).with_context(|| format!("cannot use the key {}", path.display())))
         .transpose()?;
-    let package = args.source.finish(&state.host_for_reading().await?).await?;
+    // It may be for another host, which has other imports.
+    let package = args.source.finish(&state.host().await?, &Consent::default().allow_missing_imports()).await?;
     let path = args.output.unwrap_or_else(|| format!("{}.witcell", package.manifest().id).into());
     guest::replace(&path, &package.to_archive(key.as_ref()))?;
     Ok(terminal::result(format_args!("{} {}", package.digest(), path.display()))?)

@@ -37,8 +37,7 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
     let recording = std::fs::read(&args.file).with_context(about)?;
     let unbounded = args.unbounded.then_some(Limits::new(u64::MAX, std::time::Duration::MAX, u64::MAX));
     // The recording answers the imports of a changed plugin too.
-    let host =
-        state.host_with(|host| state.for_reading(unbounded.into_iter().fold(host, HostBuilder::ceilings))).await?;
+    let host = state.host_with(|host| unbounded.into_iter().fold(host, HostBuilder::ceilings)).await?;
     let plugin = match args.target {
         Some(path) => Some(Target { path, build: args.build }.load(&host, &Default::default()).await?),
         None => None,

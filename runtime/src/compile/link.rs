@@ -3,25 +3,18 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use wasmtime::component::Linker;
-use witcell_error::text::clip;
-
 use super::code::Code;
+use super::missing::complete;
 use super::recipe::Recipe;
 use super::share::IMPORT_PREFIX;
 use super::{Digest, invalid, rejected};
 use crate::component::Linked;
 use crate::engine::TABLES_PER_SLOT;
 use crate::environment::Bundle;
-use crate::imports::Provider;
-use crate::invoke::link_by_name;
 use crate::operation::{DRAFT, Operations};
-use crate::sandbox::Sandbox;
 use crate::shared::Shared;
-use crate::signature::for_each_import;
 use crate::tiers::Tier;
-use crate::value::Reflector;
-use crate::{Component, Environment, Error, ErrorCode, Import, Result};
+use crate::{Component, Environment, Result};
 
 /// The share of the pool that one instance may take.
 const MAX_SLOTS: u32 = 32;
@@ -30,8 +23,6 @@ const MAX_SLOTS: u32 = 32;
 pub(super) struct Origin {
     pub recipe: Recipe,
     pub tier: Arc<Tier>,
-    /// Imports that only a recording will answer.
-    pub recorded: Vec<String>,
     pub source: Option<Arc<[u8]>>,
 }
 
@@ -39,20 +30,16 @@ pub(super) fn link(
     runtime: Arc<Shared>,
     Code { component: code, modules, needs }: Code,
     bundles: Vec<(Digest, Arc<Bundle>)>,
-    Origin { recipe, tier, source, recorded }: &Origin,
+    Origin { recipe, tier, source }: &Origin,
 ) -> Result<Component> {
-    let (mut linker, provided) = linker_for(&runtime, tier, &code, recorded)?;
+    let mut linker = Cow::Borrowed(&tier.linker);
     for (position, module) in modules.iter().enumerate() {
         linker.to_mut().root().module(&format!("{IMPORT_PREFIX}{position}"), module).map_err(rejected)?;
     }
-    let pre = linker.instantiate_pre(&code).map_err(|cause| {
-        invalid(format!(
-            "this host cannot satisfy an import: {}. Remove the import from the worker's WIT world, or have \
-                 the host provide it",
-            clip(&format!("{cause:#}"), 1000)
-        ))
-        .with_details(serde_json::json!({ "reason": "import_missing" }))
-    })?;
+    let (pre, untyped) = match linker.instantiate_pre(&code) {
+        Ok(pre) => (pre, Vec::new()),
+        Err(_) => complete((tier, runtime.by_name.as_ref()), linker.into_owned(), &code, modules.len())?,
+    };
     let memories = needs.memories + u64::from(needs.has_tags);
     let slots = memories.max(needs.tables.div_ceil(TABLES_PER_SLOT.into())).max(1);
     let allowed = runtime.bounds.instances.min(MAX_SLOTS);
@@ -76,7 +63,7 @@ pub(super) fn link(
         modules,
         stack: tier.target.stack,
         imports,
-        provided: provided.into(),
+        untyped,
         source: source.clone(),
         recipe: recipe.to_bytes(),
         own_files: (!bundles.is_empty()).then(|| Arc::new(own_files)),
@@ -84,31 +71,4 @@ pub(super) fn link(
         draft,
         runtime,
     })))
-}
-
-/// The runtime's linker, with the functions that this component gets by name. Also returns their names.
-fn linker_for<'a>(
-    runtime: &Shared,
-    tier: &'a Tier,
-    code: &wasmtime::component::Component,
-    recorded: &[String],
-) -> Result<(Cow<'a, Linker<Sandbox>>, Vec<String>)> {
-    let (mut linker, mut provided, mut reflector) = (Cow::Borrowed(&tier.linker), Vec::new(), Reflector::new());
-    for_each_import(code, |name, func| {
-        let provider = runtime.by_name.as_ref().and_then(|by_name| by_name.find(&name));
-        let Some(provider) = provider.or_else(|| recorded.contains(&name).then(nobody)) else { return Ok(()) };
-        let import = Arc::new(Import::new(name.clone(), func, &mut reflector)?);
-        link_by_name(linker.to_mut(), &import, provider)
-            .map_err(|cause| invalid(format!("cannot provide `{}`: {cause:#}", import.name())))?;
-        provided.push(name);
-        Ok(())
-    })?;
-    Ok((linker, provided))
-}
-
-/// A replay asks no provider.
-fn nobody() -> Provider {
-    Arc::new(|_, _, _| {
-        Box::pin(async { Err(Error::new(ErrorCode::RequestFailed, "only a recording answers this import")) })
-    })
 }

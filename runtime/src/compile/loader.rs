@@ -53,7 +53,7 @@ impl Order {
         // Workers whose stacks come to the same size share the component.
         recipe.asked_stack = recipe.asked_stack.map(|_| tier.target.stack);
         let digest = Sha256::digest(recipe.to_bytes()).into();
-        Ok(Self { runtime, origin: Origin { recipe, tier, recorded: Vec::new(), source: None }, digest, ingredients })
+        Ok(Self { runtime, origin: Origin { recipe, tier, source: None }, digest, ingredients })
     }
 }
 
@@ -75,14 +75,12 @@ impl Loader {
         runtime: Arc<Shared>,
         source: Bytes,
         stack: Option<usize>,
-        recorded: Vec<String>,
     ) -> Result<Component> {
         check_size(&runtime, source.len())?;
         let order = blocking(move || -> Result<_> {
             let (recipe, ingredients) = Recipe::of(&source, stack)?;
             let mut order = Order::new(runtime, recipe, ingredients)?;
-            (order.origin.recorded, order.origin.source) =
-                (recorded, order.runtime.recording.map(|_| source[..].into()));
+            order.origin.source = order.runtime.recording.map(|_| source[..].into());
             Ok(Arc::new(order))
         });
         let order = order.await?;
@@ -145,12 +143,7 @@ impl Loader {
         let bundles = digests.map(|(position, it)| Some((*it, self.bundle(it, ingredients.bundles.get(position))?)));
         let Some(bundles) = bundles.collect() else { return Ok(None) };
         let component = link(runtime.clone(), code, bundles, origin)?;
-        // Nobody else may get a component whose imports this host does not have.
-        Ok(Some(if origin.recorded.is_empty() {
-            Component(self.components.insert(*digest, component.0))
-        } else {
-            component
-        }))
+        Ok(Some(Component(self.components.insert(*digest, component.0))))
     }
 
     /// A large one is mapped from the cache. No bundle keeps the rest of its component's source alive.

@@ -12,6 +12,7 @@ mod job;
 mod link;
 mod loaded;
 mod loader;
+mod missing;
 mod recipe;
 mod rewrite;
 mod screen;
@@ -21,6 +22,7 @@ mod validate;
 
 pub use child::Compiler;
 pub(crate) use loader::Loader;
+pub(crate) use missing::Untyped;
 use witcell_error::text::clip;
 
 use crate::{Error, ErrorCode};

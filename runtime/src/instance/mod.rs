@@ -151,9 +151,10 @@ impl Instance {
 
     #[cold]
     fn trace(sandbox: &mut Sandbox, component: &Linked, error: Option<&Error>, receipt: &mut Receipt) {
-        let recording = sandbox.tape.as_mut().and_then(|tape| {
-            tape.end((component.source.as_ref(), &component.provided), component.stack, error, receipt.fuel)
-        });
+        let recording = sandbox
+            .tape
+            .as_mut()
+            .and_then(|tape| tape.end(component.source.as_ref(), component.stack, error, receipt.fuel));
         let samples = sandbox.sampler.take().map(|sampler| sampler.finish()).unwrap_or_default();
         component.runtime.sampling.iter().for_each(|last_fuel| last_fuel.store(receipt.fuel, Relaxed));
         receipt.traces = Some(Box::new(Traces { recording, samples }));

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use serde_bytes::ByteBuf;
-use wasmtime::component::Linker;
+use wasmtime::component::LinkerInstance;
 use wasmtime::{StoreContextMut, Trap};
 
 use super::abi::Found;
@@ -15,26 +15,33 @@ use crate::imports::Provider;
 use crate::sandbox::{Meter, Sandbox};
 use crate::tenancy::out_of_memory;
 use crate::trace::{Question, Tape};
-use crate::value::Memory;
+use crate::value::{Members, Memory, Type};
 use crate::{Error, ErrorCode, Format, GuestValue, HostCall, HostValue, Import, Reservation, Result};
 
 /// An answer as a recording has it: JSON, or an error's code and message.
 type Recorded = Result<ByteBuf, (String, String)>;
 
 pub(crate) fn link_by_name(
-    linker: &mut Linker<Sandbox>,
-    import: &Arc<Import>,
+    interface: &mut LinkerInstance<'_, Sandbox>,
+    function: &str,
+    import: Arc<Import>,
     provider: Provider,
 ) -> wasmtime::Result<()> {
     let (own, name) = (import.clone(), Arc::from(import.name()));
     let serve: Arc<Serve> = Arc::new(move |store, memory, found| {
         begin(store, (&own, &name, &provider), memory, found).unwrap_or_else(|stop| Box::pin(async { Err(stop) }))
     });
-    let (mut instance, function) = match import.wit_name().split_once('#') {
-        Some((interface, function)) => (linker.instance(interface)?, function),
-        None => (linker.root(), import.wit_name()),
-    };
-    define(&mut instance, function, (&import.params, import.result.as_deref()), serve)
+    define(interface, function, (&import.params, import.result.as_deref()), serve)
+}
+
+/// Defines a function of any type that stops its caller. It reads none of its arguments.
+pub(crate) fn link_stub(
+    interface: &mut LinkerInstance<'_, Sandbox>,
+    function: &str,
+    error: Error,
+) -> wasmtime::Result<()> {
+    let serve: Arc<Serve> = Arc::new(move |_, _, _| Box::pin(std::future::ready(Err(error.clone().into()))));
+    define(interface, function, (&Type::Record(Members::fields([])), None), serve)
 }
 
 fn begin<'a>(

@@ -11,7 +11,7 @@ mod reading;
 use std::marker::PhantomData;
 
 pub(crate) use encoded::Encoded;
-pub(crate) use import::link_by_name;
+pub(crate) use import::{link_by_name, link_stub};
 pub(crate) use native::Native;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 

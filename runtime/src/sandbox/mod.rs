@@ -23,6 +23,7 @@ pub(crate) use http::{Sender, link_http};
 pub(crate) use logs::Logs;
 use memory::Memory;
 pub(crate) use meter::{Hook, Meter, SLICE, pause_before_next_entry, take_pause};
+pub(crate) use overrides::WASI_VERSION;
 pub(crate) use parent::Bill;
 pub use parent::Parent;
 use parking_lot::Mutex;

@@ -5,7 +5,7 @@ use wasmtime::component::{Linker, LinkerInstance};
 use super::Sandbox;
 
 /// The version under which wasmtime-wasi defines its interfaces.
-const VERSION: &str = "0.2.12";
+pub(crate) const WASI_VERSION: &str = "0.2.12";
 
 /// Has `define` replace `function` of an interface such as `io/poll`. It gets the function's name.
 ///
@@ -17,7 +17,7 @@ pub(super) fn replace(
     function: &str,
     define: impl FnOnce(&mut LinkerInstance<'_, Sandbox>, &str) -> wasmtime::Result<()>,
 ) -> wasmtime::Result<()> {
-    let interface = format!("wasi:{interface}@{VERSION}");
+    let interface = format!("wasi:{interface}@{WASI_VERSION}");
     if linker.allow_shadowing(false).instance(&interface)?.func_wrap(function, |_, ()| Ok(())).is_ok() {
         wasmtime::bail!("this wasmtime-wasi has no `{function}` in `{interface}` to limit; update Witcell too");
     }

@@ -18,7 +18,6 @@ pub(super) type Takes = Arc<Mutex<Vec<Take>>>;
 #[derive(Clone)]
 pub struct Recording {
     pub(super) component: Arc<[u8]>,
-    pub(super) provided: Arc<[String]>,
     pub(super) stack: usize,
     /// The instance may add later calls. An error says why the recording was given up.
     pub(super) calls: Result<(Takes, usize), String>,
@@ -31,9 +30,6 @@ pub(crate) struct File<'a> {
     /// False in a recording from a release that charged more for a call between two components of one guest.
     #[serde(default)]
     pub has_cheap_adapters: bool,
-    /// The imports that were provided by name, which the replaying host need not have.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub provided: Vec<String>,
     /// Bytes of the instance's stack.
     #[serde(default)]
     pub stack: Option<usize>,
@@ -139,9 +135,9 @@ impl Recording {
         let unrecorded = |why| Error::new(ErrorCode::RequestFailed, format!("the call was not recorded: {why}"));
         let (calls, count) = self.calls.as_ref().map_err(unrecorded)?;
         let (calls, mut bytes) = (calls.lock()[..*count].to_vec(), Vec::new());
-        let (engine, component, provided) = (ENGINE.into(), self.component.to_vec(), self.provided.to_vec());
+        let (engine, component) = (ENGINE.into(), self.component.to_vec());
         let (stack, calls) = (Some(self.stack), calls.into());
-        let file = File { format: FORMAT, engine, has_cheap_adapters: true, provided, stack, component, calls };
+        let file = File { format: FORMAT, engine, has_cheap_adapters: true, stack, component, calls };
         ciborium::into_writer(&file, &mut bytes).expect("it is plain data");
         Ok(bytes)
     }

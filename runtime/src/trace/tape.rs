@@ -230,7 +230,7 @@ impl Tape {
     /// Ends the call, and returns its recording unless it is a replay.
     pub fn end(
         &mut self,
-        (component, provided): (Option<&Arc<[u8]>>, &Arc<[String]>),
+        component: Option<&Arc<[u8]>>,
         stack: usize,
         error: Option<&Error>,
         fuel: u64,
@@ -267,6 +267,6 @@ impl Tape {
             let count = calls.lock().len();
             (calls, count)
         });
-        Some(Recording { component: component?.clone(), provided: provided.clone(), stack, calls })
+        Some(Recording { component: component?.clone(), stack, calls })
     }
 }

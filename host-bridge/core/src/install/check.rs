@@ -1,26 +1,44 @@
 //! Whether a package would run here, and what in it is likely a mistake.
 
-use witcell_runtime::Result;
+use serde_json::json;
+use witcell_runtime::{Result, listing};
 
+use super::consent::Consent;
 use crate::access::Access;
+use crate::error::invalid_package;
 use crate::host::Host;
 use crate::package::Package;
 use crate::state::compiled::Compiled;
 use crate::state::events::HANDLER;
 use crate::state::plugin::PluginState;
+use crate::state::worker::Worker;
 
 impl Host {
     /// Compiles a package's workers and checks it against this host, without running
     /// or installing anything. Returns warnings about what is allowed but unlikely to be meant.
     pub async fn check(&self, package: &Package) -> Result<Vec<String>> {
-        self.check_compiled(Box::pin(Compiled::of(&self.tenant.host, package)).await?)
+        self.check_with(package, &Consent::default()).await
     }
 
-    pub(super) fn check_compiled(&self, compiled: Compiled) -> Result<Vec<String>> {
+    /// The same, with what `consent` accepts of a package.
+    pub async fn check_with(&self, package: &Package, consent: &Consent) -> Result<Vec<String>> {
+        self.check_compiled(Box::pin(Compiled::of(&self.tenant.host, package)).await?, consent)
+    }
+
+    pub(super) fn check_compiled(&self, compiled: Compiled, consent: &Consent) -> Result<Vec<String>> {
         let plugin = PluginState::new(self.tenant.clone(), compiled, Access::default(), "", None)?;
         let manifest = &plugin.manifest;
         let capabilities = self.tenant.host.capabilities.iter();
         let mut warnings = Vec::from_iter(capabilities.flat_map(|capability| capability.warnings(&plugin)));
+        let missing = Vec::from_iter(plugin.workers.iter().flat_map(Worker::missing_imports));
+        if !missing.is_empty() {
+            let problem = format!("this host does not provide the imports {}", listing(missing.into_iter()));
+            if !consent.allows_missing_imports {
+                let refusal = invalid_package(problem).with_details(json!({ "reason": "import_missing" }));
+                return Err(refusal.advise("remove them from the worker's WIT world, or have the host provide them"));
+            }
+            warnings.push(format!("{problem}; a call that reaches one fails"));
+        }
         for workspace in &manifest.workspaces {
             let id = &workspace.id;
             if let Some(worker) = &workspace.worker

@@ -21,6 +21,7 @@ pub struct Consent {
     named: BTreeMap<Grant, Option<String>>,
     required: bool,
     all: bool,
+    pub(super) allows_missing_imports: bool,
     config: BTreeMap<String, Value>,
     secrets: BTreeMap<String, String>,
 }
@@ -53,6 +54,11 @@ impl Consent {
     /// Gives all that the plugin declares.
     pub fn all(self) -> Self {
         Self { all: true, ..self }
+    }
+
+    /// Accepts a package that imports what this host lacks. Only the calls that reach such an import fail.
+    pub fn allow_missing_imports(self) -> Self {
+        Self { allows_missing_imports: true, ..self }
     }
 
     /// Sets a key of `[config]`. A string is also read as the declared number or boolean.

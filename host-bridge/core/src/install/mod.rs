@@ -83,7 +83,7 @@ impl Host {
     async fn put(&self, package: &Package, consent: Consent, upgrade: bool) -> Result<Installation> {
         let manifest = package.manifest();
         consent.check_declared(&self.tenant.host, manifest)?;
-        self.check_compiled(Box::pin(Compiled::of_installed(&self.tenant.host, package)).await?)?;
+        self.check_compiled(Box::pin(Compiled::of_installed(&self.tenant.host, package)).await?, &consent)?;
         let stored = package.clone();
         let (digest, bytes) = blocking(move || (stored.digest(), bytes::Bytes::from(stored.to_stored()))).await;
         loop {

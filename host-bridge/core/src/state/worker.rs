@@ -117,6 +117,11 @@ impl Worker {
         self.component.imports()
     }
 
+    /// The full names of the functions and resources that it imports and this host lacks. A call that reaches one fails.
+    pub fn missing_imports(&self) -> Vec<&str> {
+        self.component.missing_imports()
+    }
+
     /// The names of the policies that its manifest declares.
     pub fn policies(&self) -> impl Iterator<Item = &str> {
         self.policies.keys().map(String::as_str)

@@ -22,7 +22,7 @@ pub(crate) type Serve =
     dyn for<'a> Fn(StoreContextMut<'a, Sandbox>, Memory<'_>, Found<'_>) -> Answering<'a> + Send + Sync;
 
 /// `params` and `result` must be the types that the component imports `name` with, and `serve` must answer with a value
-/// of the second.
+/// of the second. One that always fails may be defined with no parameters and no result, whatever the import has.
 pub(crate) fn define(
     linker: &mut LinkerInstance<'_, Sandbox>,
     name: &str,
