@@ -42,6 +42,7 @@ type Bound =
   | "stack"
   | "waiting_bytes"
   | "finished_calls"
+  | "handles"
   | "component";
 
 type Quota =

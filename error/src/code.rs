@@ -126,6 +126,14 @@ codes! {
     CaptureFailed = "PLUGIN_CAPTURE_FAILED", Failed, retryable: false;
     /// The host, or a server that it called, failed.
     RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED", Failed, retryable: false;
+    /// A string that is given as a handle is none, or its resource was dropped or given away.
+    HandleInvalid = "PLUGIN_WORKER_HANDLE_INVALID", InvalidInput, retryable: false;
+    /// The handle belongs to another session or another worker.
+    HandleForeign = "PLUGIN_WORKER_HANDLE_FOREIGN", PermissionDenied, retryable: false;
+    /// The instance that had the handle's resource has ended.
+    HandleExpired = "PLUGIN_WORKER_HANDLE_EXPIRED", NotFound, retryable: false;
+    /// The session has as many handles as it may.
+    TooManyHandles = "PLUGIN_WORKER_TOO_MANY_HANDLES", LimitExceeded, retryable: false;
 }
 
 impl fmt::Display for ErrorCode {

@@ -70,6 +70,10 @@ codes! {
     TriggerBusy = "PLUGIN_AGENT_TRIGGER_BUSY",
     CaptureFailed = "PLUGIN_CAPTURE_FAILED",
     RequestFailed = "PLUGIN_WORKSPACE_REQUEST_FAILED",
+    HandleInvalid = "PLUGIN_WORKER_HANDLE_INVALID",
+    HandleForeign = "PLUGIN_WORKER_HANDLE_FOREIGN",
+    HandleExpired = "PLUGIN_WORKER_HANDLE_EXPIRED",
+    TooManyHandles = "PLUGIN_WORKER_TOO_MANY_HANDLES",
 }
 
 /// A request that the host refused or failed. It converts to a `String`, so `?`

@@ -175,6 +175,12 @@ impl SessionBuilder {
         Self(self.0.user(user_id, device_id))
     }
 
+    /// For a host that opens a session for each call: all sessions of the plugin that are opened so can use each other's
+    /// handles to exported resources. Such a handle is dropped once no call has used it for ten minutes.
+    pub fn shared_handles(self) -> Self {
+        Self(self.0.shared_handles())
+    }
+
     /// Gives the session a window and dialogs.
     pub fn shell(self, shell: Arc<dyn Shell>) -> Self {
         Self(witcell_ui::with_shell(self.0, shell))

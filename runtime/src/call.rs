@@ -169,7 +169,10 @@ impl<'a> Call<'a> {
         // Decoding a small input takes less time than reading the clock is worth.
         watch.check_after(if size > 4096 { watch.started.elapsed() } else { Duration::ZERO })?;
         // Queueing here, before any hop between threads, keeps calls in their order.
-        let lease = Lease::acquire(worker, &limits, invoke.size(), &watch, receipt).await?;
+        let lease = match operation.kind.has_handles() {
+            false => Lease::acquire(worker, &limits, invoke.size(), &watch, receipt).await?,
+            true => Box::pin(Lease::acquire_for_handles(worker, &limits, invoke.size(), &watch, receipt)).await?,
+        };
         if !invoke.is_prepared() {
             let account = runtime.account(&worker.tenancy);
             watch.guard(Box::pin(invoke.prepare(operation, account)).as_mut(), || None).await??;

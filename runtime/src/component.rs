@@ -80,6 +80,11 @@ impl Component {
         json!({ "operations": Vec::from_iter(operations), "types": types })
     }
 
+    /// Whether it exports resources, to which a [`Scope`](crate::Scope) may then hold handles.
+    pub fn has_resources(&self) -> bool {
+        !self.0.operations.drops.is_empty()
+    }
+
     /// Whether it has the reserved export with this full name.
     pub fn has_reserved(&self, name: &str) -> bool {
         self.0.operations.find(name, true).is_ok()

@@ -57,6 +57,8 @@ pub struct Bounds {
     pub waiting_bytes: usize,
     /// Finished calls whose state a session remembers.
     pub finished_calls: usize,
+    /// Handles to exported resources that a session may hold in one worker.
+    pub handles: usize,
     /// Bytes of a component, as binary or as text.
     pub component: usize,
     /// Bytes of stack that a worker may ask for. Every worker has 512 KiB.
@@ -78,6 +80,7 @@ impl Default for Bounds {
             waiting_calls: 1024,
             waiting_bytes: 256 * MIB,
             finished_calls: 1024,
+            handles: 10_000,
             component: 128 * MIB,
             stack: 16 * MIB,
         }

@@ -2,14 +2,14 @@
 
 use std::any::Any;
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
 
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Handles, Result};
 
 const MAX_ID: usize = 256;
 
@@ -40,6 +40,7 @@ pub struct Scope {
     pub(crate) closed: Signal,
     remembered: usize,
     requests: Mutex<Requests>,
+    handles: OnceLock<Arc<Handles>>,
 }
 
 #[derive(Default)]
@@ -52,12 +53,27 @@ struct Requests {
 impl Scope {
     /// It remembers the states of so many finished calls.
     pub(crate) fn remembering(remembered: usize, data: Box<dyn Any + Send + Sync>) -> Arc<Self> {
-        Arc::new(Self { data, closed: Signal::default(), remembered, requests: Mutex::default() })
+        Arc::new(Self {
+            data,
+            closed: Signal::default(),
+            remembered,
+            requests: Mutex::default(),
+            handles: OnceLock::new(),
+        })
     }
 
     /// The data given to [`Scope::new`], if it is a `T`.
     pub fn data<T: Any>(&self) -> Option<&T> {
         self.data.downcast_ref()
+    }
+
+    /// Has a new scope keep its handles in `handles`. By default it has its own, whose destructors never run.
+    pub fn use_handles(&self, handles: Arc<Handles>) {
+        self.handles.get_or_init(|| handles);
+    }
+
+    pub(crate) fn handles(&self) -> &Handles {
+        self.handles.get_or_init(Arc::default)
     }
 
     /// Makes `id` known, as queued, for the call that the ticket is given to.

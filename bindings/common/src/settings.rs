@@ -95,7 +95,7 @@ macro_rules! changes {
 changes!(LimitChanges for Limits { fuel, memory; timeout });
 changes!(BoundChanges for Bounds {
     instances, worker_instances, tenant_instances, tenant_memory, tenant_calls, start_fuel, input, output, logs,
-    waiting_calls, waiting_bytes, finished_calls, component, stack;
+    waiting_calls, waiting_bytes, finished_calls, handles, component, stack;
 });
 changes!(QuotaChanges for Quotas {
     kv_key, kv_value, kv_total, blob, blob_total, blob_count, fetch_body, fetch_redirects, snapshot, publish_rate,

@@ -42,6 +42,7 @@ class Bounds(TypedDict, total=False):
     stack: Amount
     waiting_bytes: Amount
     finished_calls: Amount
+    handles: Amount
     component: Amount
 
 

@@ -25,7 +25,7 @@ export function blank(type: Type | null): unknown {
   if (kind === "map") return type.item?.members?.[0].type?.kind === "string" ? {} : [];
   if (kind === "flags") return [];
   if (members.length) return blankCase(type, members[0]);
-  return { bool: false, char: "a", string: "", bytes: "" }[kind as string] ?? 0;
+  return { bool: false, char: "a", string: "", bytes: "", handle: "" }[kind as string] ?? 0;
 }
 
 function blankCase({ kind }: Type, { name, type }: Member): unknown {
@@ -51,7 +51,7 @@ function checkbox(name: string, checked: boolean, change: (checked: boolean) => 
 }
 
 function text(kind: string, name: string, value: unknown, change: Change): HTMLInputElement | HTMLTextAreaElement {
-  const isText = ["string", "char", "bytes"].includes(kind);
+  const isText = ["string", "char", "bytes", "handle"].includes(kind);
   const shown = typeof value === "string" && kind !== "json" ? value : (stringify(value) ?? "");
   // An `input` would drop the line breaks of a text.
   const input = kind === "string" ? Object.assign(h("textarea.line"), { rows: 1 }) : h("input");

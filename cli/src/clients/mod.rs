@@ -38,6 +38,7 @@ enum Type {
     String,
     Bytes,
     Json,
+    Handle,
     List {
         item: Box<Type>,
     },
@@ -107,7 +108,7 @@ impl Type {
     /// Whether a typed call in Rust can pass it.
     fn is_typed(&self) -> bool {
         let mut parts = self.item().into_iter().chain(self.members().iter().flat_map(|member| &member.ty));
-        !matches!(self, Self::Map { .. } | Self::Array { .. }) && parts.all(Self::is_typed)
+        !matches!(self, Self::Map { .. } | Self::Array { .. } | Self::Handle) && parts.all(Self::is_typed)
     }
 
     fn members(&self) -> &[Member] {

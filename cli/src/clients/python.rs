@@ -71,7 +71,7 @@ impl Writer<'_> {
             Type::Bool => "bool".into(),
             Type::U8 | Type::U16 | Type::U32 | Type::U64 | Type::S8 | Type::S16 | Type::S32 | Type::S64 => "int".into(),
             Type::F32 | Type::F64 => "float".into(),
-            Type::Char | Type::String => "str".into(),
+            Type::Char | Type::String | Type::Handle => "str".into(),
             Type::Bytes => "bytes".into(),
             Type::Json => "Any".into(),
             Type::List { item } | Type::Map { item } | Type::Array { item } => match ty.object_value() {

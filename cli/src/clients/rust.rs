@@ -123,7 +123,7 @@ fn of(api: &Api, ty: Option<&Type>) -> String {
         Type::Bytes => "Vec<u8>",
         Type::Json => "Json",
         Type::List { item } => &format!("Vec<{}>", of(api, Some(item))),
-        Type::Map { .. } | Type::Array { .. } => unreachable!("only what is typed is written"),
+        Type::Map { .. } | Type::Array { .. } | Type::Handle => unreachable!("only what is typed is written"),
         Type::Option { item } => &format!("Option<{}>", of(api, Some(item))),
         Type::Tuple { members } => &format!("({},)", joined(members, ", ", |item| of(api, item.ty.as_ref()))),
         Type::Result { members } => &format!("Result<{}>", joined(members, ", ", |case| of(api, case.ty.as_ref()))),

@@ -59,7 +59,7 @@ fn of(api: &Api, ty: Option<&Type>) -> String {
         Type::Bool => "boolean".into(),
         Type::U8 | Type::U16 | Type::U32 | Type::S8 | Type::S16 | Type::S32 | Type::F32 | Type::F64 => "number".into(),
         Type::U64 | Type::S64 => "bigint".into(),
-        Type::Char | Type::String => "string".into(),
+        Type::Char | Type::String | Type::Handle => "string".into(),
         Type::Bytes => "Uint8Array".into(),
         Type::Json => "unknown".into(),
         Type::List { item } | Type::Map { item } | Type::Array { item } => match ty.object_value() {

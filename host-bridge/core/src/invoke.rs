@@ -124,7 +124,8 @@ async fn open_provider(caller: &Context, provider: Arc<PluginState>, lent: &[Val
     // Any folder can claim an id. Only an installed plugin holds one.
     let plugin = &caller.plugin;
     let name = if plugin.identity.is_some() { &*plugin.manifest.id } else { &*plugin.space.owner };
-    let ctx = Context::open(provider, Setup { caller: Some(name.into()), ..Setup::default() });
+    let handles = caller.handles_in(&provider);
+    let ctx = Context::open(provider, Setup { caller: Some(name.into()), handles, ..Setup::default() });
     for capability in plugin.host().capabilities.iter().filter(|_| !lent.is_empty()) {
         capability.lend(caller, &ctx, lent).await?;
     }

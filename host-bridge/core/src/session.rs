@@ -165,6 +165,13 @@ impl SessionBuilder {
         self
     }
 
+    /// For a host that opens a session for each call: all sessions of the plugin that are opened so can use each other's
+    /// handles to exported resources. Such a handle is dropped once no call has used it for ten minutes.
+    pub fn shared_handles(mut self) -> Self {
+        self.setup.handles = self.plugin.state.shared_handles();
+        self
+    }
+
     /// Gives the session a capability's [state](crate::SessionState::existing_state) to begin with.
     pub fn state(mut self, value: impl Any + Send + Sync) -> Self {
         self.setup.extensions.insert(value);

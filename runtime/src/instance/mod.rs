@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use tokio::sync::OwnedMutexGuard;
 use wasmtime::component::{ComponentNamedList, Func, Lift, Lower, TypedFunc};
 use wasmtime::{Store, Trap};
 
@@ -17,6 +18,8 @@ pub(crate) use self::keeper::Keeper;
 use crate::component::Linked;
 use crate::executor::Pacer;
 use crate::fault::Fault;
+use crate::handles::{Residence, Table};
+use crate::operation::Kind;
 use crate::sandbox::{Hook, Meter, SLICE, Sampler, SamplingHook, Sandbox};
 use crate::tenancy::{Account, Claim, Share, Slots, Tenancy};
 use crate::trace::Traces;
@@ -31,12 +34,16 @@ pub(crate) struct Instance {
     funcs: Vec<Option<Box<dyn Any + Send>>>,
     /// Whether it can serve another call. A call that is dropped leaves this false.
     pub sound: bool,
-    /// Whether its last call has succeeded by `exit(0)`, after which it serves no other.
+    /// Whether its last call has run a command or has succeeded by `exit(0)`, after which it serves no other.
     pub has_exited: bool,
     pub calls: u64,
     pub account: Account,
     /// Set while another thread reads its memory.
     pub keeper: Option<Arc<Keeper>>,
+    /// Set by its first call with handles.
+    pub residence: Option<Arc<Residence>>,
+    /// The handles of the call being served, if that takes or returns any.
+    pub table: Option<OwnedMutexGuard<Table>>,
     // Last, so that the engine has its slots back before the pool offers them again.
     _slots: Slots,
 }
@@ -64,12 +71,20 @@ impl Instance {
             calls: 0,
             account,
             keeper: None,
+            residence: None,
+            table: None,
             _slots: slots,
         })
     }
 
     pub fn memory(&self) -> u64 {
         self.store.data().memory.used
+    }
+
+    /// Whether a caller has a handle to a resource in it.
+    #[inline]
+    pub fn is_held(&self) -> bool {
+        self.residence.as_ref().is_some_and(|residence| residence.is_held())
     }
 
     /// Runs one call, after the start functions if they have not run yet.
@@ -138,6 +153,8 @@ impl Instance {
         if spent > budget && matches!(ended, Ok(_) | Err(Fault::Clean(_))) {
             ended = Err(Fault::Engine(Trap::OutOfFuel.into()));
         }
+        // A program's start-up code traps if it is run again.
+        self.has_exited |= operation.kind == Kind::Command && matches!(ended, Ok(_) | Err(Fault::Clean(_)));
         self.sound = !self.has_exited && matches!(ended, Ok(_) | Err(Fault::Clean(_)));
 
         let sandbox = self.store.data_mut();
@@ -208,6 +225,11 @@ impl Instance {
         P: ComponentNamedList + Lower + 'static,
         R: ComponentNamedList + Lift + 'static,
     {
+        if !matches!(operation.kind, Kind::Plain | Kind::Command) {
+            let message =
+                format!("`{}` passes resources, so it is called by name and not with Rust types", operation.name());
+            return Err(Fault::Clean(Error::new(ErrorCode::InputInvalid, message)));
+        }
         self.cached(operation, |func, store| {
             func.typed(store).map_err(|cause| {
                 let message = format!("the Rust types do not match `{}`: {cause:#}", operation.name());

@@ -4,6 +4,7 @@ mod abi;
 mod answer;
 mod encoded;
 mod exit;
+mod handles;
 mod import;
 mod native;
 mod reading;
@@ -15,7 +16,7 @@ pub(crate) use import::{link_by_name, link_stub};
 pub(crate) use native::Native;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
-use self::abi::Found;
+use self::abi::{Found, LiftHandle};
 use self::answer::{answer, own_bytes};
 use self::exit::{accept_exit, typed_success};
 use crate::fault::Fault;
@@ -72,7 +73,10 @@ where
     let (bounds, notes) =
         (instance.store.data().bounds, instance.store.data().tape.as_ref().map(|tape| tape.notes.clone()));
     let (notes, mut has_input) = (notes.expect("the instance has a tape"), false);
-    let mut read = |memory: Memory<'_>, found: Found<'_>| match std::mem::replace(&mut has_input, true) {
+    let mut read = |memory: Memory<'_>, found: Found<'_>, _: Option<&mut LiftHandle<'_>>| match std::mem::replace(
+        &mut has_input,
+        true,
+    ) {
         false => {
             let input = own_bytes(&operation.params, memory, found).and_then(|bytes| {
                 encode(Some((&*operation.params, &bytes)), memory, Format::Cbor, bounds.input, UNCOUNTED)

@@ -5,8 +5,10 @@ use std::sync::{Arc, Weak};
 
 use super::abi::{self, Found};
 use super::exit::accept_exit;
+use super::handles::drop_resource;
 use crate::fault::Fault;
 use crate::instance::Instance;
+use crate::operation::Kind;
 use crate::tenancy::{Account, out_of_memory};
 use crate::value::{Allowance, Image, Memory, SMALL, Type, UNCOUNTED};
 use crate::watch::cancelled;
@@ -40,13 +42,12 @@ pub(super) async fn call_and_read<T: Send + 'static>(
             (output, Some(reservation.into_inner()))
         }
     };
-    let (output, reservation) = match abi::call(instance, operation, image, read_small, read_large).await {
-        Ok(read) => read,
-        Err(fault) => {
-            accept_exit(instance, operation, fault)?;
-            (read(None, Memory::EMPTY, Found::Flat(&[]), limit, UNCOUNTED), None)
-        }
+    let nothing = || (read(None, Memory::EMPTY, Found::Flat(&[]), limit, UNCOUNTED), None);
+    let ended = match operation.kind {
+        Kind::Drop => Box::pin(drop_resource(instance, operation, image)).await.map(|()| nothing()),
+        _ => abi::call(instance, operation, image, read_small, read_large).await,
     };
+    let (output, reservation) = ended.or_else(|fault| accept_exit(instance, operation, fault).map(|()| nothing()))?;
     instance.store.data_mut().held = reservation;
     Ok(output)
 }

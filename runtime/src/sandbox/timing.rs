@@ -25,7 +25,7 @@ const POLLABLE_FUEL: usize = 100;
 const MAX_POLL: usize = 10_000;
 
 impl Sandbox {
-    pub(super) fn is_replay(&self) -> bool {
+    pub fn is_replay(&self) -> bool {
         self.tape.as_ref().is_some_and(|tape| tape.is_replay())
     }
 

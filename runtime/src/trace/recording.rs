@@ -1,6 +1,7 @@
 //! A recording, and its file. `docs/replay.md` states the format.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -51,6 +52,9 @@ pub(crate) struct Take {
     pub memory_limit: u64,
     pub answers: Vec<Answer>,
     pub exchanges: Vec<Exchange>,
+    /// Those that it has returned, in their order.
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    pub handles: VecDeque<Box<str>>,
     pub output: ByteBuf,
     /// Its code and its message.
     pub error: Option<(String, String)>,

@@ -1,5 +1,6 @@
 //! An instance's host answers, as they are written down or read back.
 
+use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
@@ -55,6 +56,8 @@ pub(crate) struct Notes {
     /// The bytes that may still be written, until they have run out.
     room: Option<usize>,
     exchanges: Vec<Exchange>,
+    /// Those that the call has returned, or in a replay is still to return.
+    pub handles: VecDeque<Box<str>>,
     /// Where a replay has left its recording.
     pub divergence: Option<String>,
 }
@@ -150,6 +153,7 @@ impl Tape {
             is_replay: true,
             has_whole_responses: call.has_whole_responses,
             exchanges: mem::take(&mut call.exchanges),
+            handles: mem::take(&mut call.handles),
             ..Notes::default()
         };
         Self::new(call, notes, Direction::Reading { position: 0 })
@@ -243,7 +247,7 @@ impl Tape {
         };
         let (mut call, mut notes) = (mem::take(&mut self.call), self.notes.lock());
         let (input, ending) = (notes.input.take(), notes.ending.take());
-        call.exchanges = mem::take(&mut notes.exchanges);
+        (call.exchanges, call.handles) = (mem::take(&mut notes.exchanges), mem::take(&mut notes.handles));
         match error.cloned().map(Err).or(ending) {
             Some(Ok(output)) => call.output = output.into(),
             Some(Err(error)) => {

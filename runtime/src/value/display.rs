@@ -4,7 +4,7 @@ use std::fmt;
 
 use witcell_error::text::listing;
 
-use super::Type;
+use super::{HandleType, Type};
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -17,6 +17,8 @@ impl fmt::Display for Type {
             Self::String => f.write_str("string"),
             Self::Bytes => f.write_str("list<u8>"),
             Self::Json => f.write_str("json"),
+            Self::Handle(HandleType { name, is_owned: true, .. }) => f.write_str(name),
+            Self::Handle(HandleType { name, .. }) => write!(f, "borrow<{name}>"),
             Self::List(item) => write!(f, "list<{item}>"),
             Self::Map(entry) => write!(f, "map{}", entry.to_string().trim_start_matches("tuple")),
             Self::Array(item, length, _) => write!(f, "list<{item}, {length}>"),
@@ -53,6 +55,9 @@ impl Type {
             Self::String => "a string".into(),
             Self::Bytes => "bytes, as base64 or an array of numbers".into(),
             Self::Json => "any JSON value".into(),
+            Self::Handle(handle) => {
+                format!("the handle of a `{:.120}`, as the string that a call has returned", handle.name)
+            }
             Self::List(_) => "an array".into(),
             Self::Map(_) if self.object_entry().is_some() => "an object".into(),
             Self::Map(_) => "an array of pairs".into(),

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use base64::display::Base64Display;
 use serde::ser::{Error as _, SerializeTuple};
@@ -18,7 +20,11 @@ use crate::{Error, JsonText};
 pub(crate) struct Memory<'a> {
     pub bytes: &'a [u8],
     pub encoding: Encoding,
+    pub handles: Option<&'a HandleNames>,
 }
+
+/// The handles that the caller gets, by the numbers that stand for them in a value.
+pub(crate) type HandleNames = Arc<BTreeMap<u32, Box<str>>>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Encoding {
@@ -29,7 +35,11 @@ pub(crate) enum Encoding {
 }
 
 impl<'a> Memory<'a> {
-    pub const EMPTY: Self = Self { bytes: &[], encoding: Encoding::Utf8 };
+    pub const EMPTY: Self = Self::new(&[], Encoding::Utf8);
+
+    pub const fn new(bytes: &'a [u8], encoding: Encoding) -> Self {
+        Self { bytes, encoding, handles: None }
+    }
 
     pub fn slice(self, address: usize, size: usize, align: usize) -> Result<&'a [u8], &'static str> {
         let bytes = self.bytes.get(address..).and_then(|rest| rest.get(..size)).ok_or("a pointer is out of bounds")?;
@@ -247,6 +257,10 @@ impl Serialize for Typed<'_> {
             },
             Type::Char => {
                 out.serialize_char(char::from_u32(number(bytes) as u32).ok_or_else(|| wrong("a char is invalid"))?)
+            }
+            Type::Handle(_) => {
+                let name = self.source.memory.handles.and_then(|names| names.get(&(number(bytes) as u32)));
+                out.serialize_str(name.ok_or_else(|| wrong("a handle is unknown"))?)
             }
             Type::String => out.serialize_str(&self.text().map_err(wrong)?),
             Type::Json => JsonText::parse(&self.text().map_err(wrong)?)

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::encode::{WIDE_INTEGER, serialize};
 use super::layout::number;
-use super::{Allowance, Encoding, Memory, NO_CASE, SMALL, Type};
+use super::{Allowance, Encoding, HandleNames, Memory, NO_CASE, SMALL, Type};
 use crate::JsonText;
 use crate::fault::Fault;
 
@@ -28,6 +28,7 @@ pub struct GuestValue {
     is_unwrapped: bool,
     /// The value's own bytes, and after them all that it points to.
     bytes: Vec<u8>,
+    handles: Option<HandleNames>,
     weight: usize,
 }
 
@@ -62,7 +63,13 @@ impl GuestValue {
         let mut copier = Copier { memory, bytes: Vec::new(), weight: 0, allowed: SMALL, limit, allowance };
         copier.append(own, 1)?;
         copier.complete(ty, 0)?;
-        Ok(Self { ty: Some(ty.clone()), is_unwrapped: false, bytes: copier.bytes, weight: copier.weight })
+        Ok(Self {
+            ty: Some(ty.clone()),
+            is_unwrapped: false,
+            bytes: copier.bytes,
+            handles: memory.handles.cloned(),
+            weight: copier.weight,
+        })
     }
 
     pub(crate) fn unwrapped(self) -> Self {
@@ -76,7 +83,7 @@ impl Serialize for GuestValue {
         if self.is_unwrapped {
             value = value.and_then(|(ty, bytes)| ty.tagged()?.read(bytes)?.1);
         }
-        serialize(value, Memory { bytes: &self.bytes, encoding: Encoding::Utf8 }, out)
+        serialize(value, Memory { handles: self.handles.as_ref(), ..Memory::new(&self.bytes, Encoding::Utf8) }, out)
     }
 }
 
@@ -143,6 +150,7 @@ impl Copier<'_> {
                 .map(drop)
                 .ok_or_else(|| malformed("a char is invalid")),
             Type::String | Type::Json => self.text(at, matches!(ty, Type::Json)),
+            Type::Handle(_) => self.weigh(3 * OBJECT),
             Type::Bytes => self.list(at, None),
             Type::List(item) | Type::Map(item) => self.list(at, Some(item)),
             Type::Array(item, length, _) => self.items(item, at, *length),

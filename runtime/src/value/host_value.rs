@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserializer;
 
 use super::decode::deserialize;
-use super::{Destination, Encoding, Format, Image, MAX_IMAGE, Memory, Type, UNCOUNTED, decode, encode};
+use super::{Destination, Encoding, Format, HandleType, Image, MAX_IMAGE, Memory, Type, UNCOUNTED, decode, encode};
 use crate::Result;
 
 /// An operation's input or a host function's result, checked against its WIT type and laid out as a guest has it.
@@ -33,8 +33,9 @@ impl HostValue {
             let Ok(()) = self.image.place_at(ty, 0, &mut memory);
         }
         let value = self.ty.as_deref().map(|ty| (ty, &memory[..self.image.root.len()]));
-        let json =
-            encode(value, Memory { bytes: &memory, encoding: Encoding::Utf8 }, Format::Json, usize::MAX, UNCOUNTED);
+        let handles = Arc::new((0..).zip(self.image.handles.iter().map(|(_, text)| text.clone())).collect());
+        let memory = Memory { handles: Some(&handles), ..Memory::new(&memory, Encoding::Utf8) };
+        let json = encode(value, memory, Format::Json, usize::MAX, UNCOUNTED);
         json.ok().expect("the decoder has checked it")
     }
 }
@@ -51,6 +52,10 @@ impl Destination for Vec<u8> {
 
     fn write(&mut self, address: usize, bytes: &[u8]) {
         self[address..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn handle(&mut self, position: usize, _: &HandleType) -> Result<u32, Infallible> {
+        Ok(position as u32)
     }
 
     fn text(&mut self, text: &str) -> Result<u64, Infallible> {

@@ -8,16 +8,17 @@ pub(crate) struct Layout {
     pub align: usize,
     /// Core values in the flat form.
     pub slots: usize,
-    /// Whether it can hold a string or a list.
+    /// Whether it can hold a string, a list or a handle.
     pub has_pointers: bool,
 }
 
 impl Layout {
     pub const EMPTY: Self = Self { size: 0, align: 1, slots: 0, has_pointers: false };
     const POINTER: Self = Self { size: 8, align: 4, slots: 2, has_pointers: true };
+    const HANDLE: Self = Self { has_pointers: true, ..Self::scalar(4) };
 
     const fn scalar(size: usize) -> Self {
-        Self { size, align: size, slots: 1, has_pointers: false }
+        Self { size, align: size, slots: 1, ..Self::EMPTY }
     }
 
     /// Of an integer with at least this many bits.
@@ -107,6 +108,7 @@ impl Type {
             Self::Int(Int::U32 | Int::S32) | Self::F32 | Self::Char => Layout::scalar(4),
             Self::Int(Int::U64 | Int::S64) | Self::F64 => Layout::scalar(8),
             Self::String | Self::Bytes | Self::Json | Self::List(_) | Self::Map(_) => Layout::POINTER,
+            Self::Handle(_) => Layout::HANDLE,
             Self::Tuple(fields) | Self::Record(fields) => fields.layout,
             Self::Enum(cases) | Self::Variant(cases) | Self::Result(cases) => cases.layout,
             Self::Flags(flags) => flags.layout,
@@ -116,12 +118,20 @@ impl Type {
 
     /// Whether free-form JSON is anywhere within it.
     pub fn has_json(&self) -> bool {
+        self.contains(|ty| matches!(ty, Self::Json))
+    }
+
+    pub fn has_handles(&self) -> bool {
+        self.contains(|ty| matches!(ty, Self::Handle(_)))
+    }
+
+    fn contains(&self, is_wanted: fn(&Self) -> bool) -> bool {
+        let contains = |ty: &Self| ty.contains(is_wanted);
         match self {
-            Self::Json => true,
-            Self::List(inner) | Self::Map(inner) | Self::Array(inner, ..) | Self::Option(inner, _) => inner.has_json(),
-            Self::Tuple(fields) | Self::Record(fields) => fields.iter().any(|field| field.ty.has_json()),
-            Self::Variant(cases) | Self::Result(cases) => cases.iter().flat_map(|case| &case.ty).any(Self::has_json),
-            _ => false,
+            Self::List(inner) | Self::Map(inner) | Self::Array(inner, ..) | Self::Option(inner, _) => contains(inner),
+            Self::Tuple(fields) | Self::Record(fields) => fields.iter().any(|field| contains(&field.ty)),
+            Self::Variant(cases) | Self::Result(cases) => cases.iter().flat_map(|case| &case.ty).any(contains),
+            other => is_wanted(other),
         }
     }
 
@@ -147,7 +157,7 @@ impl Type {
     }
 
     /// From the form in memory. Each slot is the bits of its core value, with zeros above. `pointer` gets each
-    /// string or list, and returns its two slots as one number.
+    /// string, list or handle, and returns its slots as one number.
     pub fn flatten<E>(
         &self,
         bytes: &[u8],
@@ -172,6 +182,7 @@ impl Type {
                     item.flatten(bytes, slots, pointer)?;
                 }
             }
+            Self::Handle(_) => slots[0] = pointer(self, bytes)?,
             Self::Int(Int::S8) => slots[0] = u64::from(bytes[0] as i8 as u32),
             Self::Int(Int::S16) => slots[0] = u64::from(number(bytes) as i16 as u32),
             _ => match self.tagged().and_then(|tagged| tagged.read(bytes)) {

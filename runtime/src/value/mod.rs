@@ -5,6 +5,7 @@ mod decode;
 mod display;
 mod encode;
 mod guest_value;
+mod handles;
 mod host_value;
 mod image;
 mod layout;
@@ -15,13 +16,13 @@ mod ty;
 
 pub(crate) use allowance::{Allowance, SMALL, UNCOUNTED};
 pub(crate) use decode::{MAX_IMAGE, decode};
-pub(crate) use encode::{Encoding, Memory, NO_CASE, encode};
+pub(crate) use encode::{Encoding, HandleNames, Memory, NO_CASE, encode};
 pub use guest_value::GuestValue;
 pub use host_value::HostValue;
 pub(crate) use image::{Destination, Image};
 pub(crate) use layout::Layout;
 pub(crate) use reflect::{Reflector, Unmappable};
-pub(crate) use ty::{Int, Members, Type, snake_case};
+pub(crate) use ty::{HandleType, Int, Members, Type, snake_case};
 
 /// The largest integer that a double, and so a browser, tells from the next.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;

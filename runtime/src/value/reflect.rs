@@ -1,9 +1,11 @@
 //! Reads WIT types from a compiled component.
 
-use wasmtime::component::Type as EngineType;
-use wasmtime::component::types::ComponentFunc;
+use std::sync::Arc;
 
-use super::ty::{Int, Member, Members, Type};
+use wasmtime::component::types::ComponentFunc;
+use wasmtime::component::{ResourceType, Type as EngineType};
+
+use super::ty::{HandleType, Int, Member, Members, Type, snake_case};
 
 /// Bytes that one value may take in place, without what it points to.
 const MAX_IN_PLACE: usize = 16 << 20;
@@ -20,11 +22,30 @@ pub(crate) struct Reflector {
     budget: usize,
     /// How many more functions may use it all up, and have it given back.
     refunds: u8,
+    /// Those that the component exports, with their names.
+    resources: Vec<(ResourceType, Arc<str>)>,
+    /// The handles that were met in the parameters, or in the result.
+    handles: usize,
 }
 
 impl Reflector {
     pub fn new() -> Self {
-        Self { budget: BUDGET, refunds: 3 }
+        Self { budget: BUDGET, refunds: 3, resources: Vec::new(), handles: 0 }
+    }
+
+    /// Lets the types that are read from now on have handles to this resource. Returns its position.
+    pub fn add_resource(&mut self, resource: ResourceType, name: &str) -> usize {
+        self.resources.push((resource, snake_case(name).into()));
+        self.resources.len() - 1
+    }
+
+    fn handle(&mut self, resource: &ResourceType, is_owned: bool) -> Result<Type, Unmappable> {
+        self.spend(self.resources.len())?;
+        let found = self.resources.iter().position(|(known, _)| known == resource);
+        let resource = found.ok_or(Unmappable("it takes or returns a resource that the component does not export"))?;
+        self.handles += 1;
+        let (name, position) = (self.resources[resource].1.clone(), self.handles - 1);
+        Ok(Type::Handle(HandleType { resource, name, is_owned, position }))
     }
 
     /// Accounts for one node and `text` bytes of names.
@@ -36,7 +57,9 @@ impl Reflector {
     /// The record of a function's parameters, and its result. One that is too large leaves the budget to the others.
     pub fn signature(&mut self, func: &ComponentFunc) -> Result<(Type, Option<Type>), Unmappable> {
         let before = self.budget;
+        self.handles = 0;
         let params = self.fields(func.params()).map(Type::Record).and_then(bounded);
+        self.handles = 0;
         let both =
             params.and_then(|params| Ok((params, func.results().next().map(|ty| self.reflect(&ty)).transpose()?)));
         if both.is_err() && before - self.budget > BUDGET / 2 && self.refunds > 0 {
@@ -86,9 +109,8 @@ impl Reflector {
             EngineType::Flags(flags) => {
                 Type::Flags(Members::flags(self.members(flags.names().map(|name| (name, ())), |_, ()| Ok(()))?))
             }
-            EngineType::Own(_) | EngineType::Borrow(_) => {
-                return Err(Unmappable("it takes or returns resources"));
-            }
+            EngineType::Own(resource) => self.handle(resource, true)?,
+            EngineType::Borrow(resource) => self.handle(resource, false)?,
             EngineType::Future(_) | EngineType::Stream(_) | EngineType::ErrorContext => {
                 return Err(Unmappable("it takes or returns a future, a stream or an `error-context`"));
             }

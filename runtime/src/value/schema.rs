@@ -22,6 +22,9 @@ impl Type {
             Self::Char => json!({ "type": "string", "minLength": 1, "maxLength": 1 }),
             Self::String => json!({ "type": "string" }),
             Self::Bytes => json!({ "type": "string", "contentEncoding": "base64" }),
+            Self::Handle(handle) => {
+                json!({ "type": "string", "description": format!("The handle of a `{}`, as a call returns it.", handle.name) })
+            }
             Self::Json => json!({}),
             Self::List(item) | Self::Map(item) => match self.object_entry() {
                 Some([_, value]) => with(json!({ "type": "object" }), "additionalProperties", value.ty.schema()),

@@ -11,6 +11,7 @@ impl Type {
         let optional = |ty: &Option<Self>| ty.as_ref().map_or(Value::Null, tree);
         let (kind, key, part) = match self {
             Self::Bytes => return json!({ "kind": "bytes" }),
+            Self::Handle(it) => return json!({ "kind": "handle", "resource": *it.name, "owned": it.is_owned }),
             Self::List(item) => ("list", "item", tree(item)),
             Self::Map(entry) => ("map", "item", tree(entry)),
             Self::Array(item, length, _) => {

@@ -1,6 +1,7 @@
 //! WIT types as plain trees.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::layout::{Layout, Tagged};
 
@@ -30,6 +31,18 @@ pub(crate) enum Type {
     /// With its layout, which would otherwise cost a step for each option within.
     Option(Box<Type>, Layout),
     Flags(Members<()>),
+    Handle(HandleType),
+}
+
+/// `own` or `borrow` of a resource that the component exports.
+#[derive(Clone, Debug)]
+pub(crate) struct HandleType {
+    /// The resource's position among those that are exported.
+    pub resource: usize,
+    pub name: Arc<str>,
+    pub is_owned: bool,
+    /// How many handles come before it in the types of its function's parameters, or of its result.
+    pub position: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

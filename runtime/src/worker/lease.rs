@@ -1,14 +1,17 @@
 //! A call's hold on an instance, from the queue to giving it back.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::MutexGuard;
+use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use super::backoff::Backoff;
 use super::permits::Waiter;
 use super::queue::QueueEntry;
 use super::{Lifecycle, Mode, State, StopReason, WorkerInner};
+use crate::handles::Table;
 use crate::instance::{Instance, Invoke};
 use crate::tenancy::{InstanceOwner, Share, Slots};
 use crate::watch::Watch;
@@ -16,12 +19,14 @@ use crate::{CallState, Error, ErrorCode, Limits, Receipt, Result};
 
 /// One of a worker's permits. However the call ends, dropping this frees what it held.
 pub(crate) struct Lease {
-    worker: Arc<WorkerInner>,
-    slot: InstanceSlot,
-    has_turn: bool,
+    pub(super) worker: Arc<WorkerInner>,
+    pub(super) slot: InstanceSlot,
+    pub(super) has_turn: bool,
+    /// The caller's handles, if the call takes or returns any.
+    pub(super) table: Option<OwnedMutexGuard<Table>>,
 }
 
-enum InstanceSlot {
+pub(super) enum InstanceSlot {
     None,
     /// The tenant may have a new instance, and the pool has no room yet.
     Wanted(Box<Share>),
@@ -43,7 +48,7 @@ impl Lease {
         let progress = {
             let mut state = worker.state.lock();
             match state.permits.take(worker) {
-                Ok(()) => Ok(Self::with_turn(worker, state, limits)?),
+                Ok(()) => Ok(Self::with_turn(worker, state, limits, State::pop_idle)?),
                 Err(waiter) => Err(waiter),
             }
         };
@@ -58,7 +63,7 @@ impl Lease {
         waited?
     }
 
-    async fn wait(
+    pub(super) async fn wait(
         worker: &Arc<WorkerInner>,
         progress: Result<Self, Waiter<'_>>,
         limits: &Limits,
@@ -70,7 +75,7 @@ impl Lease {
             Err(waiter) => {
                 let _blocked = pool.block(worker.claim(), watch.ancestors.as_ref())?;
                 waiter.wait().await;
-                Self::with_turn(worker, worker.state.lock(), limits)?
+                Self::with_turn(worker, worker.state.lock(), limits, State::pop_idle)?
             }
         };
         lease.slot = match std::mem::replace(&mut lease.slot, InstanceSlot::None) {
@@ -85,17 +90,22 @@ impl Lease {
 
     /// Takes over a permit that was just acquired, with whatever slot needs no waiting.
     #[inline]
-    fn with_turn(worker: &Arc<WorkerInner>, mut state: MutexGuard<'_, State>, limits: &Limits) -> Result<Self> {
-        let idle = state.backoff.check().map(|()| state.idle.pop());
+    pub(super) fn with_turn(
+        worker: &Arc<WorkerInner>,
+        mut state: MutexGuard<'_, State>,
+        limits: &Limits,
+        choose: impl FnOnce(&mut State) -> Option<Box<Instance>>,
+    ) -> Result<Self> {
+        let idle = state.backoff.check().map(|()| choose(&mut state));
         drop(state);
-        let mut lease = Self { worker: worker.clone(), slot: InstanceSlot::None, has_turn: true };
+        let mut lease = Self { worker: worker.clone(), slot: InstanceSlot::None, has_turn: true, table: None };
         match idle? {
-            Some((_, instance)) if instance.memory() <= limits.memory => {
+            Some(instance) if instance.memory() <= limits.memory => {
                 lease.slot = InstanceSlot::Taken(instance);
                 return Ok(lease);
             }
             // Memory never shrinks, so only a new instance can keep to this call's limit.
-            Some((_, instance)) => worker.retire(instance, StopReason::Evicted),
+            Some(instance) => worker.retire(instance, StopReason::Evicted),
             None => {}
         }
         let runtime = &worker.component.runtime;
@@ -135,6 +145,7 @@ impl Lease {
         };
         let InstanceSlot::Taken(instance) = &mut self.slot else { unreachable!("`acquire` waits for a slot") };
         let operation = &component.operations.callable[operation];
+        instance.table = self.table.take();
         let result = instance.serve((component, &self.worker.tenancy), operation, invoke, limits, watch, receipt).await;
         self.release(Some(result.as_ref().map(drop)), watch.started);
         result
@@ -142,7 +153,8 @@ impl Lease {
 
     /// `result` is `None` when the call was dropped or never ran.
     fn release(&mut self, result: Option<Result<(), &Error>>, used: Instant) {
-        let InstanceSlot::Taken(instance) = std::mem::replace(&mut self.slot, InstanceSlot::None) else { return };
+        let InstanceSlot::Taken(mut instance) = std::mem::replace(&mut self.slot, InstanceSlot::None) else { return };
+        instance.table = None;
         let worker = &*self.worker;
         let code = result.map(|result| result.map_err(Error::code));
         if instance.sound {
@@ -157,11 +169,15 @@ impl Lease {
             let is_due = |most: Option<u64>, now: u64| most.is_some_and(|most| now >= most);
             let is_worn =
                 is_due(worker.recycle.calls, instance.calls) || is_due(worker.recycle.memory, instance.memory());
-            if is_worn || instance.store.data().is_cluttered() {
+            let has_leaks = instance.residence.as_ref().is_some_and(|residence| residence.has_leaks.load(SeqCst));
+            if (is_worn || has_leaks || instance.store.data().is_cluttered()) && !instance.is_held() {
                 drop(state);
                 return worker.retire(instance, StopReason::Recycled);
             }
             state.idle.push((used, instance));
+            if !state.awaited.is_empty() {
+                worker.returned.notify_waiters();
+            }
             // Keep the permit until after the eviction, so that queued calls cannot starve other workers.
             if !state.permits.is_wanted() {
                 state.permits.give_back(&worker.queue);
@@ -175,7 +191,7 @@ impl Lease {
         }
         match code {
             None | Some(Err(ErrorCode::Cancelled)) => worker.retire(instance, StopReason::Cancelled),
-            Some(Ok(())) => {
+            Some(_) if instance.has_exited => {
                 worker.state.lock().backoff = Backoff::default();
                 worker.retire(instance, StopReason::Finished)
             }

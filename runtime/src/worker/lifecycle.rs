@@ -26,11 +26,11 @@ pub enum Lifecycle {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StopReason {
-    /// It had served its one call, in `fresh` mode, or its call has succeeded by `exit(0)`.
+    /// It had served its one call, in `fresh` mode, or its call has run a command or has succeeded by `exit(0)`.
     Finished,
     /// It was idle, and its slot was needed or it held more memory than the next call may.
     Evicted,
-    /// It had reached the manifest's `recycle`, or its calls had left too many handles of `wasi:http` open.
+    /// It had reached the manifest's `recycle`, or its calls had left resources open that nobody can drop.
     Recycled,
     /// Its call was cancelled.
     Cancelled,

@@ -1,6 +1,7 @@
 //! A worker: the instances of one component for one owner, and the queue before them.
 
 mod backoff;
+mod handles;
 mod lease;
 mod lifecycle;
 mod permits;
@@ -9,19 +10,24 @@ mod queue;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 pub(crate) use lease::Lease;
 pub use lifecycle::{Lifecycle, StopReason};
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 
 use self::backoff::Backoff;
+use self::handles::Awaited;
 use self::permits::CallPermits;
 use crate::component::Linked;
 use crate::instance::{Instance, Keeper};
 use crate::tenancy::{Claim, InstanceOwner};
 use crate::{Component, Environment, Error, HostCall, Receipt, Scope, Tag, Tenancy};
+
+/// An instance with resources that somebody holds counts as used this much later, so that it is evicted last.
+const HELD: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// How a worker uses instances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,6 +74,8 @@ pub(crate) struct WorkerInner {
     environment: OnceLock<Arc<Environment>>,
     /// Where calls wait for a permit.
     queue: Semaphore,
+    /// Fires when an instance that a call awaits has become idle, or has ended.
+    returned: Notify,
     /// How many calls may run at once.
     capacity: u32,
     waiting: AtomicUsize,
@@ -81,7 +89,29 @@ struct State {
     permits: CallPermits,
     /// Each with the time of its last call, the most recent last.
     idle: Vec<(Instant, Box<Instance>)>,
+    /// The calls that hold a permit and need one instance, in their order.
+    awaited: Vec<Arc<Awaited>>,
     backoff: Backoff,
+}
+
+impl State {
+    #[inline]
+    fn pop_idle(&mut self) -> Option<Box<Instance>> {
+        let position = self.idle.iter().rposition(|(_, instance)| !self.is_awaited(instance))?;
+        Some(self.idle.remove(position).1)
+    }
+
+    #[inline]
+    fn is_awaited(&self, instance: &Instance) -> bool {
+        instance.residence.as_ref().is_some_and(|own| self.awaited.iter().any(|it| Arc::ptr_eq(&it.residence, own)))
+    }
+
+    /// The idle instance to evict first, with the time that ranks it among those of other workers.
+    fn least_wanted(&self) -> Option<(Instant, usize)> {
+        let rank =
+            |(since, instance): &(Instant, Box<Instance>)| if instance.is_held() { *since + HELD } else { *since };
+        self.idle.iter().map(rank).zip(0..).min()
+    }
 }
 
 impl Worker {
@@ -105,12 +135,14 @@ impl Worker {
             recycle,
             environment: OnceLock::new(),
             queue: Semaphore::new(0),
+            returned: Notify::new(),
             capacity: permits,
             waiting: AtomicUsize::new(0),
             tenancy,
             state: Mutex::new(State {
                 permits: CallPermits::new(permits),
                 idle: Vec::new(),
+                awaited: Vec::new(),
                 backoff: Backoff::default(),
             }),
             listener: Box::new(listener),
@@ -155,13 +187,13 @@ impl InstanceOwner for WorkerInner {
     }
 
     fn idle_since(&self) -> Option<Instant> {
-        self.state.lock().idle.first().map(|(since, _)| *since)
+        self.state.lock().least_wanted().map(|(since, _)| since)
     }
 
     fn evict_one(&self) {
         let mut state = self.state.lock();
-        if !state.idle.is_empty() {
-            let (_, instance) = state.idle.remove(0);
+        if let Some((_, position)) = state.least_wanted() {
+            let (_, instance) = state.idle.remove(position);
             drop(state);
             self.retire(instance, StopReason::Evicted);
         }
@@ -174,6 +206,10 @@ impl WorkerInner {
     }
 
     fn retire(&self, instance: Box<Instance>, reason: StopReason) {
+        if let Some(residence) = &instance.residence {
+            residence.has_ended.store(true, Ordering::SeqCst);
+            self.returned.notify_waiters();
+        }
         match Keeper::keep_if_lent(instance) {
             // Whoever evicts an instance needs its room at once.
             Some(instance) if reason != StopReason::Evicted => {

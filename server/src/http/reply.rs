@@ -41,9 +41,12 @@ impl Refusal {
 
 pub fn status_of(error: &Error) -> StatusCode {
     match error.code() {
-        ErrorCode::InvalidRequest | ErrorCode::InputInvalid | ErrorCode::PackageInvalid => StatusCode::BAD_REQUEST,
-        ErrorCode::PermissionDenied | ErrorCode::PolicyDenied => StatusCode::FORBIDDEN,
+        ErrorCode::InvalidRequest | ErrorCode::InputInvalid | ErrorCode::HandleInvalid | ErrorCode::PackageInvalid => {
+            StatusCode::BAD_REQUEST
+        }
+        ErrorCode::PermissionDenied | ErrorCode::PolicyDenied | ErrorCode::HandleForeign => StatusCode::FORBIDDEN,
         ErrorCode::OperationUnknown => StatusCode::NOT_FOUND,
+        ErrorCode::HandleExpired => StatusCode::GONE,
         ErrorCode::Cancelled | ErrorCode::SessionExpired => StatusCode::CONFLICT,
         ErrorCode::PayloadTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         ErrorCode::Busy | ErrorCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,

@@ -13,6 +13,7 @@ pub(crate) mod definitions;
 pub(crate) mod ending;
 pub(crate) mod events;
 pub(crate) mod extensions;
+mod handles;
 pub(crate) mod host;
 pub(crate) mod live;
 pub(crate) mod method;

@@ -2,13 +2,13 @@
 
 use std::any::Any;
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
 use serde::Serialize;
 use serde_json::json;
 use tokio::sync::broadcast;
-use witcell_runtime::{Component, Error, ErrorCode, Folder, Lifecycle, Result};
+use witcell_runtime::{Component, Error, ErrorCode, Folder, Handles, Lifecycle, Result};
 
 use crate::access::{Access, Identity};
 use crate::grant::Grant;
@@ -44,6 +44,7 @@ pub struct PluginState {
     /// Its workers, in the order of their ids.
     pub workers: Vec<Worker>,
     pub(crate) sessions: Arc<Sessions>,
+    pub(super) shared_handles: OnceLock<Arc<Handles>>,
     extensions: Extensions,
     declared: BTreeSet<Grant>,
     _loaded: Vec<Arc<Loaded>>,
@@ -85,6 +86,7 @@ impl PluginState {
             space: Space { tenant: tenant.id.clone(), owner: owner.into(), is_installed: identity.is_some() },
             declared: tenant.host.declared(&manifest),
             access: RwLock::new(access),
+            shared_handles: OnceLock::new(),
             extensions: Extensions::default(),
             _loaded: loaded,
             tenant,

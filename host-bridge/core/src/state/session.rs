@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use witcell_runtime::{Error, ErrorCode, HostCall, Result, Scope};
+use witcell_runtime::{Error, ErrorCode, Handles, HostCall, Result, Scope};
 
 use crate::ids::random_id;
 use crate::manifest::{Placement, Workspace};
@@ -17,6 +17,7 @@ use crate::state::client::Client;
 use crate::state::ending::Ending;
 use crate::state::events::Listeners;
 use crate::state::extensions::Extensions;
+use crate::state::handles::HandleOwner;
 use crate::state::plugin::PluginState;
 
 /// A session, as capabilities see it. Clones are the same session.
@@ -38,6 +39,8 @@ pub struct SessionState {
     pub(crate) caller: Option<String>,
     pub(crate) extensions: Extensions,
     pub(crate) listeners: Listeners,
+    /// Of its handles in its own plugin and in its providers. They end with it.
+    pub(super) handle_owners: Mutex<Vec<HandleOwner>>,
     rate: RateLimit,
     ending: OnceLock<Ending>,
 }
@@ -52,6 +55,8 @@ pub(crate) struct Setup {
     pub(crate) client: Option<Arc<Client>>,
     /// The plugin whose call of a service the session serves.
     pub(crate) caller: Option<String>,
+    /// Handles that outlast it, in place of its own.
+    pub(crate) handles: Option<Arc<Handles>>,
     pub(crate) extensions: Extensions,
 }
 
@@ -134,7 +139,10 @@ impl Context {
     /// A session of an expired plugin is closed from the start.
     pub(crate) fn open(plugin: Arc<PluginState>, setup: Setup) -> Self {
         let quotas = &plugin.host().settings.quotas;
+        let owner = setup.handles.is_none().then(|| HandleOwner::new(&plugin)).flatten();
+        let handles = setup.handles.or_else(|| Some(owner.as_ref()?.handles.clone()));
         let state = SessionState {
+            handle_owners: Mutex::new(Vec::from_iter(owner)),
             id: random_id(),
             workspace: setup.workspace,
             view: Mutex::new(setup.view),
@@ -147,6 +155,7 @@ impl Context {
             plugin: plugin.clone(),
         };
         let ctx = Self { scope: Scope::new(&plugin.host().runtime, state) };
+        handles.into_iter().for_each(|handles| ctx.scope.use_handles(handles));
         plugin.sessions.admit(&ctx);
         ctx
     }
@@ -155,6 +164,7 @@ impl Context {
         let is_first = self.ending.set(ending).is_ok();
         self.scope.close();
         if is_first {
+            self.handle_owners.lock().clear();
             self.plugin.host().capabilities.iter().for_each(|capability| capability.session_closed(self));
             self.listeners.client.iter().for_each(|client| client.closed(&ending.error()));
         }

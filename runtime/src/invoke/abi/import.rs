@@ -58,7 +58,7 @@ fn define_with<const PARAMS: usize, const RESULTS: usize>(
             Some(address) => Found::Stored(&bytes[address..][..size]),
             None => Found::Flat(&params.slots[..PARAMS]),
         };
-        let answering = serve(store, Memory { bytes, encoding: params.encoding }, found);
+        let answering = serve(store, Memory::new(bytes, params.encoding), found);
         Box::new(async { answering.await.map(Answer::<RESULTS>) })
     })
 }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use super::Found;
 use crate::instance::Keeper;
-use crate::value::{Encoding, Memory};
+use crate::value::{Encoding, HandleNames, Memory};
 
 /// A result in the memory of a paused guest.
 pub(super) struct Loan {
     bytes: NonNull<[u8]>,
     encoding: Encoding,
+    handles: Option<HandleNames>,
     slot: u64,
     pub keeper: Arc<Keeper>,
 }
@@ -26,13 +27,19 @@ impl Loan {
     ///
     /// For as long as the loan lives, the guest must not run, and its instance must have the loan's `keeper`.
     pub unsafe fn new(memory: Memory<'_>, slot: u64) -> Self {
-        Self { bytes: memory.bytes.into(), encoding: memory.encoding, slot, keeper: Arc::default() }
+        Self {
+            bytes: memory.bytes.into(),
+            encoding: memory.encoding,
+            handles: memory.handles.cloned(),
+            slot,
+            keeper: Arc::default(),
+        }
     }
 
     pub fn read<T>(self, read: impl FnOnce(Memory<'_>, Found<'_>) -> T) -> T {
         // SAFETY: the slice must be mapped and unchanged. Only the guest can grow or write it, and by the contract of
         // `new` it does not run. Dropping its store would unmap it, and `self.keeper` puts that off.
         let bytes = unsafe { self.bytes.as_ref() };
-        read(Memory { bytes, encoding: self.encoding }, Found::Returned(self.slot))
+        read(Memory { bytes, encoding: self.encoding, handles: self.handles.as_ref() }, Found::Returned(self.slot))
     }
 }

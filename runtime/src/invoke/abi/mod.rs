@@ -9,6 +9,7 @@
 pub(super) mod import;
 mod lend;
 mod observed;
+mod resource;
 
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -20,17 +21,21 @@ use std::task::Poll;
 use parking_lot::Mutex;
 use wasmtime::component::__internal::wasmtime_environ::component::StringEncoding;
 use wasmtime::component::__internal::{CanonicalAbiInfo, InstanceType, InterfaceType, LiftContext, LowerContext};
-use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower, TypedFunc};
+use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower, ResourceAny, TypedFunc};
 use wasmtime::{Result, ValRaw};
 
 use self::lend::Loan;
 pub(super) use self::observed::call_observed;
+pub(super) use self::resource::LiftHandle;
+use self::resource::{WithHandles, lifter};
+use super::handles::CallHandles;
 use crate::Operation;
 use crate::fault::Fault;
 use crate::instance::Instance;
+use crate::operation::Kind;
 use crate::sandbox::{pause_before_next_entry, take_pause};
 use crate::tenancy::Account;
-use crate::value::{Destination, Encoding, Image, Layout, Memory, Type};
+use crate::value::{Destination, Encoding, HandleType, Image, Layout, Memory, Type};
 
 /// The most slots that parameters have before they are passed in memory.
 const FLAT: usize = 16;
@@ -45,7 +50,7 @@ pub(crate) enum Found<'a> {
     Returned(u64),
 }
 
-pub(crate) type Reader<'a> = dyn FnMut(Memory<'_>, Found<'_>) + Send + 'a;
+pub(crate) type Reader<'a> = dyn FnMut(Memory<'_>, Found<'_>, Option<&mut LiftHandle<'_>>) + Send + 'a;
 
 /// Calls with an image of the parameters, and reads the result before the guest may free it. If `read_small` finds
 /// it too large, the reader that `read_large` makes gets it on a blocking thread.
@@ -60,8 +65,21 @@ pub(super) async fn call<T: Send + 'static, L: FnOnce(Memory<'_>, Found<'_>) -> 
     // SAFETY: `Arguments` fills all the slots that any function can take, by the types of this one. A function
     // returns at most the one slot that `Returned` reads, and it is initialised either way.
     let func = unsafe { TypedFunc::<Arguments<'_>, Returned>::new_unchecked(func) };
-    let (mut small, large) = (None, Mutex::new(None));
-    let mut read = |memory: Memory<'_>, found: Found<'_>| {
+    let mut handles =
+        operation.kind.has_handles().then(|| CallHandles::resolve(instance, operation, image)).transpose()?;
+    let given = handles.as_mut().map(|handles| std::mem::take(&mut handles.given)).unwrap_or_default();
+    let (mut small, large, mut refusal) = (None, Mutex::new(None), None);
+    let mut read = |memory: Memory<'_>, found: Found<'_>, lift: Option<&mut LiftHandle<'_>>| {
+        let names = match (operation.kind, &mut handles, &operation.result, lift) {
+            (Kind::ReturnsHandles, Some(handles), Some(ty), Some(lift)) => {
+                match handles.adopt(ty, (memory, found), lift) {
+                    Ok(names) => Some(names),
+                    Err(fault) => return refusal = Some(Box::new(fault)),
+                }
+            }
+            _ => None,
+        };
+        let memory = Memory { handles: names.as_ref(), ..memory };
         small = read_small(memory, found);
         if let (None, Found::Returned(slot)) = (&small, found) {
             pause_before_next_entry();
@@ -72,7 +90,7 @@ pub(super) async fn call<T: Send + 'static, L: FnOnce(Memory<'_>, Found<'_>) -> 
     };
     let mut output = None;
     {
-        let arguments = Arguments(&operation.params, image);
+        let arguments = Arguments(&operation.params, image, &given);
         let mut call = pin!(reading(&mut read, func.call_async(&mut instance.store, arguments)));
         let (mut ended, loan) = poll_fn(|cx| match (call.as_mut().poll(cx), large.lock().take()) {
             (Poll::Pending, None) => Poll::Pending,
@@ -94,7 +112,7 @@ pub(super) async fn call<T: Send + 'static, L: FnOnce(Memory<'_>, Found<'_>) -> 
             return Err(fault.into());
         }
     }
-    Ok(output.or(small).expect("a call that returns is read"))
+    output.or(small).ok_or_else(|| *refusal.expect("a call that returns is read"))
 }
 
 thread_local! {
@@ -131,16 +149,31 @@ fn encoding_of(encoding: StringEncoding) -> Encoding {
 
 // Never inlined, so that the thread's storage is looked up anew: a fiber may have moved since it began.
 #[inline(never)]
-fn show(bytes: &[u8], encoding: StringEncoding, found: Found<'_>) {
+fn show(bytes: &[u8], encoding: StringEncoding, found: Found<'_>, lift: Option<&mut LiftHandle<'_>>) {
     let encoding = encoding_of(encoding);
     if let Some(mut read) = READER.get() {
         // SAFETY: `reading` is polling this call and holds the borrow. A nested call has put it back before this
         // one goes on, and a reader runs no guest, so it is not entered twice.
-        unsafe { read.as_mut()(Memory { bytes, encoding }, found) }
+        unsafe { read.as_mut()(Memory::new(bytes, encoding), found, lift) }
     }
 }
 
-struct Arguments<'a>(&'a Type, &'a Image<'a>);
+struct Arguments<'a>(&'a Type, &'a Image<'a>, &'a [ResourceAny]);
+
+impl Arguments<'_> {
+    #[inline]
+    fn place(&self, to: &mut impl Destination<Error = wasmtime::Error>) -> Result<[u64; FLAT]> {
+        let (Self(ty, image, _), mut slots) = (self, [0; FLAT]);
+        match ty.layout() {
+            Layout { slots: ..=FLAT, .. } => {
+                ty.flatten(&image.root, &mut slots, &mut |ty, pointer| image.place(ty, pointer, to))?
+            }
+            _ => slots[0] = image.place_all(ty, &image.root, to)?.0 as u64,
+        }
+        Ok(slots)
+    }
+}
+
 struct Returned;
 
 macro_rules! untyped {
@@ -170,16 +203,13 @@ unsafe impl Lower for Arguments<'_> {
     fn linear_lower_to_flat<T>(
         &self,
         cx: &mut LowerContext<'_, T>,
-        _: InterfaceType,
+        params: InterfaceType,
         dst: &mut MaybeUninit<[ValRaw; FLAT]>,
     ) -> Result<()> {
-        let (Self(ty, image), mut slots) = (self, [0; FLAT]);
-        match ty.layout() {
-            Layout { slots: ..=FLAT, .. } => {
-                ty.flatten(&image.root, &mut slots, &mut |ty, pointer| image.place(ty, pointer, cx))?
-            }
-            _ => slots[0] = image.place_all(ty, &image.root, cx)?.0 as u64,
-        }
+        let slots = match self.2 {
+            [] => self.place(cx)?,
+            given => self.place(&mut WithHandles::new(cx, params, given))?,
+        };
         dst.write(slots.map(ValRaw::u64));
         Ok(())
     }
@@ -201,6 +231,10 @@ impl<T> Destination for LowerContext<'_, T> {
         self.as_slice_mut()[address..][..bytes.len()].copy_from_slice(bytes);
     }
 
+    fn handle(&mut self, _: usize, _: &HandleType) -> Result<u32> {
+        unreachable!("an input with handles goes through `WithHandles`, and an import by name has none")
+    }
+
     fn text(&mut self, text: &str) -> Result<u64> {
         let mut slots = MaybeUninit::new([ValRaw::u64(0); 2]);
         text.linear_lower_to_flat(self, InterfaceType::String, &mut slots)?;
@@ -214,8 +248,9 @@ impl<T> Destination for LowerContext<'_, T> {
 // SAFETY: wasmtime 48 requires that lifting reads no more than `Lower` from the engine's slots, and checks what the
 // guest has put there. It reads the one slot as a number, and the reader checks that against the memory's bounds.
 unsafe impl Lift for Returned {
-    fn linear_lift_from_flat(cx: &mut LiftContext<'_>, _: InterfaceType, slot: &ValRaw) -> Result<Self> {
-        show(cx.memory(), cx.options().string_encoding, Found::Returned(slot.get_u64()));
+    fn linear_lift_from_flat(cx: &mut LiftContext<'_>, results: InterfaceType, slot: &ValRaw) -> Result<Self> {
+        let (memory, encoding) = (cx.memory(), cx.options().string_encoding);
+        show(memory, encoding, Found::Returned(slot.get_u64()), Some(&mut lifter(cx, results)));
         Ok(Self)
     }
 

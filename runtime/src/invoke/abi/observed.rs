@@ -56,14 +56,19 @@ unsafe impl<P: Lower> Lower for Observed<P> {
         // constructors fills the lower eight bytes.
         let slots = unsafe { std::slice::from_raw_parts(dst.as_ptr().cast::<ValRaw>(), P::flatten_count()) };
         let (slots, encoding) = (Vec::from_iter(slots.iter().map(ValRaw::get_u64)), cx.options().string_encoding);
-        show(if cx.options().memory().is_some() { cx.as_slice_mut() } else { &[] }, encoding, Found::Flat(&slots));
+        show(
+            if cx.options().memory().is_some() { cx.as_slice_mut() } else { &[] },
+            encoding,
+            Found::Flat(&slots),
+            None,
+        );
         Ok(())
     }
 
     fn linear_lower_to_memory<T>(&self, cx: &mut LowerContext<'_, T>, ty: InterfaceType, offset: usize) -> Result<()> {
         self.0.linear_lower_to_memory(cx, ty, offset)?;
         let (encoding, memory) = (cx.options().string_encoding, &*cx.as_slice_mut());
-        show(memory, encoding, Found::Stored(&memory[offset..][..P::SIZE32]));
+        show(memory, encoding, Found::Stored(&memory[offset..][..P::SIZE32]), None);
         Ok(())
     }
 }
@@ -76,12 +81,12 @@ unsafe impl<R: Lift> Lift for Observed<R> {
         let read = |slot: &ValRaw| if R::SIZE32 == 8 { slot.get_u64() } else { slot.get_u32().into() };
         // SAFETY: the trait demands that `Lower` is a row of `ValRaw`, and a result has one at most.
         let slot = (R::flatten_count() == 1).then(|| read(unsafe { &*std::ptr::from_ref(src).cast() }));
-        show(cx.memory(), cx.options().string_encoding, Found::Flat(slot.as_slice()));
+        show(cx.memory(), cx.options().string_encoding, Found::Flat(slot.as_slice()), None);
         R::linear_lift_from_flat(cx, ty, src).map(Self)
     }
 
     fn linear_lift_from_memory(cx: &mut LiftContext<'_>, ty: InterfaceType, bytes: &[u8]) -> Result<Self> {
-        show(cx.memory(), cx.options().string_encoding, Found::Stored(bytes));
+        show(cx.memory(), cx.options().string_encoding, Found::Stored(bytes), None);
         R::linear_lift_from_memory(cx, ty, bytes).map(Self)
     }
 }

@@ -14,7 +14,7 @@ use super::node::{Node, Step};
 use crate::JsonText;
 use crate::value::layout::put_number;
 use crate::value::ty::Member;
-use crate::value::{Int, MAX_SAFE_INTEGER, Members, Type};
+use crate::value::{HandleType, Int, MAX_SAFE_INTEGER, Members, Type};
 
 /// What a string or a list takes besides its bytes.
 const ENTRY: usize = size_of::<Cow<'_, str>>();
@@ -237,6 +237,14 @@ impl<'de> Visitor<'de> for Target<'_, 'de> {
         let mismatch = || node.mismatch(format_args!("the string {:?}", clip(text, 60)));
         match (node.ty, text) {
             (Type::String, _) => self.text(text.to_owned().into()),
+            (Type::Handle(ty), _) => {
+                // A longer one is no handle either, and its error quotes only its beginning.
+                let text = clip(text, 100);
+                node.count(size_of::<(HandleType, Box<str>)>() + text.len())?;
+                let handles = &mut node.progress.image.borrow_mut().handles;
+                handles.push((ty.clone(), text.into()));
+                self.put(handles.len() as u64 - 1)
+            }
             (Type::Char, _) => self.put(text.parse::<char>().map_err(|_| mismatch())?.into()),
             (Type::Int(_), _) => self.integer(text.parse().map_err(|_| mismatch())?),
             (Type::F32 | Type::F64, "NaN") => self.float(f64::NAN),

@@ -1,16 +1,20 @@
 //! A component's operations: found in its exports, named, and looked up.
 
+mod exports;
+mod names;
+
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserializer, Serialize};
 use wasmtime::component::ComponentExportIndex;
-use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use witcell_error::text::{clip, listing};
 
+use self::exports::{Export, exports};
+pub(crate) use self::names::{short_name, unversioned};
 use crate::docs::Docs;
-use crate::value::{Reflector, Type, Unmappable, snake_case};
+use crate::value::{Reflector, Type, Unmappable};
 use crate::{Error, ErrorCode, HostValue, Result};
 
 /// The interface whose `load: func(text: string)` is called as an instance of a draft starts.
@@ -22,12 +26,32 @@ pub struct Operation {
     name: String,
     wit_name: String,
     description: Option<String>,
+    pub(crate) kind: Kind,
     pub(crate) position: usize,
     pub(crate) is_reserved: bool,
     pub(crate) export: ComponentExportIndex,
     /// A record with a field for each parameter.
     pub(crate) params: Arc<Type>,
     pub(crate) result: Option<Arc<Type>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Plain,
+    /// A program's `main`, which runs once in an instance.
+    Command,
+    TakesHandles,
+    /// It may take some too.
+    ReturnsHandles,
+    /// It drops a resource, and is no function of the component's.
+    Drop,
+}
+
+impl Kind {
+    #[inline]
+    pub fn has_handles(self) -> bool {
+        matches!(self, Self::TakesHandles | Self::ReturnsHandles | Self::Drop)
+    }
 }
 
 impl Operation {
@@ -102,6 +126,8 @@ pub(crate) struct Operations {
     /// The operations, then the reserved exports.
     pub callable: Vec<Operation>,
     listed: usize,
+    /// For each exported resource, the operation that drops one.
+    pub drops: HashMap<usize, usize>,
     pub unsupported: Vec<Unsupported>,
     by_name: HashMap<String, Meaning, foldhash::fast::RandomState>,
 }
@@ -111,14 +137,6 @@ enum Meaning {
     Supported(usize),
     Unsupported(usize),
     Ambiguous,
-}
-
-struct Export {
-    /// Its names from the shortest to the full one, which is unique.
-    names: [String; 3],
-    index: ComponentExportIndex,
-    /// `None` for an instance inside an interface.
-    func: Option<ComponentFunc>,
 }
 
 impl Operations {
@@ -150,12 +168,11 @@ impl Operations {
         owners.extend(exports.iter().enumerate().map(|(position, export)| (&*export.names[2], Some(position))));
 
         let mut all = Self::default();
-        for (position, Export { names, index, func }) in exports.iter().enumerate() {
+        for (position, export @ Export { names, index, .. }) in exports.iter().enumerate() {
             let own_names = || names.iter().filter(|name| owners[name.as_str()] == Some(position)).cloned();
             let name = own_names().next().expect("the full name is its own");
-            let func = func.as_ref().ok_or(Unmappable("it is an instance inside an interface"));
-            let meaning = match func.and_then(|func| reflector.signature(func)) {
-                Ok((mut params, result)) => {
+            let meaning = match export.signature(&mut reflector) {
+                Ok((kind, mut params, result)) => {
                     let prefix = format!("{} ", names[1]);
                     let entries = docs.range(prefix.clone()..);
                     for (path, text) in entries.map_while(|(key, text)| Some((key.strip_prefix(&prefix)?, text))) {
@@ -166,12 +183,18 @@ impl Operations {
                         name,
                         wit_name: names[2].clone(),
                         description: docs.remove(&names[1]),
+                        kind,
                         position,
                         is_reserved: is_reserved(&names[2]),
                         export: *index,
                         params: params.into(),
                         result: result.map(Arc::new),
                     });
+                    if let (Kind::Drop, Type::Record(params)) = (kind, &*all.callable[position].params)
+                        && let Type::Handle(handle) = &params[0].ty
+                    {
+                        all.drops.insert(handle.resource, position);
+                    }
                     all.listed += usize::from(!is_reserved(&names[2]));
                     Meaning::Supported(position)
                 }
@@ -208,65 +231,4 @@ impl Operations {
         let message = format!("`{}` {problem}; the operations are: {known}", clip(name, 120));
         Err(Error::new(ErrorCode::OperationUnknown, message))
     }
-}
-
-fn exports(component: &wasmtime::component::Component, reflector: &mut Reflector) -> Result<Vec<Export>, Unmappable> {
-    let mut found = Vec::new();
-    let mut add = |interface: Option<&str>, function: &str, func| {
-        reflector.spend(8 * (interface.map_or(0, str::len) + function.len()))?;
-        let parent = interface.and_then(|name| component.get_export_index(None, name));
-        let index = component.get_export_index(parent.as_ref(), function);
-        found.extend(index.map(|index| Export { names: names(interface, function), index, func }));
-        Ok(())
-    };
-    let engine = component.engine();
-    for (name, export) in component.component_type().exports(engine) {
-        match export.ty {
-            ComponentItem::ComponentFunc(func) => add(None, name, Some(func))?,
-            ComponentItem::ComponentInstance(interface) => {
-                for (function, export) in interface.exports(engine) {
-                    match export.ty {
-                        ComponentItem::ComponentFunc(func) => add(Some(name), function, Some(func))?,
-                        ComponentItem::ComponentInstance(_) => add(Some(name), function, None)?,
-                        _ => {}
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    found.retain(|export| !is_toolchain_internal(export));
-    Ok(found)
-}
-
-/// What a toolchain has called once while it built the component, and has left exported, or what loads a draft.
-fn is_toolchain_internal(Export { names, func, .. }: &Export) -> bool {
-    let first_param = func.as_ref().and_then(|func| func.params().next()).map(|(name, _)| name);
-    matches!(
-        (names[2].as_str(), first_param),
-        // Those of componentize-py, and of the two pre-initializers.
-        ("exports#init", Some("app-name")) | ("wizer-initialize" | "component-init", None)
-    ) || names[2].strip_suffix("#load") == Some(DRAFT)
-}
-
-fn names(interface: Option<&str>, function: &str) -> [String; 3] {
-    let Some(interface) = interface else {
-        return [snake_case(function), function.into(), function.into()];
-    };
-    [
-        short_name(interface, function),
-        format!("{}#{function}", unversioned(interface)),
-        format!("{interface}#{function}"),
-    ]
-}
-
-/// `acme:docs/document@1.0.0` and `extract-text` give `document.extract_text`.
-pub(crate) fn short_name(interface: &str, function: &str) -> String {
-    let interface = unversioned(interface);
-    let interface = interface.rsplit_once('/').map_or(interface, |(_, name)| name);
-    format!("{}.{}", snake_case(interface), snake_case(function))
-}
-
-pub(crate) fn unversioned(interface: &str) -> &str {
-    interface.split_once('@').map_or(interface, |(name, _)| name)
 }

@@ -1,0 +1,109 @@
+//! Lists a component's exported functions and resources, and says how each is called.
+
+use wasmtime::component::types::{ComponentFunc, ComponentItem};
+use wasmtime::component::{Component, ComponentExportIndex, ResourceType};
+
+use super::names::names;
+use super::{DRAFT, Kind};
+use crate::value::{HandleType, Members, Reflector, Type, Unmappable, snake_case};
+
+/// Imported and exported ones together.
+const MAX_RESOURCES: usize = 2000;
+
+pub(super) struct Export {
+    pub names: [String; 3],
+    pub index: ComponentExportIndex,
+    item: Item,
+}
+
+enum Item {
+    Function(ComponentFunc),
+    /// It gives the operation that drops one.
+    Resource(HandleType),
+    Unsupported(&'static str),
+}
+
+impl Export {
+    /// With the record of its parameters, and its result.
+    pub fn signature(&self, reflector: &mut Reflector) -> Result<(Kind, Type, Option<Type>), Unmappable> {
+        match &self.item {
+            Item::Function(func) => {
+                let (params, result) = reflector.signature(func)?;
+                let kind = match result.as_ref().is_some_and(Type::has_handles) {
+                    true => Kind::ReturnsHandles,
+                    false if params.has_handles() => Kind::TakesHandles,
+                    false if self.names[1] == "wasi:cli/run#run" => Kind::Command,
+                    false => Kind::Plain,
+                };
+                Ok((kind, params, result))
+            }
+            Item::Resource(handle) => {
+                Ok((Kind::Drop, Type::Record(Members::fields([("self", Type::Handle(handle.clone()))])), None))
+            }
+            Item::Unsupported(reason) => Err(Unmappable(reason)),
+        }
+    }
+
+    /// What a toolchain has called once while it built the component, and has left exported, or what loads a draft.
+    fn is_toolchain_internal(&self) -> bool {
+        let Item::Function(func) = &self.item else { return false };
+        matches!(
+            (self.names[2].as_str(), func.params().next().map(|(name, _)| name)),
+            // Those of componentize-py, and of the two pre-initializers.
+            ("exports#init", Some("app-name")) | ("wizer-initialize" | "component-init", None)
+        ) || self.names[2].strip_suffix("#load") == Some(DRAFT)
+    }
+}
+
+/// Also tells `reflector` of the exported resources.
+pub(super) fn exports(component: &Component, reflector: &mut Reflector) -> Result<Vec<Export>, Unmappable> {
+    let (whole, engine, mut found) = (component.component_type(), component.engine(), Vec::new());
+    // A resource that was imported or exported before is only used again.
+    let mut known = Vec::<ResourceType>::new();
+    for (_, import) in whole.imports(engine) {
+        for_each_item(component, "", import.ty, |_, _, item| {
+            known.extend(if let ComponentItem::Resource(resource) = item { Some(resource) } else { None });
+            reflector.spend(0)
+        })?;
+    }
+    for (name, export) in whole.exports(engine) {
+        for_each_item(component, name, export.ty, |interface, name, item| {
+            let item = match item {
+                ComponentItem::ComponentFunc(func) => Item::Function(func),
+                ComponentItem::ComponentInstance(_) => Item::Unsupported("it is an instance inside an interface"),
+                ComponentItem::Resource(_) if known.len() >= MAX_RESOURCES => {
+                    Item::Unsupported("the component has too many resource types")
+                }
+                ComponentItem::Resource(ty) if !known.contains(&ty) => {
+                    known.push(ty);
+                    let resource = reflector.add_resource(ty, name);
+                    Item::Resource(HandleType { resource, name: snake_case(name).into(), is_owned: true, position: 0 })
+                }
+                _ => return reflector.spend(0),
+            };
+            reflector.spend(8 * (interface.map_or(0, str::len) + name.len()))?;
+            let parent = interface.and_then(|name| component.get_export_index(None, name));
+            let function = if let Item::Resource(_) = item { &format!("[resource-drop]{name}") } else { name };
+            let index = component.get_export_index(parent.as_ref(), name);
+            found.extend(index.map(|index| Export { names: names(interface, function), index, item }));
+            Ok(())
+        })?;
+    }
+    found.retain(|export| !export.is_toolchain_internal());
+    Ok(found)
+}
+
+/// Visits the items of an interface, with its name, or else the item itself.
+fn for_each_item(
+    component: &Component,
+    name: &str,
+    item: ComponentItem,
+    mut visit: impl FnMut(Option<&str>, &str, ComponentItem) -> Result<(), Unmappable>,
+) -> Result<(), Unmappable> {
+    match item {
+        ComponentItem::ComponentInstance(interface) => {
+            interface.exports(component.engine()).try_for_each(|(own, export)| visit(Some(name), own, export.ty))
+        }
+        other => visit(None, name, other),
+    }
+}
