@@ -65,7 +65,7 @@ impl<T: ComponentNamedList + Lower + Payload + Serialize + DeserializeOwned + 's
 pub struct Imports {
     functions: Vec<(String, String, Define)>,
     by_name: Option<Find>,
-    pub(crate) http_sender: Option<Arc<Sender>>,
+    pub(crate) http_sender: Arc<Sender>,
 }
 
 impl Imports {
@@ -166,7 +166,7 @@ impl Imports {
         Some(ByName { find: self.by_name.take()?, typed: typed.collect() })
     }
 
-    /// Links `wasi:http`. Each request, with a body of at most `max_body` bytes, goes to `send`.
+    /// Has each request of `wasi:http`, with a body of at most `max_body` bytes, go to `send`. By default all are denied.
     #[expect(clippy::type_complexity, reason = "an async function pointer")]
     pub fn http(
         &mut self,
@@ -189,15 +189,13 @@ impl Imports {
         F: Future<Output = Result<StreamedResponse>> + Send + 'static,
     {
         let send = Box::new(move |scope, request| send(scope, request).boxed());
-        self.http_sender = Some(Arc::new(Sender { send, max_body }));
+        self.http_sender = Arc::new(Sender { send, max_body });
     }
 
     pub(crate) fn linker(&self, engine: &Engine) -> Result<Linker<Sandbox>> {
         let mut linker = Linker::new(engine);
         let linked = link_wasi(&mut linker).and_then(|()| {
-            if self.http_sender.is_some() {
-                link_http(&mut linker)?;
-            }
+            link_http(&mut linker)?;
             self.functions.iter().try_for_each(|(interface, function, define)| {
                 define(&mut linker.instance(interface)?, function, short_name(interface, function).into())
             })

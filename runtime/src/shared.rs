@@ -19,7 +19,7 @@ pub(crate) struct Shared {
     pub scheduler: Option<Scheduler>,
     /// If they do not, the calls of all tenants that are ready to go on.
     pub ready_calls: AtomicU64,
-    pub http_sender: Option<Arc<Sender>>,
+    pub http_sender: Arc<Sender>,
     pub reserved: Option<&'static str>,
     pub recording: Option<usize>,
     /// If calls are sampled, the fuel of the last one.

@@ -4,6 +4,7 @@ mod abi;
 mod answer;
 mod encoded;
 mod exit;
+mod handler;
 mod handles;
 mod import;
 mod native;

@@ -5,12 +5,13 @@ use std::sync::{Arc, Weak};
 
 use super::abi::{self, Found};
 use super::exit::accept_exit;
+use super::handler::{Response, handle};
 use super::handles::drop_resource;
 use crate::fault::Fault;
 use crate::instance::Instance;
 use crate::operation::Kind;
 use crate::tenancy::{Account, out_of_memory};
-use crate::value::{Allowance, Image, Memory, SMALL, Type, UNCOUNTED};
+use crate::value::{Allowance, Encoding, Image, Memory, SMALL, Type, UNCOUNTED};
 use crate::watch::cancelled;
 use crate::{ErrorCode, Operation, Reservation, Result};
 
@@ -30,7 +31,7 @@ pub(super) async fn call_and_read<T: Send + 'static>(
     };
     // Made only for a large output. The thread stops when this future is gone.
     let mut caller = None;
-    let read_large = |account: Account| {
+    let mut read_large = |account: Account| {
         let (result, caller) = (operation.result.clone(), Arc::downgrade(caller.insert(Arc::new(()))));
         move |memory: Memory<'_>, found: Found<'_>| {
             let reservation = RefCell::new(Reservation::empty(account));
@@ -45,6 +46,21 @@ pub(super) async fn call_and_read<T: Send + 'static>(
     let nothing = || (read(None, Memory::EMPTY, Found::Flat(&[]), limit, UNCOUNTED), None);
     let ended = match operation.kind {
         Kind::Drop => Box::pin(drop_resource(instance, operation, image)).await.map(|()| nothing()),
+        Kind::HttpHandler => {
+            let read = Box::pin(async {
+                let Response { memory, own, reservation } = handle(instance, operation, image).await?;
+                if let Some(output) = read_small(Memory::new(&memory, Encoding::Utf8), Found::Stored(&own)) {
+                    return Ok(output);
+                }
+                let read = read_large(instance.account.clone());
+                let work = move || {
+                    let _counted = reservation;
+                    read(Memory::new(&memory, Encoding::Utf8), Found::Stored(&own))
+                };
+                Ok(instance.account.tenancy.offload(work).await)
+            });
+            read.await
+        }
         _ => abi::call(instance, operation, image, read_small, read_large).await,
     };
     let (output, reservation) = ended.or_else(|fault| accept_exit(instance, operation, fault).map(|()| nothing()))?;

@@ -5,7 +5,8 @@ use wasmtime::component::{Component, ComponentExportIndex, ResourceType};
 
 use super::names::names;
 use super::{DRAFT, Kind};
-use crate::value::{HandleType, Members, Reflector, Type, Unmappable, snake_case};
+use crate::Operation;
+use crate::value::{HandleType, Int, Members, Reflector, Type, Unmappable, snake_case};
 
 /// Imported and exported ones together.
 const MAX_RESOURCES: usize = 2000;
@@ -27,6 +28,9 @@ impl Export {
     /// With the record of its parameters, and its result.
     pub fn signature(&self, reflector: &mut Reflector) -> Result<(Kind, Type, Option<Type>), Unmappable> {
         match &self.item {
+            Item::Function(func) if self.names[1] == Operation::HTTP_HANDLER && takes_two_resources(func) => {
+                Ok(http_handler())
+            }
             Item::Function(func) => {
                 let (params, result) = reflector.signature(func)?;
                 let kind = match result.as_ref().is_some_and(Type::has_handles) {
@@ -53,6 +57,20 @@ impl Export {
             ("exports#init", Some("app-name")) | ("wizer-initialize" | "component-init", None)
         ) || self.names[2].strip_suffix("#load") == Some(DRAFT)
     }
+}
+
+fn takes_two_resources(func: &ComponentFunc) -> bool {
+    func.params().len() == 2 && func.params().all(|(_, ty)| matches!(ty, wasmtime::component::Type::Own(_)))
+}
+
+/// `invoke/handler.rs` relies on the order of these.
+fn http_handler() -> (Kind, Type, Option<Type>) {
+    let pair = || Box::new(Type::Tuple(Members::fields([("", Type::String), ("", Type::String)])));
+    let params =
+        [("method", Type::String), ("path", Type::String), ("headers", Type::Map(pair())), ("body", Type::Bytes)];
+    let response = [("status", Type::Int(Int::U16)), ("headers", Type::List(pair())), ("body", Type::Bytes)];
+    let params = Members::fields(params.map(|(name, ty)| (name, ty.optional())));
+    (Kind::HttpHandler, Type::Record(params), Some(Type::Record(Members::fields(response))))
 }
 
 /// Also tells `reflector` of the exported resources.

@@ -45,6 +45,8 @@ pub(crate) enum Kind {
     ReturnsHandles,
     /// It drops a resource, and is no function of the component's.
     Drop,
+    /// Its parameters are the parts of a request, and its result is a response.
+    HttpHandler,
 }
 
 impl Kind {
@@ -55,6 +57,9 @@ impl Kind {
 }
 
 impl Operation {
+    /// The full name of the operation that serves HTTP requests, without its version.
+    pub const HTTP_HANDLER: &str = "wasi:http/incoming-handler#handle";
+
     /// The shortest name that means this operation, such as `document.extract_text`.
     pub fn name(&self) -> &str {
         &self.name

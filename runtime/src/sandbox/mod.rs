@@ -19,7 +19,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub(crate) use crash_report::CrashReport;
 pub use http::{ConnectTimeout, StreamedResponse};
-pub(crate) use http::{Sender, link_http};
+pub(crate) use http::{HandlerParams, MAX_FIELDS, Sender, link_http};
 pub(crate) use logs::Logs;
 use memory::Memory;
 pub(crate) use meter::{Hook, Meter, SLICE, pause_before_next_entry, take_pause};
@@ -49,7 +49,7 @@ pub(crate) struct Sandbox {
     /// What its worker was given, and the files that its component brings.
     pub environment: Option<Arc<Environment>>,
     pub own_files: Option<Arc<Environment>>,
-    http_sender: Option<Arc<Sender>>,
+    http_sender: Arc<Sender>,
     // These are made on first use, which keeps them off most starts.
     pub logs: Option<Arc<Mutex<Logs>>>,
     wasi: Option<Box<wasi::Wasi>>,
@@ -64,7 +64,7 @@ impl Sandbox {
     /// `recording` is the most bytes to record, if calls are recorded.
     pub fn new(
         bounds: Bounds,
-        http_sender: Option<Arc<Sender>>,
+        http_sender: Arc<Sender>,
         recording: Option<usize>,
         share: Share,
         claim: Claim,

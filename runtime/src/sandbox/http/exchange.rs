@@ -43,7 +43,7 @@ pub(super) struct Exchanges {
 
 impl Exchanges {
     pub fn new(sandbox: &mut Sandbox, unread: &Unread) -> Arc<Self> {
-        let sender = sandbox.http_sender.clone().expect("linked only with a sender");
+        let sender = sandbox.http_sender.clone();
         Arc::new(Self {
             room: unread.room_for(sender.max_body.saturating_mul(MAX_IN_FLIGHT)),
             sender,

@@ -2,6 +2,7 @@
 
 mod body;
 mod exchange;
+mod handler;
 mod objects;
 
 use std::sync::Arc;
@@ -21,12 +22,14 @@ use wasmtime_wasi_http::{
 
 use self::body::{Kept, Unread};
 use self::exchange::{Done, Exchanges};
+pub(crate) use self::handler::HandlerParams;
+use self::handler::Reply;
 use self::objects::{MAX_OBJECTS, Objects};
 use super::Sandbox;
 use super::overrides::replace;
-use crate::{Result, Scope};
+use crate::{Error, Result, Scope};
 
-const MAX_FIELDS: usize = 32 << 10;
+pub(crate) const MAX_FIELDS: usize = 32 << 10;
 const MAX_METHOD: usize = 64;
 const MAX_AUTHORITY: usize = 512;
 
@@ -47,12 +50,22 @@ pub(crate) struct Sender {
     pub max_body: usize,
 }
 
+/// For a host without a network. A guest's handler needs the rest of `wasi:http` there too.
+impl Default for Sender {
+    fn default() -> Self {
+        let refuse = || Error::new(crate::ErrorCode::PermissionDenied, "this host lets no worker send requests");
+        Self { send: Box::new(move |_, _| Box::pin(std::future::ready(Err(refuse())))), max_body: 1 << 20 }
+    }
+}
+
 pub(super) struct Http {
     ctx: WasiHttpCtx,
     hooks: Hooks,
     objects: Objects,
     unread: Unread,
     kept: Kept,
+    /// While the guest's handler serves a request.
+    reply: Option<Reply>,
 }
 
 /// Has the requests of the call being served.
@@ -97,6 +110,7 @@ pub(crate) fn link_http(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
             },))
         })
     })?;
+    handler::link(linker)?;
     super::timing::link_http(linker)
 }
 
@@ -112,6 +126,7 @@ impl WasiHttpView for Sandbox {
                 objects: Objects::new(account),
                 unread: Unread::new(account),
                 kept: Kept::default(),
+                reply: None,
             })
         });
         http.hooks.0.get_or_insert_with(|| Exchanges::new(self, &http.unread));
@@ -142,6 +157,9 @@ impl Sandbox {
     /// Follows each WASI call.
     pub(super) fn count_http_objects(&mut self) -> Result<()> {
         let (Some(http), Some(wasi)) = (&mut self.http, &mut self.wasi) else { return Ok(()) };
+        if let Some(reply) = &mut http.reply {
+            self.meter.charge(reply.take_written(self.bounds.output)?);
+        }
         http.objects.count(&mut wasi.table)
     }
 
@@ -155,6 +173,7 @@ impl Sandbox {
 impl Http {
     /// Stops the requests that the call left running, and drops most of what it has not read.
     pub fn end_call(&mut self) {
+        self.reply = None;
         self.hooks.0.take().inspect(|exchanges| exchanges.end(&mut self.kept));
     }
 }

@@ -9,7 +9,7 @@ use wasmtime_wasi::p2::DynOutputStream;
 use wasmtime_wasi_http::FieldMap;
 use wasmtime_wasi_http::p2::body::HostOutgoingBody;
 use wasmtime_wasi_http::p2::types::{
-    HostFutureIncomingResponse, HostIncomingResponse, HostOutgoingRequest, HostOutgoingResponse,
+    HostFutureIncomingResponse, HostIncomingRequest, HostIncomingResponse, HostOutgoingRequest, HostOutgoingResponse,
 };
 
 use crate::tenancy::{Account, out_of_memory};
@@ -72,6 +72,7 @@ fn weigh(object: &dyn Any) -> usize {
     let is_awaited = |future: &HostFutureIncomingResponse| !matches!(future, HostFutureIncomingResponse::Consumed);
     if object.is::<HostOutgoingRequest>()
         || object.is::<HostOutgoingResponse>()
+        || object.is::<HostIncomingRequest>()
         || object.downcast_ref().is_some_and(is_awaited)
     {
         return LARGEST;
