@@ -1,9 +1,11 @@
 //! `witcell serve`.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::ensure;
 use witcell::{Bounds, Quotas};
 use witcell_server::{ConnectionLimits, Origin, Server, ServerBuilder, Tokens};
 
@@ -33,6 +35,9 @@ pub struct Args {
     /// Web applications that may mount workspaces and call the API, such as https://app.example.com
     #[arg(long, value_delimiter = ',', value_name = "ORIGINS")]
     allow_origin: Vec<Origin>,
+    /// A plugin whose HTTP handler takes requests without a token, as for webhooks. Its tenant defaults to --tenant
+    #[arg(long, value_name = "[TENANT/]ID")]
+    public_http: Vec<String>,
     /// Connections that all tenants' requests and sessions may hold at once
     #[arg(long, default_value_t = ConnectionLimits::default().max_connections, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     max_connections: u32,
@@ -81,6 +86,15 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let server = Server::builder().hints("see --public-url", "see --allow-origin");
     let server = args.public_url.into_iter().fold(server, ServerBuilder::public_url);
     let server = args.allow_origin.into_iter().fold(server, ServerBuilder::allow_origin);
+    let mut public = BTreeMap::new();
+    for given in &args.public_http {
+        let (tenant, id) = given.rsplit_once('/').unwrap_or((&state.tenant, given));
+        ensure!(
+            public.insert(id, tenant).is_none(),
+            "--public-http has {id} twice, and its route can lead to one tenant only"
+        );
+    }
+    let server = public.iter().fold(server, |server, (id, tenant)| server.public_http(*tenant, *id));
     let mut bounds = Bounds::default();
     bounds.tenant_instances = args.tenant_instances;
     bounds.tenant_memory = args.tenant_memory;
@@ -89,6 +103,11 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     quotas.loaded_total = args.tenant_loaded;
     let builder = args.confining.configure(state.builder()?).bounds(bounds).quotas(quotas).executor(state::dedicated());
     let host = server.observe(builder).build().await?;
+    for (id, tenant) in public {
+        if host.tenant(tenant)?.installation(id).await?.is_none() {
+            tracing::warn!("--public-http names {id:?}, which the tenant {tenant:?} has not installed");
+        }
+    }
     let (mut tokens, listener) = (Tokens::default(), listen(SocketAddr::new(args.bind, args.port)).await?);
     if let Some(path) = &args.tokens {
         tokens::add_file(&mut tokens, &host, path)?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, HeaderName, header};
 use sha2::{Digest, Sha256};
 use witcell::{Error, ErrorCode, Result, Role};
 
@@ -29,6 +29,11 @@ impl Identity {
 pub trait Authenticate: Send + Sync + 'static {
     /// With `None`, the routes that need a role answer 401.
     async fn identify(&self, request: &Parts) -> Option<Identity>;
+
+    /// The headers that it reads credentials from, besides `Authorization` and `Cookie`. No plugin's handler sees them.
+    fn credential_headers(&self) -> Vec<HeaderName> {
+        Vec::new()
+    }
 
     /// Whether all requests are one tenant's, which may then hold all of the connections.
     fn has_one_tenant(&self) -> bool {

@@ -94,7 +94,7 @@ pub struct Options {
 }
 
 /// The server drops a request's future when its client goes away.
-struct CloseOnDrop(Session);
+pub struct CloseOnDrop(pub Session);
 
 impl Drop for CloseOnDrop {
     fn drop(&mut self) {

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use axum::body::{Body, HttpBody};
-use axum::extract::{MatchedPath, NestedPath, Request, State};
+use axum::extract::{FromRequestParts, MatchedPath, NestedPath, RawPathParams, Request, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http_body_util::BodyExt;
 use tracing::Instrument;
-use witcell::{Error, ErrorCode, Reservation};
+use witcell::{Error, ErrorCode, Reservation, Role};
 
 use super::admission::{Connection, ConnectionHold};
+use super::handlers::{self, Anonymous, FromPlugin};
 use super::reply::{self, Refusal, Reply};
-use super::{BaseUrl, Member, ServerState, Shared, frames, mcp};
+use super::{BaseUrl, Identity, Member, ServerState, Shared, frames, mcp};
 
 const ALLOWED_HEADERS: &str =
     "authorization, content-type, last-event-id, mcp-method, mcp-name, mcp-protocol-version, mcp-session-id";
@@ -21,8 +23,11 @@ const ALLOWED_HEADERS: &str =
 pub async fn guard(State(server): Shared, request: Request, next: Next) -> Response {
     // The route, and never the path, which may hold a frame's key.
     let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
-    let (head, body) = request.into_parts();
-    let member = server.members.find(&server.host, &head).await;
+    let (mut head, body) = request.into_parts();
+    let member = match server.members.find(&server.host, &head).await {
+        None if handlers::ROUTES.iter().any(|own| route.ends_with(own)) => anonymous(&server, &mut head).await,
+        found => found,
+    };
     let mut request = Request::from_parts(head, body);
     let tenant = member.as_ref().map(|member| tracing::field::debug(member.tenant.clone()));
     let span = tracing::info_span!("request", method = %request.method(), route, tenant);
@@ -37,6 +42,14 @@ pub async fn guard(State(server): Shared, request: Request, next: Next) -> Respo
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
     headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(frames::INERT));
     response
+}
+
+/// The member that a request without a token acts as, if it is for a public handler.
+async fn anonymous(server: &ServerState, request: &mut Parts) -> Option<Member> {
+    let params = RawPathParams::from_request_parts(request, &()).await.ok()?;
+    let tenant = server.public.get(handlers::plugin_id(&params))?;
+    request.extensions.insert(Anonymous);
+    server.members.acting_as(&server.host, Identity::new(tenant, Role::Operator))
 }
 
 async fn admit(server: &ServerState, mut request: Request, next: Next) -> Reply {
@@ -57,7 +70,7 @@ async fn admit(server: &ServerState, mut request: Request, next: Next) -> Reply 
     request.extensions_mut().insert(base);
     let response = if origin.is_some() && request.method() == Method::OPTIONS {
         let allowed = [
-            (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, DELETE"),
+            (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, PATCH, DELETE"),
             (header::ACCESS_CONTROL_ALLOW_HEADERS, ALLOWED_HEADERS),
         ];
         (StatusCode::NO_CONTENT, allowed).into_response()
@@ -113,7 +126,7 @@ async fn as_json(response: Response) -> Response {
     let status = response.status();
     let is_plain =
         response.headers().get(header::CONTENT_TYPE).is_none_or(|it| it.as_bytes().starts_with(b"text/plain"));
-    if !status.is_client_error() || !is_plain {
+    if !status.is_client_error() || !is_plain || response.extensions().get::<FromPlugin>().is_some() {
         return response;
     }
     let message = match axum::body::to_bytes(response.into_body(), 4096).await {

@@ -39,7 +39,10 @@ impl Members {
     }
 
     pub async fn find(&self, host: &Host, request: &Parts) -> Option<Member> {
-        let Identity { tenant, role } = self.authenticate.identify(request).await?;
+        self.acting_as(host, self.authenticate.identify(request).await?)
+    }
+
+    pub fn acting_as(&self, host: &Host, Identity { tenant, role }: Identity) -> Option<Member> {
         let host =
             host.tenant(&tenant).inspect_err(|cause| tracing::warn!("a request's identity is unusable: {cause}"));
         let host = host.ok()?.for_member(role.permissions());

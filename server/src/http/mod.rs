@@ -6,6 +6,7 @@ mod calls;
 mod connections;
 mod frames;
 mod guard;
+mod handlers;
 mod installations;
 mod mcp;
 mod member;

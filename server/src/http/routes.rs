@@ -6,13 +6,13 @@ use axum::extract::{Request, State};
 use axum::handler::Handler;
 use axum::http::{Method, StatusCode, header};
 use axum::middleware::{self, Next};
-use axum::routing::{MethodRouter, get, on};
+use axum::routing::{MethodRouter, any, get, on};
 use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 use witcell::Role::{self, Admin, Developer, Operator, Viewer};
 
 use super::reply::Reply;
-use super::{BaseUrl, Member, ServerState, Shared, calls, frames, installations, mcp, sessions};
+use super::{BaseUrl, Member, ServerState, Shared, calls, frames, handlers, installations, mcp, sessions};
 
 /// The document without its paths.
 const COMPONENTS: &str = include_str!("components.json");
@@ -36,10 +36,6 @@ fn route<H: Handler<T, Arc<ServerState>>, T: 'static>(
 ) -> Route {
     let (method, path) = line.split_once(' ').expect("it has both");
     let filter = method.parse::<Method>().ok().and_then(|method| method.try_into().ok()).expect("it is a method");
-    let check = move |member: Member, request: Request, next: Next| async move {
-        member.require(role)?;
-        Reply::Ok(next.run(request).await)
-    };
     let parameters = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
     let parameters =
         parameters.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
@@ -49,7 +45,14 @@ fn route<H: Handler<T, Arc<ServerState>>, T: 'static>(
         "parameters": parameters.collect::<Value>(),
         "responses": { "default": component("responses", "Failure") },
     });
-    Route { line, handler: on(filter, handler).route_layer(middleware::from_fn(check)), operation }
+    Route { line, handler: requiring(role, on(filter, handler)), operation }
+}
+
+fn requiring(role: Role, handler: MethodRouter<Arc<ServerState>>) -> MethodRouter<Arc<ServerState>> {
+    handler.route_layer(middleware::from_fn(move |member: Member, request: Request, next: Next| async move {
+        member.require(role)?;
+        Reply::Ok(next.run(request).await)
+    }))
 }
 
 impl Route {
@@ -132,6 +135,10 @@ pub fn api() -> Router<Arc<ServerState>> {
     // MCP has a specification of its own, so the document leaves it out.
     router = route("POST /mcp", Operator, "Send an MCP message", mcp::post).add(router);
     router = route("GET /mcp", Operator, "Hear of changes to the tools", mcp::listen).add(router);
+    // It leaves out plugins' handlers too, whose APIs are their own.
+    for path in handlers::ROUTES {
+        router = router.route(path, requiring(Operator, any(handlers::handle)));
+    }
     let describe = async move |Extension(base): Extension<BaseUrl>| {
         let mut document = document.clone();
         if !base.prefix.is_empty() {

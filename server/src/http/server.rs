@@ -1,5 +1,6 @@
 //! A server's settings, and its routers.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::{Router, middleware};
@@ -24,6 +25,7 @@ pub struct ServerBuilder {
     metrics: Arc<Metrics>,
     calls: Arc<Calls>,
     only: Option<watch::Receiver<Option<Plugin>>>,
+    public: HashMap<String, String>,
 }
 
 impl ServerBuilder {
@@ -36,6 +38,13 @@ impl ServerBuilder {
     /// Lets the pages of a web application mount workspaces and call the API.
     pub fn allow_origin(mut self, origin: Origin) -> Self {
         self.origins.allowed.push(origin.0);
+        self
+    }
+
+    /// Lets callers without a token reach the HTTP handler of one tenant's plugin, as a webhook needs. The route has
+    /// no tenant in it, so an id is public in one tenant at most: the last that is given.
+    pub fn public_http(mut self, tenant: impl Into<String>, plugin_id: impl Into<String>) -> Self {
+        self.public.insert(plugin_id.into(), tenant.into());
         self
     }
 
@@ -60,9 +69,21 @@ impl ServerBuilder {
 
     /// Each request acts in the tenant and with the role that `authenticate` gives it.
     pub fn build(self, host: Host, authenticate: impl Authenticate) -> Server {
-        let (Self { origins, metrics, calls, only }, members) = (self, Members::new(authenticate));
+        let (Self { origins, metrics, calls, only, public }, members) = (self, Members::new(authenticate));
         let (frames, mcp, draining, stopping) = Default::default();
-        Server(Arc::new(ServerState { host, members, origins, metrics, calls, only, frames, mcp, draining, stopping }))
+        Server(Arc::new(ServerState {
+            host,
+            members,
+            origins,
+            metrics,
+            calls,
+            only,
+            public,
+            frames,
+            mcp,
+            draining,
+            stopping,
+        }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What all the requests of one server share.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub struct ServerState {
     pub calls: Arc<Calls>,
     /// The one plugin that is served in place of the installed ones, if there is one.
     pub only: Option<watch::Receiver<Option<Plugin>>>,
+    /// The tenant of each plugin whose HTTP handler needs no token, by the plugin's id.
+    pub public: HashMap<String, String>,
     pub frames: Frames,
     pub mcp: Mcp,
     /// Fires when the server is asked to stop.
