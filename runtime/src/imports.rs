@@ -69,6 +69,16 @@ pub struct Imports {
 }
 
 impl Imports {
+    /// `define` gets the interface, the item's name, and the name that receipts count it under.
+    pub(crate) fn define(
+        &mut self,
+        interface: &str,
+        item: &str,
+        define: impl Fn(&mut LinkerInstance<'_, Sandbox>, &str, Arc<str>) -> wasmtime::Result<()> + Send + Sync + 'static,
+    ) {
+        self.functions.push((interface.into(), item.into(), Box::new(define)));
+    }
+
     /// Defines `function` of `interface`. It must not block.
     pub fn func<P, R>(
         &mut self,
@@ -80,7 +90,7 @@ impl Imports {
         R: Results,
     {
         let run = Arc::new(run);
-        let define: Define = Box::new(move |linker, function, name| {
+        self.define(interface, function, move |linker, function, name| {
             let run = run.clone();
             linker.func_wrap(function, move |mut store, params: P| {
                 Meter::enter_import(&mut store, &name, params.size())?;
@@ -92,7 +102,6 @@ impl Imports {
                 sandbox.settle(results, fuel, question)
             })
         });
-        self.functions.push((interface.into(), function.into(), define));
     }
 
     /// Defines a function that only writes to the receipt. It stays off recordings, and runs in a replay too.
@@ -100,12 +109,11 @@ impl Imports {
     where
         P: ComponentNamedList + Lift + Payload + 'static,
     {
-        let define: Define = Box::new(move |linker, function, name| {
+        self.define(interface, function, move |linker, function, name| {
             linker.func_wrap(function, move |mut store, params: P| {
                 Meter::enter_import(&mut store, &name, params.size()).map(|()| run(HostCall(store.data_mut()), params))
             })
         });
-        self.functions.push((interface.into(), function.into(), define));
     }
 
     /// Defines a function that waits. Its future is dropped when the call stops.
@@ -120,7 +128,7 @@ impl Imports {
         F: Future<Output = R> + Send + 'static,
     {
         let run = Arc::new(run);
-        let define: Define = Box::new(move |linker, function, name| {
+        self.define(interface, function, move |linker, function, name| {
             let run = run.clone();
             linker.func_wrap_async(function, move |mut store, params: P| {
                 let entered = Meter::enter_import(&mut store, &name, params.size());
@@ -139,7 +147,6 @@ impl Imports {
                 })
             })
         });
-        self.functions.push((interface.into(), function.into(), define));
     }
 
     /// Has `find` asked for each other function that a component imports, by its full name: as the component is loaded,
@@ -231,6 +238,11 @@ impl Sandbox {
             tape.write(*question, &results, fuel);
         }
         self.meter.owed = self.meter.owed.saturating_add(fuel);
+        self.charge_for(results)
+    }
+
+    #[inline]
+    pub fn charge_for<R: Payload>(&mut self, results: R) -> wasmtime::Result<R> {
         let size = results.size();
         self.meter.charge(size);
         // The guest's allocator decides how long the host holds them.

@@ -86,8 +86,8 @@ pub use state::session::{Context, SessionState, Theme, WeakContext};
 pub use state::waiter::EventWaiter;
 pub use state::worker::{EndedCall, Worker};
 pub use witcell_runtime::{
-    Bounds, CallState, Compiler, Component, ConnectTimeout, Ended, Error, ErrorCode, ErrorKind, Executor, Format,
-    GuestValue, HostCall, HostValue, Imports, JsonText, Lifecycle, Limits, LogLevel, Operation, Outcome, Params,
-    Payload, Receipt, Replay, Reservation, Result, Results, StreamedResponse, Threads, Unsupported, blocking,
-    exact_tree, nearest, wasmtime,
+    Bounds, CallState, Collected, Compiler, Component, ConnectTimeout, Ended, Error, ErrorCode, ErrorKind, Executor,
+    Format, GuestValue, HostCall, HostValue, Imports, InputHandle, JsonText, Lifecycle, Limits, LogLevel, Operation,
+    Outcome, OutputHandle, Params, Payload, Receipt, Replay, Reservation, ResourceCall, Result, Results,
+    StreamedResponse, Threads, Unsupported, Weight, blocking, exact_tree, nearest, wasmtime,
 };

@@ -13,6 +13,7 @@ mod reading;
 mod sampler;
 mod timing;
 mod wasi;
+mod weight;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,6 +30,7 @@ pub use parent::Parent;
 use parking_lot::Mutex;
 pub(crate) use sampler::{Sampler, SamplingHook};
 pub(crate) use wasi::link_wasi;
+pub use weight::Weight;
 
 use crate::tenancy::{Claim, Share, out_of_memory};
 use crate::trace::Tape;

@@ -17,6 +17,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::files::Files;
 use super::meter::Exit;
+use super::weight::Total;
 use super::{Logs, Sandbox};
 use crate::{Error, ErrorCode, LogLevel};
 
@@ -27,10 +28,13 @@ const MAX_RANDOM: u64 = 1 << 20;
 /// Bytes offered for one write. `write-zeroes` allocates as many.
 const WRITE_PERMIT: usize = 64 << 10;
 
-pub(super) struct Wasi {
+pub(crate) struct Wasi {
     ctx: WasiCtx,
     pub table: ResourceTable,
-    pub files: Files,
+    pub(super) files: Files,
+    pub(super) weights: Option<Arc<Mutex<Total>>>,
+    /// Whether the resources of host functions have filled half of the table.
+    is_crowded: bool,
 }
 
 pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
@@ -47,8 +51,12 @@ pub(crate) fn link_wasi(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
 
 impl Sandbox {
     /// Every WASI function comes through here, which is how the meter knows one.
-    pub(super) fn enter_wasi(&mut self) -> &mut Wasi {
+    pub fn enter_wasi(&mut self) -> &mut Wasi {
         self.meter.exit = Exit::Wasi;
+        self.wasi()
+    }
+
+    pub fn wasi(&mut self) -> &mut Wasi {
         let wasi = self.wasi.take().unwrap_or_else(|| Wasi::new(self.logs()));
         self.wasi.insert(wasi)
     }
@@ -72,7 +80,16 @@ impl Wasi {
             .build();
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
-        Box::new(Self { ctx, table, files: Files::default() })
+        Box::new(Self { ctx, table, files: Files::default(), weights: None, is_crowded: false })
+    }
+
+    /// The table reuses freed places first, so a high one means that it is full up to there.
+    pub fn note_place(&mut self, place: u32) {
+        self.is_crowded |= place as usize > self.table.max_capacity() / 2;
+    }
+
+    pub(super) fn leaves_too_little(&self) -> bool {
+        self.is_crowded || self.weights.as_ref().is_some_and(|total| total.lock().leaves_too_little())
     }
 }
 

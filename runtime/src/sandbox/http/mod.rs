@@ -163,10 +163,11 @@ impl Sandbox {
         http.objects.count(&mut wasi.table)
     }
 
-    /// Whether earlier calls have left so many of HTTP's objects open that the next one could run short.
+    /// Whether earlier calls have left so many of the host's objects open that the next one could run short.
     #[inline]
     pub fn is_cluttered(&self) -> bool {
         self.http.as_ref().is_some_and(|http| http.objects.leave_too_little())
+            || self.wasi.as_ref().is_some_and(|wasi| wasi.leaves_too_little())
     }
 }
 
