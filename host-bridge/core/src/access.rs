@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::grant::Grant;
-use crate::manifest::SecretSpec;
+use crate::manifest::{Manifest, SecretSpec};
 
 /// It is stored as part of an installation's record.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,18 @@ pub(crate) struct Secret {
 }
 
 impl Access {
+    /// What is set for a key of the manifest, or else its default.
+    pub fn config_value(&self, manifest: &Manifest, key: &str) -> Option<serde_json::Value> {
+        let spec = manifest.config.get(key)?;
+        self.config.get(key).or(spec.default.as_ref()).cloned()
+    }
+
+    /// The same for all keys.
+    pub fn config_for(&self, manifest: &Manifest) -> BTreeMap<String, serde_json::Value> {
+        let keys = manifest.config.keys().chain(self.config.keys());
+        keys.filter_map(|key| Some((key.clone(), self.config_value(manifest, key)?))).collect()
+    }
+
     /// The secret's value, if it was set for what `spec` now says.
     pub fn secret(&self, name: &str, spec: &SecretSpec) -> Option<&str> {
         self.secrets.get(name).filter(|secret| secret.purpose == spec.purpose()).map(|secret| secret.value.as_str())

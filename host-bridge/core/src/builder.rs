@@ -22,7 +22,7 @@ use crate::state::registry::Registry;
 use crate::state::request::{HostAnswer, HostRequest};
 use crate::state::worker::EndedCall;
 use crate::store::{InstallationStore, MemoryInstallations};
-use crate::{frames, imports, services};
+use crate::{frames, imports, services, wasi};
 
 /// Configures a [`Host`]. By default it has no capability, and keeps installations and compiled code in memory.
 #[must_use]
@@ -249,6 +249,7 @@ impl HostBuilder {
         }
         self.variables.iter().try_for_each(|(name, value)| settings.environment.set_variable(name, value))?;
         imports::register(&mut registry);
+        wasi::register(&mut registry.imports);
         frames::register(&mut registry);
         capabilities.iter().for_each(|capability| capability.register(&mut registry));
         permissions.into_iter().for_each(|name| registry.permission(Permission::new(name, OWN_PERMISSION)));

@@ -49,6 +49,7 @@ mod session;
 mod state;
 pub mod store;
 mod tag;
+mod wasi;
 pub mod web;
 pub mod wire;
 

@@ -81,10 +81,6 @@ impl Record {
 
     pub fn describe(&self, tenant: &Tenant) -> Result<Installation> {
         let (manifest, access) = (self.manifest()?, &self.access);
-        let config = manifest
-            .config
-            .iter()
-            .filter_map(|(key, spec)| Some((key.clone(), access.config.get(key).or(spec.default.as_ref())?.clone())));
         let secrets = manifest.secrets.iter().map(|(name, spec)| (name.clone(), access.secret(name, spec).is_some()));
         Ok(Installation {
             digest: self.digest.clone(),
@@ -98,7 +94,7 @@ impl Record {
                 .map(|grant| grant.to_string())
                 .collect(),
             providers: access.providers.iter().map(|(id, provider)| (id.clone(), provider.plugin.clone())).collect(),
-            config: config.collect(),
+            config: access.config_for(&manifest),
             secrets: secrets.collect(),
             id: manifest.id,
             version: manifest.version,

@@ -71,8 +71,7 @@ impl SessionState {
     }
 
     pub(crate) fn config(&self, key: &str) -> Option<Value> {
-        let spec = self.plugin.manifest.config.get(key)?;
-        self.plugin.access.read().config.get(key).or(spec.default.as_ref()).cloned()
+        self.plugin.access.read().config_value(&self.plugin.manifest, key)
     }
 }
 
