@@ -24,6 +24,17 @@ export function* keys(prefix = "") {
 }
 
 /**
+ * The same keys, each with its value.
+ * @returns {Generator<[string, unknown]>}
+ */
+export function* scan(prefix = "") {
+  const after = (/** @type {string | undefined} */ key) => ask(() => host.scan(prefix, key, 1000));
+  for (let page = after(undefined); page.length; page = after(page.at(-1)?.[0])) {
+    for (const [key, value] of page) yield [key, decode(value)];
+  }
+}
+
+/**
  * Makes all the writes at once if `expect` holds, and returns whether it did. `undefined` stands for no value.
  * @param {Record<string, unknown>} writes
  * @param {Record<string, unknown>} expect

@@ -16,6 +16,9 @@ pub use crate::host::storage::{Quota, Totals};
 use crate::host::types::Json;
 use crate::{Result, from_json, to_json};
 
+/// The most that the host lists at once.
+const PAGE: u32 = 1000;
+
 /// Reads the value at `key`, if there is one.
 pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
     storage::get(key)?.map(from_json).transpose()
@@ -33,7 +36,6 @@ pub fn delete(key: &str) -> Result<()> {
 
 /// Every key that begins with `prefix`, in the order of their bytes.
 pub fn keys(prefix: &str) -> Result<Vec<String>> {
-    const PAGE: u32 = 1000;
     let mut keys = Vec::new();
     loop {
         let page = storage::keys(prefix, keys.last().map(String::as_str), PAGE)?;
@@ -41,6 +43,21 @@ pub fn keys(prefix: &str) -> Result<Vec<String>> {
         keys.extend(page);
         if is_last {
             return Ok(keys);
+        }
+    }
+}
+
+/// The same keys, each with its value.
+pub fn scan<T: DeserializeOwned>(prefix: &str) -> Result<Vec<(String, T)>> {
+    let mut entries = Vec::<(String, T)>::new();
+    loop {
+        let page = storage::scan(prefix, entries.last().map(|(key, _)| key.as_str()), PAGE)?;
+        let is_last = page.len() < PAGE as usize;
+        for (key, value) in page {
+            entries.push((key, from_json(value)?));
+        }
+        if is_last {
+            return Ok(entries);
         }
     }
 }

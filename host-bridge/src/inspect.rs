@@ -40,20 +40,16 @@ struct Entry {
 /// It is the host that looks, so no grant is needed. Only values whose keys begin with `prefix` are listed.
 async fn inspect(ctx: &Context, prefix: String) -> Result<Inspection> {
     let (Storage { kv, blobs, .. }, space) = (ctx.plugin.host().capability()?, &ctx.plugin.space);
-    let (keys, mut values) = (kv.kv_keys(space, prefix, String::new(), MAX_LISTED as u32 + 1).await?, Vec::new());
-    for key in keys.iter().take(MAX_LISTED).cloned() {
-        if let Some(text) = kv.kv_get(space, key.clone()).await? {
-            values.push(Entry { key, value: stored_json(text)? });
-        }
-    }
+    let values = kv.kv_scan(space, prefix, String::new(), MAX_LISTED as u32 + 1).await?;
+    let entry = |(key, text)| Ok(Entry { key, value: stored_json(text)? });
     let blobs = blobs.blobs(space, None).await?;
     Ok(Inspection {
         usage: usage(ctx.clone()).await?,
         binding: binding_of(ctx),
         snapshot: snapshot_of(ctx),
-        values_cut: keys.len() > MAX_LISTED,
+        values_cut: values.len() > MAX_LISTED,
         blobs_cut: blobs.len() > MAX_LISTED,
         blobs: blobs.into_iter().take(MAX_LISTED).map(|blob| ctx.describe_blob(blob)).collect(),
-        values,
+        values: values.into_iter().take(MAX_LISTED).map(entry).collect::<Result<_>>()?,
     })
 }

@@ -28,6 +28,14 @@ def keys(prefix: str = "") -> Iterator[str]:
         after = page[-1]
 
 
+def scan(prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The same keys, each with its value."""
+    after: str | None = None
+    while page := ask(host.scan, prefix, after, 1000):
+        yield from ((key, decode(value)) for key, value in page)
+        after = page[-1][0]
+
+
 def batch(writes: Mapping[str, object], expect: Mapping[str, object] | None = None) -> bool:
     """Makes all the writes at once if `expect` holds, and returns whether it did. `None` stands for no value."""
     expected, written = (

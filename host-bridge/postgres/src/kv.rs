@@ -28,6 +28,16 @@ impl KvStore for Postgres {
         Ok(keys.into_iter().take_while(|key| key.starts_with(&prefix)).collect())
     }
 
+    async fn kv_scan(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<(String, String)>> {
+        // The values past the prefix are not sent.
+        let select = "SELECT key, CASE WHEN starts_with(key, $3) THEN value END FROM kv
+                      WHERE space = (SELECT id FROM spaces WHERE tenant = $1 AND owner = $2)
+                      AND key >= $3 AND key > $4 ORDER BY key LIMIT $5";
+        let found: Vec<(String, Option<String>)> =
+            self.pool.rows(select, params![space.tenant, space.owner, prefix, after, limit]).await?;
+        Ok(found.into_iter().map_while(|(key, value)| Some((key, value?))).collect())
+    }
+
     async fn kv_write(&self, space: &Space, batch: KvBatch) -> Result<bool> {
         let (mut db, id, before) = self.lock(space).await?;
         let (expected, written) =

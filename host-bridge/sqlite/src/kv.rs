@@ -23,6 +23,15 @@ fn keys(db: &Connection, space: &Space, prefix: &str, after: &str, limit: u32) -
     Ok(keys.into_iter().map(|(key,)| key).take_while(|key| key.starts_with(prefix)).collect())
 }
 
+fn scan(db: &Connection, space: &Space, prefix: &str, after: &str, limit: u32) -> Result<Vec<(String, String)>, Abort> {
+    // The values past the prefix are not read.
+    let select = "SELECT key, iif(instr(key, ?3) = 1, value) FROM kv JOIN spaces ON space = id
+                  WHERE tenant = ?1 AND owner = ?2 AND key >= ?3 AND key > ?4 ORDER BY key LIMIT ?5";
+    let found: Vec<(String, Option<String>)> =
+        rows(db, select, params![&*space.tenant, space.owner, prefix, after, limit])?;
+    Ok(found.into_iter().map_while(|(key, value)| Some((key, value?))).collect())
+}
+
 fn write(db: &Connection, space: &Space, batch: &KvBatch) -> Result<bool, Abort> {
     if !batch.holds(|key| get(db, space, key))? {
         return Ok(false);
@@ -65,6 +74,11 @@ impl KvStore for Sqlite {
     async fn kv_keys(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<String>> {
         let space = space.clone();
         self.threads.read(move |db| keys(db, &space, &prefix, &after, limit)).await
+    }
+
+    async fn kv_scan(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<(String, String)>> {
+        let space = space.clone();
+        self.threads.read(move |db| scan(db, &space, &prefix, &after, limit)).await
     }
 
     async fn kv_write(&self, space: &Space, batch: KvBatch) -> Result<bool> {

@@ -100,6 +100,9 @@ fn register_kv(registry: &mut Registry) {
     registry.guarded_func(storage::KEYS, Kv::open, |kv, (prefix, after, limit)| async move {
         kv.keys(prefix, after, limit).await
     });
+    registry.guarded_func(storage::SCAN, Kv::open, |kv, (prefix, after, limit)| async move {
+        Ok(kv.scan(prefix, after, limit).await?.into_iter().map(|(key, text)| (key, Json { text })).collect())
+    });
     registry.guarded_func(storage::BATCH, Kv::open, |kv, (expect, writes)| async move {
         kv.batch(entries(expect), entries(writes)).await
     });

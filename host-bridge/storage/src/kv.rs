@@ -9,7 +9,7 @@ use crate::storage::{HostExt, STORAGE_KV};
 use crate::store::{KvBatch, KvEntry};
 
 /// Keys in one listing, and entries in each half of a batch.
-const MAX_ENTRIES: usize = 1000;
+pub(crate) const MAX_ENTRIES: usize = 1000;
 
 pub(crate) struct Kv(Arc<PluginState>);
 
@@ -33,16 +33,22 @@ impl Kv {
     }
 
     pub async fn keys(&self, prefix: String, after: Option<String>, limit: u32) -> Result<Vec<String>> {
+        let (prefix, after) = self.range(prefix, after, limit)?;
+        self.0.host().storage().kv.kv_keys(&self.0.space, prefix, after, limit).await
+    }
+
+    /// The same keys, each with its value's JSON text.
+    pub async fn scan(&self, prefix: String, after: Option<String>, limit: u32) -> Result<Vec<(String, String)>> {
+        let (prefix, after) = self.range(prefix, after, limit)?;
+        self.0.host().storage().kv.kv_scan(&self.0.space, prefix, after, limit).await
+    }
+
+    fn range(&self, prefix: String, after: Option<String>, limit: u32) -> Result<(String, String)> {
         if limit as usize > MAX_ENTRIES {
             return Err(invalid_request(format!("one listing has at most {MAX_ENTRIES} keys")));
         }
         let bound = |key: String| if key.is_empty() { Ok(key) } else { self.key(key) };
-        self.0
-            .host()
-            .storage()
-            .kv
-            .kv_keys(&self.0.space, bound(prefix)?, bound(after.unwrap_or_default())?, limit)
-            .await
+        Ok((bound(prefix)?, bound(after.unwrap_or_default())?))
     }
 
     /// Makes all the writes if every key in `expect` has that value, and returns whether it did.

@@ -26,6 +26,15 @@ pub trait KvStore: Send + Sync {
     /// The first `limit` keys that begin with `prefix` and come after `after`, in the order of their bytes.
     async fn kv_keys(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<String>>;
 
+    /// The same keys with their values. By default it reads one at a time.
+    async fn kv_scan(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<(String, String)>> {
+        let mut entries = Vec::new();
+        for key in self.kv_keys(space, prefix, after, limit).await? {
+            entries.extend(self.kv_get(space, key.clone()).await?.map(|value| (key, value)));
+        }
+        Ok(entries)
+    }
+
     /// Applies all of a batch durably if it [holds](KvBatch::holds), and returns whether it did.
     async fn kv_write(&self, space: &Space, batch: KvBatch) -> Result<bool>;
 
