@@ -74,7 +74,7 @@ pub struct Permission {
 #[derive(Clone, Debug)]
 enum Implied {
     Always,
-    ByImport(&'static str),
+    ByImport(Vec<&'static str>),
     Never,
 }
 
@@ -84,9 +84,10 @@ impl Permission {
         Self { name: name.into(), meaning: meaning.into(), implied: Implied::Always }
     }
 
-    /// Only a bare component that imports this interface, in any version, counts as declaring it.
+    /// Only a bare component that imports this interface, in any version, counts as declaring it. Repeat it for more.
     pub fn guarding(self, interface: &'static str) -> Self {
-        Self { implied: Implied::ByImport(interface), ..self }
+        let others = if let Implied::ByImport(others) = self.implied { others } else { Vec::new() };
+        Self { implied: Implied::ByImport([others, vec![interface]].concat()), ..self }
     }
 
     /// No bare component counts as declaring it.
@@ -95,9 +96,9 @@ impl Permission {
     }
 
     pub(crate) fn is_implied_by(&self, component: &Component) -> bool {
-        match self.implied {
+        match &self.implied {
             Implied::Always => true,
-            Implied::ByImport(interface) => component.imports_interface(interface),
+            Implied::ByImport(interfaces) => interfaces.iter().any(|name| component.imports_interface(name)),
             Implied::Never => false,
         }
     }

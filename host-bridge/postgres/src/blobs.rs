@@ -16,6 +16,21 @@ use crate::values::params;
 /// The class of the advisory lock that each hold shares.
 const HOLDS: i32 = 2_003_399_780;
 
+impl Postgres {
+    /// `value` is the parameter `$3` of `condition`.
+    async fn select_blobs(&self, space: &Space, condition: &str, value: Option<String>) -> Result<Vec<BlobRecord>> {
+        let select = format!(
+            "SELECT blobs.id, size, media_type, filename FROM blobs JOIN spaces ON space = spaces.id
+             WHERE tenant = $1 AND owner = $2 AND lease IS NULL AND {condition} ORDER BY position"
+        );
+        let blobs = self.pool.rows(&select, params![space.tenant, space.owner, value]).await?;
+        Ok(blobs
+            .into_iter()
+            .map(|(id, size, media_type, filename)| BlobRecord { id, size, media_type, filename })
+            .collect())
+    }
+}
+
 #[async_trait::async_trait]
 impl BlobStore for Postgres {
     async fn blob_usage(&self, space: &Space) -> Result<u64> {
@@ -76,16 +91,12 @@ impl BlobStore for Postgres {
     }
 
     async fn blobs(&self, space: &Space, id: Option<String>) -> Result<Vec<BlobRecord>> {
-        let select = format!(
-            "SELECT blobs.id, size, media_type, filename FROM blobs JOIN spaces ON space = spaces.id
-             WHERE tenant = $1 AND owner = $2 AND lease IS NULL AND {} ORDER BY position",
-            if id.is_some() { "blobs.id = $3" } else { "$3::text IS NULL" }
-        );
-        let blobs = self.pool.rows(&select, params![space.tenant, space.owner, id]).await?;
-        Ok(blobs
-            .into_iter()
-            .map(|(id, size, media_type, filename)| BlobRecord { id, size, media_type, filename })
-            .collect())
+        self.select_blobs(space, if id.is_some() { "blobs.id = $3" } else { "$3::text IS NULL" }, id).await
+    }
+
+    async fn blobs_named(&self, space: &Space, name: String, is_prefix: bool) -> Result<Vec<BlobRecord>> {
+        self.select_blobs(space, if is_prefix { "starts_with(filename, $3)" } else { "filename = $3" }, Some(name))
+            .await
     }
 
     async fn blob_delete(&self, space: &Space, id: String) -> Result<()> {

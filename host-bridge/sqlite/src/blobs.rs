@@ -47,13 +47,13 @@ fn discard(db: &Connection, id_or_lease: &str) -> Result<(), Abort> {
     Ok(())
 }
 
-fn select(db: &Connection, space: &Space, id: Option<&str>) -> Result<Vec<BlobRecord>, Abort> {
+/// `condition` has one parameter, which is `value`.
+fn select(db: &Connection, space: &Space, condition: &str, value: Option<&str>) -> Result<Vec<BlobRecord>, Abort> {
     let select = format!(
         "SELECT blobs.id, size, media_type, filename FROM blobs JOIN spaces ON space = spaces.id
-         WHERE tenant = ? AND owner = ? AND lease IS NULL AND {} ORDER BY blobs.position",
-        if id.is_some() { "blobs.id = ?" } else { "? IS NULL" }
+         WHERE tenant = ? AND owner = ? AND lease IS NULL AND {condition} ORDER BY blobs.position"
     );
-    let blobs: Vec<(_, i64, _, _)> = rows(db, &select, params![&*space.tenant, space.owner, id])?;
+    let blobs: Vec<(_, i64, _, _)> = rows(db, &select, params![&*space.tenant, space.owner, value])?;
     Ok(blobs
         .into_iter()
         .map(|(id, size, media_type, filename)| BlobRecord { id, size: size as u64, media_type, filename })
@@ -110,7 +110,13 @@ impl BlobStore for Sqlite {
 
     async fn blobs(&self, space: &Space, id: Option<String>) -> Result<Vec<BlobRecord>> {
         let space = space.clone();
-        self.threads.read(move |db| select(db, &space, id.as_deref())).await
+        let condition = if id.is_some() { "blobs.id = ?" } else { "? IS NULL" };
+        self.threads.read(move |db| select(db, &space, condition, id.as_deref())).await
+    }
+
+    async fn blobs_named(&self, space: &Space, name: String, is_prefix: bool) -> Result<Vec<BlobRecord>> {
+        let (space, condition) = (space.clone(), if is_prefix { "instr(filename, ?) = 1" } else { "filename = ?" });
+        self.threads.read(move |db| select(db, &space, condition, Some(&name))).await
     }
 
     async fn blob_delete(&self, space: &Space, id: String) -> Result<()> {

@@ -21,6 +21,7 @@ use crate::storage::{HeldInTrash, STORAGE_BLOB, STORAGE_KV, Storage, keep_sweepi
 use crate::store::KvEntry;
 use crate::usage;
 use crate::usage::Quota;
+use crate::wasi::{self, BLOBSTORE, KEYVALUE};
 
 const MAX_LENT: usize = 64;
 /// A blob on its way to a bucket may take longer than the Bridge would wait.
@@ -29,11 +30,15 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(600);
 #[async_trait::async_trait]
 impl Capability for Storage {
     fn register(&self, registry: &mut Registry) {
-        registry.permission(Permission::new(STORAGE_KV, "keep small values").guarding("witcell:host/storage"));
-        registry.permission(Permission::new(STORAGE_BLOB, "keep files").guarding("witcell:host/blobs"));
+        registry.permission(
+            Permission::new(STORAGE_KV, "keep small values").guarding("witcell:host/storage").guarding(KEYVALUE),
+        );
+        registry
+            .permission(Permission::new(STORAGE_BLOB, "keep files").guarding("witcell:host/blobs").guarding(BLOBSTORE));
         register_kv(registry);
         register_blob_imports(registry);
         register_blob_methods(registry);
+        wasi::register(registry.imports());
     }
 
     async fn start(&self, host: &Arc<HostState>) -> Result<()> {

@@ -63,6 +63,15 @@ impl Kv {
             .await
     }
 
+    /// Refuses a value, or a batch so far, of which no encoding could be stored.
+    pub fn check_sizes(&self, value: usize, batch: usize) -> Result<()> {
+        let quotas = &self.0.host().storage().quotas;
+        if value as u64 > quotas.kv_value {
+            return Err(value_too_large(value, quotas.kv_value));
+        }
+        if batch as u64 > quotas.kv_total { Err(batch_too_large(quotas.kv_total)) } else { Ok(()) }
+    }
+
     fn entries(&self, entries: Vec<KvEntry>) -> Result<Vec<KvEntry>> {
         if entries.len() > MAX_ENTRIES {
             return Err(invalid_request(format!("a batch has at most {MAX_ENTRIES} writes and as many conditions")));
@@ -71,10 +80,7 @@ impl Kv {
         let check = |(key, json): KvEntry| {
             // What came before could never be stored, so the rest is not worth parsing.
             if size > limit.saturating_mul(INDENTATION_ALLOWANCE) {
-                return Err(Error::new(
-                    ErrorCode::KvTotalQuotaExceeded,
-                    format!("the batch alone has more than {limit} bytes"),
-                ));
+                return Err(batch_too_large(limit));
             }
             size += json.as_ref().map_or(0, String::len) as u64;
             Ok((self.key(key)?, json.map(|json| self.value(&json)).transpose()?))
@@ -96,15 +102,21 @@ impl Kv {
 
     fn value(&self, json: &str) -> Result<String> {
         let limit = self.0.host().storage().quotas.kv_value;
-        let too_large = |size| {
-            Error::new(ErrorCode::KvItemTooLarge, format!("the value has {size} bytes, and the limit is {limit}"))
-        };
+        let too_large = |size| value_too_large(size, limit);
         if json.len() as u64 > limit.saturating_mul(INDENTATION_ALLOWANCE) {
             return Err(too_large(json.len()));
         }
         let compact: String = parse_json(json)?.into();
         if compact.len() as u64 > limit { Err(too_large(compact.len())) } else { Ok(compact) }
     }
+}
+
+fn value_too_large(size: usize, limit: u64) -> Error {
+    Error::new(ErrorCode::KvItemTooLarge, format!("the value has {size} bytes, and the limit is {limit}"))
+}
+
+fn batch_too_large(limit: u64) -> Error {
+    Error::new(ErrorCode::KvTotalQuotaExceeded, format!("the batch alone has more than {limit} bytes"))
 }
 
 /// Checks the text of a value that comes from a store.

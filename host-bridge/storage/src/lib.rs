@@ -13,6 +13,7 @@ mod storage;
 pub mod store;
 mod upload;
 mod usage;
+mod wasi;
 
 /// The WIT interface `blobs`, whose types other interfaces use.
 pub use bindings::blobs as wit;

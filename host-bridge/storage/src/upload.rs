@@ -34,7 +34,11 @@ pub fn checked_media_type(given: Option<String>) -> Result<String> {
 impl Upload {
     pub async fn begin(plugin: &PluginState, media_type: Option<String>, filename: Option<String>) -> Result<Self> {
         let media_type = checked_media_type(media_type)?;
-        let filename = filename.as_deref().map(fs::base_name).transpose()?;
+        Self::begin_unchecked(plugin, media_type, filename.as_deref().map(fs::base_name).transpose()?).await
+    }
+
+    /// For a media type and a name that the host has made.
+    pub async fn begin_unchecked(plugin: &PluginState, media_type: String, filename: Option<String>) -> Result<Self> {
         let (tenant, space) = (plugin.tenant.clone(), plugin.space.clone());
         let blob = BlobRecord { id: random_id(), size: 0, media_type, filename };
         let upload = Self { tenant, space, blob, open: true, may_be_committed: false };

@@ -85,6 +85,15 @@ pub trait BlobStore: Send + Sync {
     /// The blob with this id, or all blobs, oldest first.
     async fn blobs(&self, space: &Space, id: Option<String>) -> Result<Vec<BlobRecord>>;
 
+    /// Those whose file name is `name`, or with `is_prefix` begins with it, oldest first. By default it reads all.
+    async fn blobs_named(&self, space: &Space, name: String, is_prefix: bool) -> Result<Vec<BlobRecord>> {
+        let mut blobs = self.blobs(space, None).await?;
+        blobs.retain(|blob| {
+            blob.filename.as_ref().is_some_and(|own| *own == name || is_prefix && own.starts_with(&name))
+        });
+        Ok(blobs)
+    }
+
     /// Moves a blob to the trash.
     async fn blob_delete(&self, space: &Space, id: String) -> Result<()>;
 
