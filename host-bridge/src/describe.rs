@@ -17,6 +17,7 @@ impl Plugin {
             "version": manifest.version,
             "name": manifest.name,
             "permissions": manifest.permissions,
+            "installer": manifest.installer,
             "asks": self.asks(),
             "workspaces": manifest.workspaces.iter().map(|workspace| &workspace.id).collect::<Vec<_>>(),
             "methods": workers.iter().flat_map(Worker::operations).map(Operation::name).collect::<BTreeSet<_>>(),

@@ -88,6 +88,12 @@ impl Host {
         self.core.check_with(&package.0, consent).await
     }
 
+    /// Makes a package of a bare component, so that it can be installed or signed. It declares the permissions that the
+    /// component's imports need, and leaves its hosts and its config to whoever installs it.
+    pub async fn package_component(&self, id: &str, version: &str, component: Vec<u8>) -> Result<Package> {
+        self.core.package_component(id, version, component).await.map(Package)
+    }
+
     /// What installing or upgrading to this package would ask for, beyond the grants that carry over.
     pub async fn asks(&self, package: &Package) -> Result<Vec<Ask>> {
         self.core.asks(&package.0).await

@@ -34,10 +34,12 @@ pub(crate) struct Secret {
 }
 
 impl Access {
-    /// What is set for a key of the manifest, or else its default.
+    /// What is set for a key that the manifest allows, or else its default.
     pub fn config_value(&self, manifest: &Manifest, key: &str) -> Option<serde_json::Value> {
-        let spec = manifest.config.get(key)?;
-        self.config.get(key).or(spec.default.as_ref()).cloned()
+        match manifest.config.get(key) {
+            Some(spec) => self.config.get(key).or(spec.default.as_ref()).cloned(),
+            None => self.config.get(key).filter(|_| manifest.installer.config).cloned(),
+        }
     }
 
     /// The same for all keys.

@@ -23,6 +23,7 @@
 extern crate self as witcell_core;
 
 mod access;
+mod bare;
 mod bindings;
 mod builder;
 mod error;
@@ -65,7 +66,9 @@ pub use host::Host;
 pub use install::consent::Consent;
 pub use install::{Installation, needs_package, owner_of};
 pub use load::Load;
-pub use manifest::{Manifest, Permissions, Placement, SecretSpec, WorkerSpec, Workspace};
+pub use manifest::{
+    Installer, Manifest, Permissions, Placement, SecretSpec, WorkerSpec, Workspace, host_pattern, pattern_covers,
+};
 pub use member::{Member, Role};
 pub use package::{Package, SigningKey};
 pub use plugin::Plugin;

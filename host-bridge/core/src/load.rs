@@ -11,7 +11,6 @@ use crate::access::Access;
 use crate::host::Host;
 use crate::ids::hex;
 use crate::install::consent::Consent;
-use crate::manifest::Manifest;
 use crate::package::Package;
 use crate::plugin::Plugin;
 use crate::state::compiled::Compiled;
@@ -81,18 +80,8 @@ impl Load {
                 let name = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
                 let component =
                     tenant.host.runtime.load(bytes).await.map_err(|error| error.about(name(canonical.file_name())))?;
-                let mut manifest = Manifest::for_component(name(canonical.file_stem()));
-                let permissions = tenant.host.permissions.read().clone();
-                let implied = permissions.values().filter(|permission| permission.is_implied_by(&component));
-                manifest.permissions.optional = implied.map(|permission| permission.name.clone()).collect();
-                tenant.host.grant_rules().for_each(|rules| rules.declare_for(&component, &mut manifest.permissions));
-                Compiled {
-                    manifest: Arc::new(manifest),
-                    catalogs: Arc::default(),
-
-                    components: vec![component],
-                    package: None,
-                }
+                let manifest = Arc::new(tenant.host.manifest_for(&component, name(canonical.file_stem())));
+                Compiled { manifest, catalogs: Arc::default(), components: vec![component], package: None }
             }
         };
         let access = consent.apply(&tenant, &member, &compiled.manifest, &Access::default()).await?;

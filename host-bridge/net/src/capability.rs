@@ -1,14 +1,14 @@
 //! The grants of the network, and its doors: `wit/net.wit`, `wasi:http` and the service `host.net_fetch`.
 
 use witcell_core::{
-    Ask, Capability, Context, GrantRules, Manifest, Package, Permission, PluginState, Registry, Result,
-    invalid_package, invalid_request,
+    Ask, Capability, Context, Grant, GrantRules, Manifest, Package, Permission, PluginState, Registry, Result,
+    host_pattern, invalid_package, invalid_request,
 };
 
 use super::bindings::net;
 use super::fetch::Request;
 use crate::client::Network;
-use crate::fetch::{NET_FETCH, Net, host_grant};
+use crate::fetch::{NET_FETCH, Net, granted_host, host_grant};
 
 const SERVICE: &str = "host.net_fetch";
 
@@ -25,7 +25,9 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
 impl Capability for Network {
     fn register(&self, registry: &mut Registry) {
         registry.permission(
-            Permission::new(NET_FETCH, "send requests to the hosts that it is granted").guarding("witcell:host/net"),
+            Permission::new(NET_FETCH, "send requests to the hosts that it is granted")
+                .guarding("witcell:host/net")
+                .guarding("wasi:http/outgoing-handler"),
         );
         registry.guarded_func(net::FETCH, Net::open, |net, (method, url, headers, body, timeout_ms)| async move {
             let response = net.fetch(Request::new(&method, &url, headers, body.into())?, timeout_ms).await?;
@@ -60,7 +62,9 @@ impl Capability for Network {
     }
 
     fn warnings(&self, plugin: &PluginState) -> Vec<String> {
-        let is_useless = plugin.manifest.declares(NET_FETCH) && plugin.manifest.permissions.hosts.is_empty();
+        let manifest = &plugin.manifest;
+        let is_useless =
+            manifest.declares(NET_FETCH) && manifest.permissions.hosts.is_empty() && !manifest.installer.hosts;
         Vec::from_iter(
             is_useless.then(|| format!("`{NET_FETCH}` is declared with no `hosts`, so every request will be denied")),
         )
@@ -69,11 +73,15 @@ impl Capability for Network {
 
 impl GrantRules for Network {
     fn asks(&self, manifest: &Manifest) -> Vec<Ask> {
-        manifest
-            .permissions
-            .hosts
-            .iter()
-            .map(|host| Ask::new(host_grant(host), "send data there").part_of(NET_FETCH))
-            .collect()
+        manifest.permissions.hosts.iter().map(|pattern| ask(pattern)).collect()
     }
+
+    fn chosen(&self, manifest: &Manifest, given: &Grant) -> Option<Result<Ask, String>> {
+        let pattern = granted_host(given).filter(|_| manifest.installer.hosts && manifest.declares(NET_FETCH))?;
+        Some(host_pattern(pattern).map(|pattern| ask(&pattern)))
+    }
+}
+
+fn ask(pattern: &str) -> Ask {
+    Ask::new(host_grant(pattern), "send data there").part_of(NET_FETCH)
 }

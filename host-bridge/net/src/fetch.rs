@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use url::{Host, Url};
 use witcell_core::web::is_web_url;
-use witcell_core::{Context, Error, ErrorCode, Grant, Result, invalid_request};
+use witcell_core::{Context, Error, ErrorCode, Grant, Result, invalid_request, pattern_covers};
 
 use crate::address::Refused;
 use crate::body::{Body, Deadline};
@@ -30,6 +30,11 @@ pub(crate) const NET_FETCH: &str = "net.fetch";
 /// The grant for the hosts that a pattern covers.
 pub(crate) fn host_grant(pattern: &str) -> Grant {
     Grant::scoped("host", pattern)
+}
+
+/// The pattern in such a grant.
+pub(crate) fn granted_host(grant: &str) -> Option<&str> {
+    grant.strip_prefix("host:")
 }
 
 /// A permit for each fetch that one plugin may have running. Others wait.
@@ -136,10 +141,11 @@ impl Net {
     fn check(&self, url: &Url) -> Result<()> {
         let plugin = &self.0.plugin;
         let name = url.host_str().unwrap_or_default();
-        let mut grants = plugin.manifest.permissions.hosts_covering(url).map(host_grant);
-        if !grants.clone().any(|grant| plugin.has_grant(&grant)) {
-            return Err(plugin
-                .denial(&grants.next().unwrap_or_else(|| host_grant(url.authority())), ErrorCode::PermissionDenied));
+        if !plugin.has_grant_like(|grant| granted_host(grant).is_some_and(|pattern| pattern_covers(pattern, url))) {
+            let declared = plugin.manifest.permissions.hosts.iter().find(|pattern| pattern_covers(pattern, url));
+            return Err(
+                plugin.denial(&host_grant(declared.map_or(url.authority(), |it| it)), ErrorCode::PermissionDenied)
+            );
         }
         // A name is checked as it is resolved. An address never is resolved.
         let literal = match url.host() {

@@ -13,6 +13,9 @@ use crate::manifest::Manifest;
 use crate::member::Member;
 use crate::state::host::{HostState, Tenant};
 
+/// Of a config whose keys the installer chooses, as JSON.
+const MAX_CONFIG: usize = 1 << 20;
+
 /// What a user gives a plugin. It starts empty.
 #[derive(Clone, Default)]
 #[must_use]
@@ -110,6 +113,13 @@ impl Consent {
             }
             access.grants.insert(grant);
         }
+        // One that an installer chooses brings its permission along, without which it would do nothing.
+        for (given, is_new) in before.grants.iter().map(|it| (it, false)).chain(self.named.keys().map(|it| (it, true)))
+        {
+            if let Some(ask) = host.chosen(manifest, given).transpose().map_err(invalid_request)? {
+                access.grants.extend(ask.parent.filter(|_| is_new).into_iter().chain([Grant::from(&*ask.grant)]));
+            }
+        }
         let added =
             Vec::from_iter(access.grants.difference(&before.grants).filter(|grant| !host.has_permission(grant)));
         host.grant_rules().try_for_each(|rules| rules.check_member(member, &added))?;
@@ -131,7 +141,12 @@ impl Consent {
         // Values that this version has no key for stay, for one that has.
         access.config = before.config.clone();
         access.config.extend(self.config.clone());
-        if let Some(key) = self.config.keys().find(|key| !manifest.config.contains_key(*key)) {
+        if manifest.installer.config && serde_json::to_vec(&access.config).is_ok_and(|json| json.len() > MAX_CONFIG) {
+            return Err(invalid_request(format!("a plugin's config has at most {MAX_CONFIG} bytes")));
+        }
+        if let Some(key) =
+            self.config.keys().find(|key| !manifest.config.contains_key(*key) && !manifest.installer.config)
+        {
             return Err(undeclared("config key", key, manifest.config.keys()));
         }
         for (key, spec) in &manifest.config {
@@ -162,7 +177,7 @@ pub(crate) fn check_declared(host: &HostState, manifest: &Manifest, grant: &Gran
         host.check_grant_name(grant).map_err(invalid_request)?;
     }
     let declared = host.declared(manifest);
-    if declared.iter().any(|own| host.covers(grant, own)) {
+    if declared.iter().any(|own| host.covers(grant, own)) || host.chosen(manifest, grant).is_some() {
         Ok(())
     } else {
         Err(undeclared("grant", grant, declared.iter()))

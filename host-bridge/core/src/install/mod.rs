@@ -168,8 +168,14 @@ impl Host {
             for grant in grants {
                 let (grant, _) = Grant::with_provider(grant.as_ref());
                 consent::check_declared(host, &manifest, &grant)?;
-                let parts =
-                    Vec::from_iter(host.asks(&manifest).into_iter().filter(|ask| ask.parent.as_ref() == Some(&grant)));
+                let grant = host
+                    .chosen(&manifest, &grant)
+                    .transpose()
+                    .map_err(invalid_request)?
+                    .map_or(grant, |ask| (*ask.grant).into());
+                let chosen = record.access.grants.iter().filter_map(|held| host.chosen(&manifest, held)?.ok());
+                let asks = host.asks(&manifest).into_iter().chain(chosen);
+                let parts = Vec::from_iter(asks.filter(|ask| ask.parent.as_ref() == Some(&grant)));
                 record
                     .access
                     .grants

@@ -31,6 +31,12 @@ text!(
     }
 );
 
+/// Checks a host pattern, and gives it the spelling that manifests' have. The error says what one looks like.
+pub fn host_pattern(text: &str) -> Result<String, String> {
+    let text = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(text);
+    serde::Deserialize::deserialize(text).map(|Pattern(pattern)| pattern).map_err(|problem| problem.to_string())
+}
+
 /// Whether it has a wildcard, its host, and its port.
 fn split(pattern: &str) -> (bool, &str, Option<&str>) {
     let (wildcard, rest) = pattern.strip_prefix("*.").map_or((false, pattern), |rest| (true, rest));
@@ -41,7 +47,7 @@ fn split(pattern: &str) -> (bool, &str, Option<&str>) {
 }
 
 /// A pattern without a port covers every port. A wildcard covers subdomains only.
-pub(super) fn covers(pattern: &str, url: &Url) -> bool {
+pub fn pattern_covers(pattern: &str, url: &Url) -> bool {
     let (wildcard, wanted, port) = split(pattern);
     let host = url.host_str().unwrap_or_default().trim_end_matches('.');
     let host_fits = match host.strip_suffix(wanted) {
@@ -74,7 +80,7 @@ mod tests {
             ("[::1]:81", "http://[::1]:80", false),
         ] {
             let pattern: Pattern = serde_json::from_value(pattern.into()).unwrap();
-            assert_eq!(covers(&pattern.0, &url.parse().unwrap()), expected, "{pattern:?} {url}");
+            assert_eq!(pattern_covers(&pattern.0, &url.parse().unwrap()), expected, "{pattern:?} {url}");
         }
     }
 }

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use contributions::Title;
 pub use contributions::{Placement, Workspace};
+pub use hosts::{host_pattern, pattern_covers};
 pub(crate) use limits::Asked;
 use serde::{Deserialize, Serialize};
 pub use settings::SecretSpec;
@@ -41,6 +42,8 @@ pub struct Manifest {
     pub name: String,
     /// What it asks to be allowed.
     pub permissions: Permissions,
+    /// What its installer may give it beyond what it names.
+    pub installer: Installer,
     /// The credentials that the host adds to its requests, by name.
     pub secrets: BTreeMap<String, SecretSpec>,
     /// Whether its requests get redirects as responses. If not, the host follows them.
@@ -68,6 +71,8 @@ struct File {
     _api: Option<i64>,
     #[serde(default)]
     permissions: Permissions,
+    #[serde(default)]
+    installer: Installer,
     #[serde(default)]
     config: BTreeMap<Name, ConfigSpec>,
     #[serde(default)]
@@ -103,11 +108,15 @@ pub struct Permissions {
     pub workspace_operations: Vec<String>,
 }
 
-impl Permissions {
-    /// Those of its `hosts` that cover a URL.
-    pub fn hosts_covering<'a>(&'a self, url: &'a url::Url) -> impl Iterator<Item = &'a str> + Clone {
-        self.hosts.iter().map(String::as_str).filter(|pattern| hosts::covers(pattern, url))
-    }
+/// `[installer]`. A bare component, which names nothing, has both.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Installer {
+    /// Whether any `host:PATTERN` can be granted.
+    pub hosts: bool,
+    /// Whether any key of the config can be set.
+    pub config: bool,
 }
 
 impl Manifest {
@@ -161,6 +170,7 @@ impl Manifest {
             id: file.id.0,
             version: file.version,
             permissions: file.permissions,
+            installer: file.installer,
             config: by_name(file.config),
             secrets: by_name(file.secrets),
             sees_redirects: file.network.follow_redirects == Some(false),
@@ -172,12 +182,6 @@ impl Manifest {
         };
         rules::check(&manifest).map_err(invalid)?;
         Ok(manifest)
-    }
-
-    /// The stand-in for a component that comes without a plugin around it.
-    pub(crate) fn for_component(name: String) -> Self {
-        let workers = [("main".into(), WorkerSpec::default())].into();
-        Self { id: name.clone(), version: "0.0.0".into(), name, workers, ..Self::default() }
     }
 
     pub(crate) fn declared_permissions(&self) -> impl Iterator<Item = &String> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use witcell_runtime::{Mode, Result};
 
 use super::contributions::{I18n, Title};
-use super::hosts::covers;
+use super::hosts::pattern_covers;
 use super::{Manifest, Workspace};
 
 const MAX_WORKERS: usize = 64;
@@ -53,7 +53,8 @@ fn permissions(manifest: &Manifest) -> Verdict {
     );
     unique("permission", manifest.declared_permissions().cloned())?;
     for (name, secret) in &manifest.secrets {
-        let is_covered = secret.origin.parse().is_ok_and(|url| hosts.iter().any(|pattern| covers(pattern, &url)));
+        let is_covered =
+            secret.origin.parse().is_ok_and(|url| hosts.iter().any(|pattern| pattern_covers(pattern, &url)));
         require!(is_covered, "secrets.{name}: {} is not among the `hosts` of [permissions]", secret.origin);
     }
     Ok(())

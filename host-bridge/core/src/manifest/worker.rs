@@ -56,6 +56,10 @@ struct Recycling {
 }
 
 impl WorkerSpec {
+    pub(crate) fn fresh() -> Self {
+        Self { mode: ModeName::Fresh, ..Self::default() }
+    }
+
     pub(crate) fn recycle(&self) -> Recycle {
         Recycle { calls: self.recycle.calls.map(NonZeroU64::get), memory: self.recycle.memory }
     }

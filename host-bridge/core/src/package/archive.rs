@@ -18,7 +18,7 @@ const MAX_SIGNATURE: u64 = 4096;
 pub(super) fn read(bytes: &[u8]) -> Result<(Files, Option<Vec<u8>>)> {
     if !is_archive(bytes) {
         return Err(invalid_package(
-            "this is no package; give a plugin folder, or a .witcell file from `witcell pack`",
+            "this is no package; give a plugin folder, a .witcell file from `witcell pack`, or a bare component with an id",
         ));
     }
     check_totals(0, (bytes.len() as u64).saturating_sub(MAX_ARCHIVE - MAX_SIZE))?;

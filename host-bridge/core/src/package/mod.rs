@@ -57,6 +57,13 @@ impl Package {
         Self::new(files, signer)
     }
 
+    pub(crate) fn of_component(manifest: &str, path: &str, component: &[u8]) -> Result<Self> {
+        let mut files = Files::default();
+        files.add(manifest::FILE, manifest.len() as u64, manifest.as_bytes())?;
+        files.add(path, component.len() as u64, component)?;
+        Self::new(files, None)
+    }
+
     fn new(files: Files, signer: Option<String>) -> Result<Self> {
         let manifest = Manifest::parse(files.get(manifest::FILE, NO_MANIFEST)?)?;
         for worker in manifest.workers.values() {

@@ -34,6 +34,11 @@ impl HostState {
         required.chain(services).chain(optional).chain(parts).chain(policies).chain(others).collect()
     }
 
+    /// A grant that the manifest leaves to its installer.
+    pub(crate) fn chosen(&self, manifest: &Manifest, given: &Grant) -> Option<Result<Ask, String>> {
+        self.grant_rules().find_map(|rules| rules.chosen(manifest, given))
+    }
+
     pub(crate) fn declared(&self, manifest: &Manifest) -> BTreeSet<Grant> {
         self.asks(manifest).iter().map(|ask| Grant::from(&*ask.grant)).collect()
     }

@@ -91,6 +91,11 @@ pub trait GrantRules {
     /// Those that a manifest asks for.
     fn asks(&self, manifest: &Manifest) -> Vec<Ask>;
 
+    /// A grant that the manifest does not name but leaves to its installer, if `given` is one. It may be malformed.
+    fn chosen(&self, _manifest: &Manifest, _given: &Grant) -> Option<Result<Ask, String>> {
+        None
+    }
+
     /// Fills in what a bare component counts as asking for.
     fn declare_for(&self, _component: &Component, _permissions: &mut Permissions) {}
 

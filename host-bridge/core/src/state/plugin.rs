@@ -119,6 +119,11 @@ impl PluginState {
         self.access.read().grants.contains(grant)
     }
 
+    /// Whether one of its grants passes a test.
+    pub fn has_grant_like(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.access.read().grants.iter().any(|grant| is_wanted(grant))
+    }
+
     /// The header's value for one of its `[secrets]`, and the secret alone, if that is set.
     pub fn secret(&self, name: &str) -> Option<(String, String)> {
         let spec = self.manifest.secrets.get(name)?;
@@ -153,7 +158,7 @@ impl PluginState {
 
     /// The error for a grant that it lacks, which says whether the manifest declares it.
     pub fn denial(&self, grant: &str, code: ErrorCode) -> Error {
-        let error = if self.declared.contains(grant) {
+        let error = if self.declared.contains(grant) || self.host().chosen(&self.manifest, &grant.into()).is_some() {
             let problem = if code == ErrorCode::DependencyMissing { "has no provider" } else { "is not granted" };
             self.advise(Error::new(code, format!("`{grant}` {problem}")), grant)
         } else {
