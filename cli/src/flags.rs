@@ -160,10 +160,14 @@ pub struct Accepting {
     /// Accept imports that this host lacks. Only the calls that reach one fail
     #[arg(long)]
     allow_missing_imports: bool,
+    /// Accept only a package that this author has signed: ed25519:HEX, as `witcell keygen` prints it
+    #[arg(long, value_name = "KEY")]
+    signer: Option<String>,
 }
 
 impl Accepting {
     pub fn add_to(&self, consent: Consent) -> Consent {
+        let consent = self.signer.iter().fold(consent, Consent::signer);
         if self.allow_missing_imports { consent.allow_missing_imports() } else { consent }
     }
 }

@@ -13,6 +13,7 @@ mod listen;
 mod program;
 mod provide;
 mod report;
+mod settings;
 mod shell;
 mod signals;
 mod state;

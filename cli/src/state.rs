@@ -10,12 +10,16 @@ use witcell::{Executor, Host, HostBuilder, Role};
 
 use crate::flags::pair;
 use crate::provide::Providing;
+use crate::settings::{self, Settings};
 
 #[derive(clap::Args)]
 pub struct State {
     /// The folder for installations, stored data and compiled code [default: the platform's data folder]
     #[arg(long, global = true, env = "WITCELL_HOME", value_name = "DIR")]
     home: Option<PathBuf>,
+    /// The operator's settings [default: settings.toml in the home folder, if it is there]
+    #[arg(long, global = true, env = "WITCELL_SETTINGS", value_name = "FILE")]
+    settings: Option<PathBuf>,
     /// A PostgreSQL database for installations and data, which several nodes may share [default: SQLite in the home folder]
     #[arg(long, global = true, env = "WITCELL_STORE", hide_env_values = true, value_name = "URL")]
     store: Option<String>,
@@ -71,6 +75,11 @@ impl State {
         home.context("this account has no data folder; pass --home DIR")
     }
 
+    fn settings(&self) -> anyhow::Result<Settings> {
+        let usual = Some(self.home()?.join(settings::FILE)).filter(|path| path.symlink_metadata().is_ok());
+        self.settings.as_ref().or(usual.as_ref()).map_or_else(|| Ok(Settings::default()), |path| Settings::read(path))
+    }
+
     /// The home folder, and that for blobs.
     #[cfg(target_os = "linux")]
     pub fn folders_written(&self) -> anyhow::Result<Vec<PathBuf>> {
@@ -81,7 +90,7 @@ impl State {
         Ok([self.home()?].into_iter().chain(blobs).collect())
     }
 
-    /// The mounted folders, and the certificates, keys and tokens that the flags and the environment name.
+    /// The settings, the mounted folders, and the certificates, keys and tokens that the flags and the environment name.
     #[cfg(target_os = "linux")]
     pub fn files_read(&self) -> Vec<PathBuf> {
         let queries = self.store.iter().chain(&self.blobs).filter_map(|url| Some(url.split_once('?')?.1));
@@ -100,7 +109,11 @@ impl State {
             },
         });
         let mounted = self.mount.iter().map(|(folder, _)| folder.clone());
-        files.chain(self.providing.token_file().map(PathBuf::from)).chain(mounted).collect()
+        files
+            .chain(self.providing.token_file().map(PathBuf::from))
+            .chain(mounted)
+            .chain(self.settings.clone())
+            .collect()
     }
 
     pub fn builder(&self) -> anyhow::Result<HostBuilder> {
@@ -117,6 +130,7 @@ impl State {
     /// Compiled code stays in the usual home.
     pub fn builder_at(&self, home: &Path) -> anyhow::Result<HostBuilder> {
         let builder = self.providing.configure(Host::builder(home).cache(self.home()?.join("cache")))?;
+        let builder = self.settings()?.configure(builder);
         let builder = self.mount.iter().fold(builder, |builder, (folder, path)| builder.mount(folder, path));
         let builder = self.env.iter().fold(builder, |builder, (name, value)| builder.env(name, value));
         Ok(builder.compiler(crate::program::compiler()?).grant_hint(|grant, id| match id {

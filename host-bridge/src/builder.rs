@@ -94,6 +94,11 @@ impl HostBuilder {
         Self { core: self.core.env(name, value), ..self }
     }
 
+    /// Installs and upgrades only to packages that one of these keys has signed, or has signed over to their signer.
+    pub fn trusted_signers(self, signers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { core: self.core.trusted_signers(signers), ..self }
+    }
+
     /// Chooses where guest code runs.
     pub fn executor(self, executor: Executor) -> Self {
         Self { core: self.core.executor(executor), ..self }

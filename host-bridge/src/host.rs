@@ -88,6 +88,11 @@ impl Host {
         self.core.check_with(&package.0, consent).await
     }
 
+    /// Fails unless the package is signed as `consent` and this host's trusted signers demand. Installing does this first.
+    pub fn check_signer(&self, package: &Package, consent: &Consent) -> Result<()> {
+        self.core.check_signer(&package.0, consent)
+    }
+
     /// Makes a package of a bare component, so that it can be installed or signed. It declares the permissions that the
     /// component's imports need, and leaves its hosts and its config to whoever installs it.
     pub async fn package_component(&self, id: &str, version: &str, component: Vec<u8>) -> Result<Package> {

@@ -40,11 +40,7 @@ pub struct PackArgs {
 }
 
 pub async fn pack(args: PackArgs, state: &State) -> anyhow::Result<()> {
-    let read_key = |path: &Path| -> anyhow::Result<_> { Ok(SigningKey::from_pem(&fs::read_to_string(path)?)?) };
-    let key = args
-        .sign
-        .map(|path| read_key(&path).with_context(|| format!("cannot use the key {}", path.display())))
-        .transpose()?;
+    let key = args.sign.as_deref().map(read_key).transpose()?;
     // It may be for another host, which has other imports.
     let package = args.source.finish(&state.host().await?, &Consent::default().allow_missing_imports()).await?;
     let path = args.output.unwrap_or_else(|| format!("{}.witcell", package.manifest().id).into());
@@ -52,14 +48,25 @@ pub async fn pack(args: PackArgs, state: &State) -> anyhow::Result<()> {
     Ok(terminal::result(format_args!("{} {}", package.digest(), path.display()))?)
 }
 
+pub fn read_key(path: &Path) -> anyhow::Result<SigningKey> {
+    let read = || anyhow::Ok(SigningKey::from_pem(&fs::read_to_string(path)?)?);
+    read().with_context(|| format!("cannot use the key {}", path.display()))
+}
+
 #[derive(clap::Args)]
 pub struct KeygenArgs {
     /// The file for the private key. Keep it out of the plugin's `payload` folder
     file: PathBuf,
+    /// An older key that signs over to the new one, so that the new one can upgrade what the older has signed
+    #[arg(long, value_name = "KEY")]
+    replaces: Option<PathBuf>,
 }
 
-pub fn keygen(KeygenArgs { file }: KeygenArgs) -> anyhow::Result<()> {
-    let key = SigningKey::generate();
+pub fn keygen(KeygenArgs { file, replaces }: KeygenArgs) -> anyhow::Result<()> {
+    let key = match replaces {
+        Some(older) => read_key(&older)?.successor()?,
+        None => SigningKey::generate(),
+    };
     let write = || -> anyhow::Result<()> {
         // A temporary file is readable by its owner alone.
         let mut private = tempfile::NamedTempFile::new_in(file.parent().context("it names no file")?)?;

@@ -12,6 +12,7 @@ use witcell_runtime::{
 use crate::grant::Permission;
 use crate::host::Host;
 use crate::manifest::Asked;
+use crate::package::parse_signer;
 use crate::quotas::Quotas;
 use crate::state::asks::OWN_PERMISSION;
 use crate::state::caller::Caller;
@@ -52,6 +53,7 @@ impl Host {
             overrides: Default::default(),
             quotas: Quotas::default(),
             environment: Environment::default(),
+            trusted_signers: None,
             hint: None,
             on_call: None,
         };
@@ -128,6 +130,12 @@ impl HostBuilder {
     /// Sets an environment variable for every worker, in every tenant.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// Installs and upgrades only to packages that one of these keys has signed, or has signed over to their signer.
+    pub fn trusted_signers(mut self, signers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.trusted_signers = Some(signers.into_iter().map(Into::into).collect());
         self
     }
 
@@ -248,6 +256,9 @@ impl HostBuilder {
             settings.environment.mount(path, Folder::open(folder)?)?;
         }
         self.variables.iter().try_for_each(|(name, value)| settings.environment.set_variable(name, value))?;
+        for signer in settings.trusted_signers.iter_mut().flatten() {
+            *signer = parse_signer(signer).map_err(|error| error.about("`trusted_signers`"))?;
+        }
         imports::register(&mut registry);
         wasi::register(&mut registry.imports);
         frames::register(&mut registry);

@@ -1,13 +1,13 @@
 //! Whether a package would run here, and what in it is likely a mistake.
 
 use serde_json::json;
-use witcell_runtime::{Result, listing};
+use witcell_runtime::{Error, Result, listing};
 
 use super::consent::Consent;
 use crate::access::Access;
 use crate::error::invalid_package;
 use crate::host::Host;
-use crate::package::Package;
+use crate::package::{Package, parse_signer};
 use crate::state::compiled::Compiled;
 use crate::state::events::HANDLER;
 use crate::state::plugin::PluginState;
@@ -22,7 +22,20 @@ impl Host {
 
     /// The same, with what `consent` accepts of a package.
     pub async fn check_with(&self, package: &Package, consent: &Consent) -> Result<Vec<String>> {
+        consent.check_signer(package)?;
         self.check_compiled(Box::pin(Compiled::of(&self.tenant.host, package)).await?, consent)
+    }
+
+    /// Fails unless the package is signed as `consent` and this host's trusted signers demand. Installing does this first.
+    pub fn check_signer(&self, package: &Package, consent: &Consent) -> Result<()> {
+        consent.check_signer(package)?;
+        match &self.tenant.host.settings.trusted_signers {
+            Some(trusted) if !trusted.iter().any(|signer| package.is_signed_for(signer)) => Err(untrusted(format!(
+                "this host installs only what its trusted signers have signed, and this package {}",
+                package.signing()
+            ))),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn check_compiled(&self, compiled: Compiled, consent: &Consent) -> Result<Vec<String>> {
@@ -50,4 +63,19 @@ impl Host {
         }
         Ok(warnings)
     }
+}
+
+impl Consent {
+    fn check_signer(&self, package: &Package) -> Result<()> {
+        match self.signer.as_deref().map(parse_signer).transpose()? {
+            Some(signer) if !package.is_signed_for(&signer) => {
+                Err(untrusted(format!("it must be signed by {signer}, and this package {}", package.signing())))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn untrusted(message: String) -> Error {
+    invalid_package(message).with_details(json!({ "reason": "signer" }))
 }

@@ -25,6 +25,7 @@ pub struct Consent {
     required: bool,
     all: bool,
     pub(super) allows_missing_imports: bool,
+    pub(super) signer: Option<String>,
     config: BTreeMap<String, Value>,
     secrets: BTreeMap<String, String>,
 }
@@ -62,6 +63,11 @@ impl Consent {
     /// Accepts a package that imports what this host lacks. Only the calls that reach such an import fail.
     pub fn allow_missing_imports(self) -> Self {
         Self { allows_missing_imports: true, ..self }
+    }
+
+    /// Accepts only a package that this key has signed, or one that it has [signed over to](crate::SigningKey::successor).
+    pub fn signer(self, signer: impl Into<String>) -> Self {
+        Self { signer: Some(signer.into()), ..self }
     }
 
     /// Sets a key of `[config]`. A string is also read as the declared number or boolean.

@@ -82,6 +82,7 @@ impl Host {
 
     async fn put(&self, package: &Package, consent: Consent, upgrade: bool) -> Result<Installation> {
         let manifest = package.manifest();
+        self.check_signer(package, &consent)?;
         consent.check_declared(&self.tenant.host, manifest)?;
         self.check_compiled(Box::pin(Compiled::of_installed(&self.tenant.host, package)).await?, &consent)?;
         let stored = package.clone();
@@ -264,7 +265,7 @@ fn check_takeover(package: &Package, old: Option<&Record>, upgrade: bool) -> Res
             "the data of an earlier {id} was kept; upgrade to give it to this package, or purge it first"
         ))),
         Some(_) if !upgrade => Err(invalid_request(format!("{id} is already installed; upgrade to replace it"))),
-        Some(Record { signer: Some(signer), .. }) if package.signer() != Some(signer) => Err(invalid_package(format!(
+        Some(Record { signer: Some(signer), .. }) if !package.is_signed_for(signer) => Err(invalid_package(format!(
             "{id} was signed by {signer}, and this package {}",
             package.signer().map_or("is unsigned".into(), |other| format!("by {other}"))
         ))),

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 pub use signature::SigningKey;
+pub(crate) use signature::parse_signer;
 use witcell_runtime::{Error, Folder, Result};
 
 use crate::error::invalid_package;
@@ -38,8 +39,8 @@ struct Contents {
     files: Files,
     manifest: Arc<Manifest>,
     catalogs: Arc<[Catalog]>,
-
-    signer: Option<String>,
+    /// Its signer if it has one, and then the keys that have signed over to that.
+    signers: Vec<String>,
 }
 
 impl Package {
@@ -47,24 +48,24 @@ impl Package {
     /// It blocks.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if path.is_dir() { Self::new(folder::read(path)?, None) } else { Self::from_archive(&read_file(path)?) }
+        if path.is_dir() { Self::new(folder::read(path)?, Vec::new()) } else { Self::from_archive(&read_file(path)?) }
     }
 
     /// Like [`Package::read`], for an archive in memory.
     pub fn from_archive(bytes: &[u8]) -> Result<Self> {
         let (files, signature) = archive::read(bytes)?;
-        let signer = signature.map(|signature| signature::verify(&signature, &files.digest())).transpose()?;
-        Self::new(files, signer)
+        let signers = signature.map(|signature| signature::verify(&signature, &files.digest())).transpose()?;
+        Self::new(files, signers.unwrap_or_default())
     }
 
     pub(crate) fn of_component(manifest: &str, path: &str, component: &[u8]) -> Result<Self> {
         let mut files = Files::default();
         files.add(manifest::FILE, manifest.len() as u64, manifest.as_bytes())?;
         files.add(path, component.len() as u64, component)?;
-        Self::new(files, None)
+        Self::new(files, Vec::new())
     }
 
-    fn new(files: Files, signer: Option<String>) -> Result<Self> {
+    fn new(files: Files, signers: Vec<String>) -> Result<Self> {
         let manifest = Manifest::parse(files.get(manifest::FILE, NO_MANIFEST)?)?;
         for worker in manifest.workers.values() {
             let to_build = "compile it with `witcell build`";
@@ -87,7 +88,7 @@ impl Package {
             None => Ok(Catalog { locale: spec.locale.0.clone(), ..Catalog::default() }),
         });
         let catalogs = catalogs.collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Contents { files, manifest: Arc::new(manifest), catalogs, signer })))
+        Ok(Self(Arc::new(Contents { files, manifest: Arc::new(manifest), catalogs, signers })))
     }
 
     /// The manifest.
@@ -103,7 +104,17 @@ impl Package {
 
     /// `ed25519:` and the public key that signed it.
     pub fn signer(&self) -> Option<&str> {
-        self.0.signer.as_deref()
+        self.0.signers.first().map(String::as_str)
+    }
+
+    /// Whether this key has signed it, or has signed over to the one that has.
+    pub(crate) fn is_signed_for(&self, signer: &str) -> bool {
+        self.0.signers.iter().any(|own| own == signer)
+    }
+
+    /// To follow "this package".
+    pub(crate) fn signing(&self) -> String {
+        self.signer().map_or("is unsigned".into(), |signer| format!("is signed by {signer}"))
     }
 
     /// The `.witcell` archive. The same files and key always give the same bytes.

@@ -53,6 +53,8 @@ pub(crate) struct Settings {
     pub quotas: Quotas,
     /// The host's own mounts and variables, which every worker gets.
     pub environment: Environment,
+    /// If there are any such, nothing else is installed.
+    pub trusted_signers: Option<Vec<String>>,
     pub hint: Option<GrantHint>,
     pub on_call: Option<Arc<OnCall>>,
 }
