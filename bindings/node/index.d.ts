@@ -72,6 +72,8 @@ export interface HostOptions {
   quotas?: { [key in Quota]?: Amount } & { fetch_timeout?: number; workspace_timeout?: number };
   /** More permissions that manifests may declare. */
   permissions?: readonly string[];
+  /** Only packages that one of these keys has signed are installed. */
+  trustedSigners?: readonly string[];
   /** Private addresses and ranges that `net.fetch` may reach. */
   allowAddresses?: readonly string[];
   /** Folders that every worker may read, by their path there, such as `/data`. */
@@ -97,6 +99,15 @@ export interface Consent extends Abortable {
   grants?: readonly string[];
   config?: Record<string, unknown>;
   secrets?: Record<string, string>;
+}
+
+/** What is accepted of a package. With an `id`, it is a bare component that gets this id and `version`. */
+export interface Accepting extends Abortable {
+  id?: string;
+  version?: string;
+  /** The key that must have signed it, or have signed over to its signer. */
+  signer?: string;
+  allowMissingImports?: boolean;
 }
 
 /** What a call cost. */
@@ -195,13 +206,13 @@ export class Host {
   /** An installed plugin. Revoking, disabling, upgrading or uninstalling expires it: ask for it again. */
   plugin(id: string, options?: Abortable): Promise<Plugin>;
   /** Compiles a package and checks it against this host. Returns warnings. */
-  check(source: Source, options?: Abortable): Promise<string[]>;
+  check(source: Source, options?: Accepting): Promise<string[]>;
   /** What installing or upgrading to this package would ask for, beyond the grants that carry over. */
   asks(source: Source): Promise<Ask[]>;
   /** Installs a folder or a package in this tenant. The grants must cover its required permissions. */
-  install(source: Source, consent?: Consent): Promise<Installation>;
+  install(source: Source, consent?: Consent & Accepting): Promise<Installation>;
   /** Replaces an installed plugin. It keeps its data, and the grants that the new version still declares. */
-  upgrade(source: Source, consent?: Consent): Promise<Installation>;
+  upgrade(source: Source, consent?: Consent & Accepting): Promise<Installation>;
   installation(id: string): Promise<Installation | null>;
   installations(): Promise<Installation[]>;
   /** Adds grants, or sets config and secrets. Open sessions go on, and see the change. */

@@ -115,6 +115,7 @@ struct Settings {
     bounds: Option<BoundChanges>,
     quotas: Option<QuotaChanges>,
     permissions: Option<Vec<String>>,
+    trusted_signers: Option<Vec<String>>,
     allow_addresses: Option<Vec<String>>,
     /// Folders of the host's, by their path in a guest.
     mounts: Option<BTreeMap<String, PathBuf>>,
@@ -140,6 +141,7 @@ pub(crate) fn host<S: Source>(settings: S) -> Result<HostBuilder> {
     host = settings.store.into_iter().fold(host, HostBuilder::store);
     host = settings.blobs.into_iter().fold(host, HostBuilder::blobs);
     host = settings.permissions.into_iter().flatten().fold(host, HostBuilder::permission);
+    host = settings.trusted_signers.into_iter().fold(host, HostBuilder::trusted_signers);
     host = settings.mounts.into_iter().flatten().fold(host, |host, (path, folder)| host.mount(folder, path));
     host = settings.env.into_iter().flatten().fold(host, |host, (name, value)| host.env(name, value));
     host = settings.dedicated_threads.map(Executor::Dedicated).into_iter().fold(host, HostBuilder::executor);

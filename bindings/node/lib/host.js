@@ -12,9 +12,10 @@ import { simplify } from "./values.js";
 /** @import { Handle } from "./native.d.ts" */
 
 const CONSENT = ["grants", "config", "secrets", "signal"];
+const ACCEPTING = ["id", "version", "signer", "allowMissingImports"];
 const SETTINGS = [
   ...["limits", "ceilings", "bounds", "quotas", "permissions", "allowAddresses", "mounts", "env"],
-  ...["store", "blobs", "cache", "compiler", "dedicatedThreads", "record"],
+  ...["store", "blobs", "cache", "compiler", "dedicatedThreads", "record", "trustedSigners"],
 ];
 
 /** @param {string | URL | null | undefined} place */
@@ -43,7 +44,7 @@ export class Host {
    * @param {api.HostOptions} [given]
    */
   static async open(home, given) {
-    const { allowAddresses, dedicatedThreads, ...options } = checked(given, SETTINGS);
+    const { allowAddresses, dedicatedThreads, trustedSigners, ...options } = checked(given, SETTINGS);
     const child = checked(options.compiler, ["program", "timeout", "memory"]);
     const settings = {
       ...options,
@@ -51,6 +52,7 @@ export class Host {
       cache: pathOf(options.cache),
       mounts: Object.fromEntries(Object.entries(options.mounts ?? {}).map(([path, folder]) => [path, pathOf(folder)])),
       allow_addresses: allowAddresses,
+      trusted_signers: trustedSigners,
       dedicated_threads: dedicatedThreads,
       compiler: { ...child, args: [], program: child.program ?? compiler },
     };
@@ -105,12 +107,13 @@ export class Host {
   /**
    * @param {string} method
    * @param {object} params
-   * @param {api.Abortable} [given]
+   * @param {api.Accepting} [given]
    * @param {readonly string[]} [names] The options that the method has.
    */
   #request(method, params, given, names = ["signal"]) {
-    const { signal, ...options } = checked(given, names);
-    return request(this.#handle, method, { ...options, ...params }, signal);
+    const { signal, allowMissingImports, ...options } = checked(given, names);
+    const all = { ...options, allow_missing_imports: allowMissingImports, ...params };
+    return request(this.#handle, method, all, signal);
   }
 
   /** @type {api.Host["load"]} */
@@ -125,7 +128,7 @@ export class Host {
 
   /** @type {api.Host["check"]} */
   async check(source, options) {
-    return (await this.#request("check", sourceOf(source), options)).value;
+    return (await this.#request("check", sourceOf(source), options, [...ACCEPTING, "signal"])).value;
   }
 
   /** @type {api.Host["asks"]} */
@@ -135,12 +138,12 @@ export class Host {
 
   /** @type {api.Host["install"]} */
   async install(source, consent) {
-    return (await this.#request("install", sourceOf(source), consent, CONSENT)).value;
+    return (await this.#request("install", sourceOf(source), consent, [...CONSENT, ...ACCEPTING])).value;
   }
 
   /** @type {api.Host["upgrade"]} */
   async upgrade(source, consent) {
-    return (await this.#request("upgrade", sourceOf(source), consent, CONSENT)).value;
+    return (await this.#request("upgrade", sourceOf(source), consent, [...CONSENT, ...ACCEPTING])).value;
   }
 
   /** @type {api.Host["installation"]} */

@@ -5,14 +5,14 @@ import copy
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, Unpack
 
 from . import _loops
 from ._callbacks import Callback, is_async
 from ._jobs import Request, awaitable, blocking
 from ._native import Handle
 from ._plugin import Plugin
-from ._types import Amount, Ask, Bounds, Compiler, Error, Installation, Limits, Quotas, Role
+from ._types import Accepting, Amount, Ask, Bounds, Compiler, Error, Installation, Limits, Quotas, Role
 
 F = TypeVar("F", bound=Callable[..., object])
 Path = str | os.PathLike[str]
@@ -38,6 +38,7 @@ class Host:
         bounds: Bounds | None = None,
         quotas: Quotas | None = None,
         permissions: Sequence[str] = (),
+        trusted_signers: Sequence[str] | None = None,
         allow_addresses: Sequence[str] = (),
         mounts: Mapping[str, Path] | None = None,
         env: Mapping[str, str] | None = None,
@@ -61,6 +62,7 @@ class Host:
             "bounds": bounds,
             "quotas": quotas,
             "permissions": permissions,
+            "trusted_signers": trusted_signers,
             "allow_addresses": allow_addresses,
             "mounts": {path: os.fspath(folder) for path, folder in (mounts or {}).items()},
             "env": env,
@@ -97,7 +99,7 @@ class Host:
         return function
 
     def function(self, name: str, *, permission: str | None = None) -> Callable[[F], F]:
-        """Provides an import such as `acme:shop/customers#lookup`. Define it before you load a plugin that has it.
+        """Provides an import such as `acme:shop/customers#lookup`. Define it before you install a plugin that has it.
 
         The function gets a `Caller`, and then the WIT's parameters by name. It may be async. Their names and types are
         those that the component declares, so check them as you would any stranger's input.
@@ -142,9 +144,9 @@ class Host:
         """An installed plugin. Revoking, disabling, upgrading or uninstalling expires it: ask for it again."""
         return self._opening("plugin", {"id": id})
 
-    def _check(self, package: Source) -> Request[list[str]]:
+    def _check(self, package: Source, **accepting: Unpack[Accepting]) -> Request[list[str]]:
         """Compiles a package and checks it against this host. Returns warnings."""
-        return Request(self._handle.request("check", _source(package)))
+        return Request(self._handle.request("check", _source(package) | accepting))
 
     def _asks(self, package: Source) -> Request[list[Ask]]:
         """What installing or upgrading to this package would ask for, beyond the grants that carry over."""
@@ -157,10 +159,11 @@ class Host:
         grants: Grants = (),
         config: Mapping[str, object] | None = None,
         secrets: Mapping[str, str] | None = None,
+        **accepting: Unpack[Accepting],
     ) -> Request[Installation]:
         """Installs a folder or a package in this tenant. `grants` must cover its required permissions."""
         given = {"grants": grants, "config": config, "secrets": secrets}
-        return Request(self._handle.request("install", _source(package) | given))
+        return Request(self._handle.request("install", _source(package) | given | accepting))
 
     def _upgrade(
         self,
@@ -169,10 +172,11 @@ class Host:
         grants: Grants = (),
         config: Mapping[str, object] | None = None,
         secrets: Mapping[str, str] | None = None,
+        **accepting: Unpack[Accepting],
     ) -> Request[Installation]:
         """Replaces an installed plugin. It keeps its data, and the grants that the new version still declares."""
         given = {"grants": grants, "config": config, "secrets": secrets}
-        return Request(self._handle.request("upgrade", _source(package) | given))
+        return Request(self._handle.request("upgrade", _source(package) | given | accepting))
 
     def _installation(self, id: str) -> Request[Installation | None]:
         """The installation with this id, if there is one."""

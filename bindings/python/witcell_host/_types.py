@@ -26,6 +26,15 @@ class CallOptions(Limits, total=False):
     policy: str | None
 
 
+class Accepting(TypedDict, total=False):
+    """What is accepted of a package. With an `id`, it is a bare component that gets this id and `version`."""
+
+    id: str
+    version: str
+    signer: str
+    allow_missing_imports: bool
+
+
 class Bounds(TypedDict, total=False):
     """The limits that hold for every worker."""
 

@@ -27,11 +27,17 @@ pub fn about<T>(id: &str, result: witcell::Result<T>) -> Reply<T> {
 
 async fn with_package<T>(
     member: Member,
-    body: Body,
+    (body, query): (Body, &Accepting),
     work: impl AsyncFnOnce(Host, Package) -> witcell::Result<T>,
 ) -> Reply<Json<T>> {
     let _turn = member.uploading.lock().await;
     let bytes = reply::read(&member.host, body, MAX_PACKAGE).await?;
+    if let Some(id) = &query.id {
+        let _memory = member.host.reserve(3 * bytes.len())?;
+        let component = member.work_on(bytes.len(), move || bytes.to_vec()).await;
+        let package = member.host.package_component(id, query.version.as_deref().unwrap_or("0.0.0"), component).await?;
+        return Ok(Json(work(member.host, package).await?));
+    }
     let host = member.host.clone();
     let unpack = move || {
         // For its files, and for a copy of them for the compiler or the store. `Package` refuses a false claim.
@@ -66,9 +72,28 @@ pub async fn describe(
     Ok(Json(server.plugin(&host, &id, None).await?.describe()))
 }
 
-pub async fn check(member: Member, body: Body) -> Reply<Json<Value>> {
-    with_package(member, body, async move |host, package| {
-        let (manifest, warnings, asks) = (package.manifest(), host.check(&package).await?, host.asks(&package).await?);
+/// What both routes that take a package accept. With an `id`, the body is a bare component.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Accepting {
+    id: Option<String>,
+    version: Option<String>,
+    signer: Option<String>,
+    allow_missing_imports: bool,
+}
+
+impl Accepting {
+    fn add_to(&self, consent: Consent) -> Consent {
+        let consent = self.signer.iter().fold(consent, Consent::signer);
+        if self.allow_missing_imports { consent.allow_missing_imports() } else { consent }
+    }
+}
+
+pub async fn check(member: Member, Query(accepting): Query<Accepting>, body: Body) -> Reply<Json<Value>> {
+    let consent = accepting.add_to(Consent::default());
+    with_package(member, (body, &accepting), async move |host, package| {
+        let warnings = host.check_with(&package, &consent).await?;
+        let (manifest, asks) = (package.manifest(), host.asks(&package).await?);
         Ok(json!({
             "id": manifest.id, "version": manifest.version, "name": manifest.name, "signer": package.signer(),
             "asks": asks, "warnings": warnings,
@@ -83,6 +108,11 @@ pub struct Installing {
     grant: String,
     config: Option<String>,
     upgrade: bool,
+    // Those of `Accepting`. Serde cannot flatten a struct into one that refuses unknown fields.
+    id: Option<String>,
+    version: Option<String>,
+    signer: Option<String>,
+    allow_missing_imports: bool,
 }
 
 pub async fn install(member: Member, Query(query): Query<Installing>, body: Body) -> Answer {
@@ -91,7 +121,10 @@ pub async fn install(member: Member, Query(query): Query<Installing>, body: Body
         config.map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, format!("`config` is wrong: {cause}")))?;
     let grants = query.grant.split_terminator(',').map(String::from).collect();
     let consent = Giving { grants, config: config.unwrap_or_default(), ..Giving::default() }.consent();
-    with_package(member, body, async move |host, package| match query.upgrade {
+    let Installing { upgrade, id, version, signer, allow_missing_imports, .. } = query;
+    let accepting = Accepting { id, version, signer, allow_missing_imports };
+    let consent = accepting.add_to(consent);
+    with_package(member, (body, &accepting), async move |host, package| match upgrade {
         true => host.upgrade(&package, consent).await,
         false => host.install(&package, consent).await,
     })

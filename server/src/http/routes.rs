@@ -17,6 +17,8 @@ use super::{BaseUrl, Member, ServerState, Shared, calls, frames, handlers, insta
 /// The document without its paths.
 const COMPONENTS: &str = include_str!("components.json");
 
+const ACCEPTING: [&str; 4] = ["component_id", "version", "signer", "allow_missing_imports"];
+
 struct Route {
     /// Such as `GET /v1/plugins`.
     line: &'static str,
@@ -93,9 +95,11 @@ fn table() -> Vec<Route> {
         route("GET /v1/plugins", Viewer, "List the installations", list).gives("Installations"),
         route("POST /v1/plugins", Developer, "Install or upgrade a package", install)
             .query(&["grant", "config", "upgrade"])
+            .query(&ACCEPTING)
             .takes("Package")
             .gives("Installation"),
         route("POST /v1/check", Developer, "Check a package, and list what it asks for", check)
+            .query(&ACCEPTING)
             .takes("Package")
             .gives("Checked"),
         route("GET /v1/plugins/{id}", Viewer, "Read an installation", get).gives("Installation"),

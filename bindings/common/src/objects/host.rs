@@ -20,13 +20,16 @@ use crate::values::{Source, read};
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Params {
-    id: String,
+    id: Option<String>,
     path: Option<PathBuf>,
     bytes: Option<ByteBuf>,
     name: Option<String>,
     grants: Option<Vec<String>>,
     config: Option<BTreeMap<String, Value>>,
     secrets: Option<BTreeMap<String, String>>,
+    version: Option<String>,
+    signer: Option<String>,
+    allow_missing_imports: Option<bool>,
     role: Option<Role>,
     permission: Option<String>,
     callback: u64,
@@ -38,18 +41,31 @@ struct Params {
 impl Params {
     fn consent(&mut self) -> Consent {
         let consent = Consent::listing(self.grants.as_deref().unwrap_or_default());
+        let consent = self.signer.take().into_iter().fold(consent, Consent::signer);
+        let consent = if self.allow_missing_imports == Some(true) { consent.allow_missing_imports() } else { consent };
         let consent =
             self.config.take().into_iter().flatten().fold(consent, |all, (key, value)| all.config(key, value));
         self.secrets.take().into_iter().flatten().fold(consent, |all, (name, value)| all.secret(name, value))
     }
 
-    async fn package(&mut self) -> Result<Package> {
-        let (path, bytes) = (self.path.take(), self.bytes.take());
-        let read = move || match bytes {
-            Some(bytes) => Package::from_archive(&bytes),
-            None => Package::read(path.unwrap_or_default()),
+    fn id(&self) -> &str {
+        self.id.as_deref().unwrap_or_default()
+    }
+
+    /// With an `id`, the source is a bare component.
+    async fn package(&mut self, host: &Host) -> Result<Package> {
+        let (path, bytes) = (self.path.take().unwrap_or_default(), self.bytes.take());
+        let Some(id) = &self.id else {
+            let read = move || bytes.map_or_else(|| Package::read(path), |bytes| Package::from_archive(&bytes));
+            return tokio::task::spawn_blocking(read).await.expect("the runtime is never shut down");
         };
-        tokio::task::spawn_blocking(read).await.expect("the runtime is never shut down")
+        let unreadable =
+            |cause| Error::new(ErrorCode::PackageInvalid, format!("cannot read {}: {cause}", path.display()));
+        let component = match bytes {
+            Some(bytes) => bytes.into_vec(),
+            None => tokio::fs::read(&path).await.map_err(unreadable)?,
+        };
+        host.package_component(id, self.version.as_deref().unwrap_or("0.0.0"), component).await
     }
 }
 
@@ -62,14 +78,14 @@ fn opened(plugin: Plugin, background: Arc<Mailbox>) -> Data {
 pub(super) fn request(host: Host, background: Arc<Mailbox>, method: &str, params: impl Source) -> Result<Task> {
     let params: Params = read(params)?;
     Ok(match method {
-        "tenant" => done(Object::Host(host.tenant(&params.id)?, background).with(())),
+        "tenant" => done(Object::Host(host.tenant(params.id())?, background).with(())),
         "for_member" => {
             let permissions = params.role.map(Role::permissions).unwrap_or_default();
             done(Object::Host(host.for_member(permissions), background).with(()))
         }
         "define" => {
             let callback = Callback { id: params.callback, background };
-            host.define(&params.id, params.permission.as_deref(), move |request| callback.serve(request))?;
+            host.define(params.id(), params.permission.as_deref(), move |request| callback.serve(request))?;
             done(Data::of(()))
         }
         _ => Task::request(Box::pin(slow(host, background, method.to_owned(), params))),
@@ -77,7 +93,7 @@ pub(super) fn request(host: Host, background: Arc<Mailbox>, method: &str, params
 }
 
 async fn slow(host: Host, background: Arc<Mailbox>, method: String, mut params: Params) -> Result<Data> {
-    let (id, consent) = (std::mem::take(&mut params.id), params.consent());
+    let (id, consent) = (params.id().to_owned(), params.consent());
     Ok(match &*method {
         "load" => {
             let load = match (params.bytes, params.name) {
@@ -89,10 +105,10 @@ async fn slow(host: Host, background: Arc<Mailbox>, method: String, mut params: 
             opened(load.consent(consent).await?, background)
         }
         "plugin" => opened(host.plugin(&id).await?, background),
-        "check" => Data::of(host.check(&params.package().await?).await?),
-        "asks" => Data::of(host.asks(&params.package().await?).await?),
-        "install" => Data::of(host.install(&params.package().await?, consent).await?),
-        "upgrade" => Data::of(host.upgrade(&params.package().await?, consent).await?),
+        "check" => Data::of(host.check_with(&params.package(&host).await?, &consent).await?),
+        "asks" => Data::of(host.asks(&params.package(&host).await?).await?),
+        "install" => Data::of(host.install(&params.package(&host).await?, consent).await?),
+        "upgrade" => Data::of(host.upgrade(&params.package(&host).await?, consent).await?),
         "installation" => Data::of(host.installation(&id).await?),
         "installations" => Data::of(host.installations().await?),
         "grant" => Data::of(host.grant(&id, consent).await?),
