@@ -10,12 +10,15 @@ mod flags;
 mod guest;
 mod lines;
 mod listen;
+mod outline;
 mod program;
 mod provide;
+mod remote;
 mod report;
 mod settings;
 mod shell;
 mod signals;
+mod source;
 mod state;
 mod target;
 mod terminal;
@@ -74,9 +77,11 @@ enum Command {
     Check(pack::CheckArgs),
     /// Check a plugin, and make a .witcell package of it
     Pack(pack::PackArgs),
+    /// Upload a plugin or a bare component to an OCI registry
+    Push(commands::push::Args),
     /// Make a key for signing packages
     Keygen(pack::KeygenArgs),
-    /// Install or upgrade a plugin
+    /// Install or upgrade a plugin, from a file, a registry or a URL
     Install(install::Args),
     #[command(flatten)]
     Manage(manage::Command),
@@ -133,6 +138,7 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Dev(args) => commands::dev::run(args, &state).await?,
             Command::Check(args) => pack::check(args, &state).await?,
             Command::Pack(args) => pack::pack(args, &state).await?,
+            Command::Push(args) => commands::push::run(args, &state).await?,
             Command::Keygen(args) => pack::keygen(args)?,
             Command::Install(args) => install::run(args, &state).await?,
             Command::Audit(args) => audit::run(args, &state).await?,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use witcell::{Consent, Error, ErrorCode, Host, Package, Plugin, Worker};
+use witcell::{Error, ErrorCode, Host, Plugin, Worker};
 
 use crate::flags::Giving;
 use crate::guest::Quality;
@@ -74,39 +74,4 @@ pub fn one_worker<'a>(plugin: &'a Plugin, id: Option<&str>) -> anyhow::Result<&'
 
 pub fn compiling(path: &Path) -> String {
     format!("Compiling {} to native code", path.display())
-}
-
-/// A plugin as files, for the commands that check, pack or install one.
-#[derive(clap::Args)]
-pub struct Source {
-    /// A plugin folder, or a .witcell package
-    #[arg(value_name = "PLUGIN", default_value = ".")]
-    pub path: PathBuf,
-    /// Compile the plugin's workers first. This runs their build scripts outside the sandbox
-    #[arg(long)]
-    build: bool,
-}
-
-impl Source {
-    /// Like [`check`](Self::check), for what will be kept. That must not be a draft.
-    pub async fn finish(&self, host: &Host, consent: &Consent) -> anyhow::Result<Package> {
-        guest::build_fully(&self.path, self.build).await?;
-        self.read(host, consent).await
-    }
-
-    /// Reads and checks it, and prints any warnings.
-    pub async fn check(&self, host: &Host, consent: &Consent) -> anyhow::Result<Package> {
-        if self.build {
-            guest::build_plugin(&self.path, Quality::Full).await?;
-        }
-        self.read(host, consent).await
-    }
-
-    async fn read(&self, host: &Host, consent: &Consent) -> anyhow::Result<Package> {
-        let package = Package::read(&self.path)?;
-        for warning in terminal::step(&compiling(&self.path), host.check_with(&package, consent)).await? {
-            terminal::note(format_args!("warning: {warning}"));
-        }
-        Ok(package)
-    }
 }

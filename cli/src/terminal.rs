@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -70,4 +70,17 @@ pub async fn step<T>(label: &str, work: impl IntoFuture<Output = T>) -> T {
     let done = work.await;
     spinner.finish_and_clear();
     done
+}
+
+/// A bar for bytes, which goes away when it is dropped. Where stderr is no terminal, it prints one line.
+pub fn transfer(label: &str, size: Option<u64>) -> ProgressBar {
+    let (bar, template) = match size {
+        Some(size) => (ProgressBar::new(size), "{msg} {wide_bar} {bytes} of {total_bytes} ({eta})"),
+        None => (ProgressBar::no_length(), "{msg} {bytes} ({elapsed})"),
+    };
+    if bar.is_hidden() {
+        note(format_args!("{label}{}...", size.map(|size| format!(" ({})", HumanBytes(size))).unwrap_or_default()));
+    }
+    let style = ProgressStyle::with_template(template).expect("a valid template");
+    bar.with_style(style).with_message(inert(label)).with_finish(ProgressFinish::AndClear)
 }

@@ -7,8 +7,8 @@ use witcell::{Ask, Consent, ErrorCode, Package, Risk};
 
 use super::manage;
 use crate::flags::{Accepting, Giving};
+use crate::source::Source;
 use crate::state::State;
-use crate::target::Source;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -30,7 +30,9 @@ pub struct Args {
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let host = state.host().await?;
     let mut consent = args.accepting.add_to(args.giving.consent()?);
-    let package = args.source.finish(&host, &consent).await?;
+    let package = args.source.package(&host, true).await?;
+    host.check_signer(&package, &consent)?;
+    args.source.check(&host, &package, &consent).await?;
     let manifest = package.manifest();
     if let Some(current) = host.installation(&manifest.id).await?.filter(|_| !args.upgrade) {
         bail!("{} {} is already installed; pass --upgrade to replace it", current.id, current.version);
@@ -78,6 +80,9 @@ fn show(package: &Package, asks: &[Ask]) {
             let endpoint = if ask.carries_endpoint { ", may name a server to contact" } else { "" };
             terminal::note(format_args!("    {} ({}{endpoint}): {}", ask.grant, risk.as_str(), ask.meaning));
         }
+    }
+    if manifest.installer.hosts && manifest.declares("net.fetch") {
+        terminal::note("  may send data to the hosts that you name with --grant host:PATTERN");
     }
     for (name, secret) in &manifest.secrets {
         terminal::note(format_args!(

@@ -16,6 +16,7 @@ pub mod mcp;
 pub mod new;
 pub mod pack;
 pub mod profile;
+pub mod push;
 pub mod replay;
 pub mod serve;
 pub mod test;

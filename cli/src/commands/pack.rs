@@ -8,8 +8,8 @@ use anyhow::Context;
 use witcell::{Consent, SigningKey};
 
 use crate::flags::Accepting;
+use crate::source::Source;
 use crate::state::State;
-use crate::target::Source;
 use crate::{guest, terminal};
 
 #[derive(clap::Args)]
@@ -21,7 +21,9 @@ pub struct CheckArgs {
 }
 
 pub async fn check(args: CheckArgs, state: &State) -> anyhow::Result<()> {
-    let package = args.source.check(&state.host().await?, &args.accepting.add_to(Consent::default())).await?;
+    let host = state.host().await?;
+    let package = args.source.package(&host, false).await?;
+    args.source.check(&host, &package, &args.accepting.add_to(Consent::default())).await?;
     let manifest = package.manifest();
     let signed = package.signer().map(|signer| format!(", signed by {signer}")).unwrap_or_default();
     Ok(terminal::result(format_args!("{} {} is valid: {}{signed}", manifest.id, manifest.version, package.digest()))?)
@@ -41,8 +43,10 @@ pub struct PackArgs {
 
 pub async fn pack(args: PackArgs, state: &State) -> anyhow::Result<()> {
     let key = args.sign.as_deref().map(read_key).transpose()?;
+    let host = state.host().await?;
+    let package = args.source.package(&host, true).await?;
     // It may be for another host, which has other imports.
-    let package = args.source.finish(&state.host().await?, &Consent::default().allow_missing_imports()).await?;
+    args.source.check(&host, &package, &Consent::default().allow_missing_imports()).await?;
     let path = args.output.unwrap_or_else(|| format!("{}.witcell", package.manifest().id).into());
     guest::replace(&path, &package.to_archive(key.as_ref()))?;
     Ok(terminal::result(format_args!("{} {}", package.digest(), path.display()))?)
