@@ -3,8 +3,10 @@
 use std::fmt::{self, Write};
 
 use indicatif::HumanBytes;
-use witcell::Plugin;
+use serde_json::json;
+use witcell::{Bounds, Error, ErrorCode, Plugin};
 
+use crate::outline::Outline;
 use crate::state::State;
 use crate::target::Target;
 use crate::terminal;
@@ -19,14 +21,37 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
-    let plugin = args.target.read(&state.host().await?).await?;
+    let plugin = match args.target.read(&state.host().await?).await {
+        Ok(plugin) => plugin,
+        Err(cause) => return Ok(terminal::result(describe_refused(&args, &cause).ok_or(cause)?)?),
+    };
     let text =
         if args.json { format!("{:#}", plugin.describe()) } else { terminal::inert(summarize(&plugin)?.trim_end()) };
     Ok(terminal::result(text)?)
 }
 
+/// A bare component that is valid and cannot run here still has imports and exports.
+fn describe_refused(args: &Args, cause: &anyhow::Error) -> Option<String> {
+    let refusal = cause.downcast_ref::<Error>().filter(|error| error.code() == ErrorCode::PackageInvalid)?;
+    let path = &args.target.path;
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= Bounds::default().component as u64)?;
+    let Outline { imports, exports, .. } = Outline::of(&std::fs::read(path).ok()?)?;
+    Some(match args.json {
+        true => format!("{:#}", json!({ "refusal": refusal, "imports": imports, "exports": exports, "workers": [] })),
+        false => terminal::inert(&format!(
+            "cannot run: {}\n  imports: {}\n  exports: {}",
+            refusal.message(),
+            list(&imports),
+            list(&exports)
+        )),
+    })
+}
+
+fn list(items: &[String]) -> String {
+    if items.is_empty() { "none".into() } else { items.join(", ") }
+}
+
 fn summarize(plugin: &Plugin) -> Result<String, fmt::Error> {
-    let list = |items: &[String]| if items.is_empty() { "none".into() } else { items.join(", ") };
     let manifest = plugin.manifest();
     let mut text = format!("{} {}\n", manifest.id, manifest.version);
     for ask in plugin.asks() {
