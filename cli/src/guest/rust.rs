@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, ensure};
+use cargo_config2::{Config, PathAndArgs, ResolveOptions};
 use serde::Deserialize;
 use tokio::process::Command;
 
@@ -20,6 +21,7 @@ pub async fn build(source: &Path, toolchain: &Toolchain) -> anyhow::Result<Vec<u
     // Cargo shows its own progress and diagnostics on stderr.
     let output = Command::new("cargo")
         .args(["build", "--release", "--lib", "--message-format=json-render-diagnostics", "--target", toolchain.target])
+        .env("CARGO_ENCODED_RUSTFLAGS", flags(source, toolchain).context("cannot read cargo's configuration")?)
         .envs(toolchain.rustc.as_ref().map(|rustc| ("RUSTC", rustc)))
         .current_dir(source)
         .stdin(Stdio::null())
@@ -49,4 +51,27 @@ pub async fn build(source: &Path, toolchain: &Toolchain) -> anyhow::Result<Vec<u
         .module(&wasm)
         .and_then(|mut encoder| encoder.encode());
     component.context("its module cannot be made a component; a dependency may need WASI or JavaScript")
+}
+
+/// The author's own flags, and ones that keep this machine's folders out of the messages of panics. Cargo names the files
+/// of the worker's own workspace by relative paths.
+fn flags(source: &Path, toolchain: &Toolchain) -> anyhow::Result<String> {
+    let source = source.canonicalize()?;
+    let options = ResolveOptions::default();
+    let config = Config::load_with_options(
+        &source,
+        toolchain.rustc.iter().fold(options, |it, rustc| it.rustc(PathAndArgs::new(rustc))),
+    )?;
+    let mut flags = config.rustflags(toolchain.target)?.unwrap_or_default();
+    let workspace = source.ancestors().find(|folder| folder.join("Cargo.lock").is_file()).unwrap_or(&source);
+    let target =
+        config.build.target_dir.as_ref().map_or_else(|| workspace.join("target"), |folder| source.join(folder));
+    // Of several that fit a path, the last counts.
+    for (folder, name) in
+        [(dirs::home_dir(), "~"), (config.cargo_home().map(PathBuf::from), "/cargo"), (Some(target), "/target")]
+    {
+        let folder = folder.filter(|folder| folder.parent().is_some());
+        flags.flags.extend(folder.map(|folder| format!("--remap-path-prefix={}={name}", folder.display())));
+    }
+    Ok(flags.encode()?)
 }
