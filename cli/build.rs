@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             let path = format!("{folder}/{}", entry.file_name().display());
             if entry.file_type()?.is_dir() {
                 folders.push(path);
-            } else if ["in", "js", "json", "py", "rs", "toml", "typed", "wit", "yaml"]
+            } else if ["c", "in", "js", "json", "py", "rs", "toml", "typed", "wit", "yaml"]
                 .contains(&path.rsplit('.').next().unwrap_or(""))
             {
                 paths.push(path);

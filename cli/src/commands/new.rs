@@ -22,6 +22,7 @@ enum Language {
     Python,
     #[value(alias = "javascript")]
     Js,
+    C,
 }
 
 /// Paths and texts.
@@ -49,6 +50,7 @@ impl Language {
                 (SDKS, "python/", "worker/"),
                 (witcell_wit::FILES, "", "worker/wit/deps/witcell/"),
             ],
+            Self::C => &[(TEMPLATES, "templates/c/", ""), (witcell_wit::FILES, "", "worker/wit/deps/witcell/")],
             Self::Js => &[
                 (TEMPLATES, "templates/js/", ""),
                 (SDKS, "js/", "worker/witcell/"),

@@ -1,6 +1,7 @@
 //! Compiling workers from source. This runs their build scripts, outside any sandbox.
 
 mod bundle;
+mod c;
 mod cache;
 mod docs;
 mod draft;
@@ -27,7 +28,7 @@ use crate::terminal;
 /// No package holds a larger one.
 const MAX_COMPONENT: u64 = 256 << 20;
 
-/// How Python and JavaScript workers are built. Rust has only full builds.
+/// How Python and JavaScript workers are built. Rust and C have only full builds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Quality {
     /// The module's top level runs now, and every instance starts from the result.
@@ -97,8 +98,8 @@ async fn build_worker(
     sdk::supply(&source, generated)?;
     let wit = source.join("wit");
     let built = wit::checked(&wit, async {
-        let is_wanted =
-            quality == Quality::Draft && !source.join("Cargo.toml").is_file() && draft::has_time(plugin, id)?;
+        let is_compiled = ["Cargo.toml", c::MAIN].iter().any(|main| source.join(main).is_file());
+        let is_wanted = quality == Quality::Draft && !is_compiled && draft::has_time(plugin, id)?;
         let base_wit = if is_wanted { draft::base_wit(&wit)? } else { None };
         compile(Job { plugin, source, base_wit, generated }, toolchain).await
     });
@@ -117,7 +118,8 @@ async fn build_worker(
 /// Tells the language by its main file.
 async fn compile(job: Job<'_>, toolchain: &mut Option<Toolchain>) -> anyhow::Result<Vec<u8>> {
     let source = &job.source;
-    match ["Cargo.toml", "app.py", "index.js", "index.ts"].into_iter().find(|main| source.join(main).is_file()) {
+    match ["Cargo.toml", "app.py", "index.js", "index.ts", c::MAIN].into_iter().find(|main| source.join(main).is_file())
+    {
         Some("Cargo.toml") => {
             job.generated.push(source.join("Cargo.lock"));
             match toolchain {
@@ -126,9 +128,10 @@ async fn compile(job: Job<'_>, toolchain: &mut Option<Toolchain>) -> anyhow::Res
             }
         }
         Some("app.py") => python::build(job).await,
+        Some(c::MAIN) => c::build(job).await,
         Some(main) => js::build(job, main).await,
         None => bail!(
-            "{} has no Cargo.toml, app.py, index.js or index.ts; point `source` at the worker's folder",
+            "{} has no Cargo.toml, app.py, index.js, index.ts or lib.c; point `source` at the worker's folder",
             source.display()
         ),
     }

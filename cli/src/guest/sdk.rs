@@ -1,5 +1,5 @@
-//! Gives a Python or JavaScript worker the SDK and the host's WIT, if it names them and has no copy. So a repository
-//! need not hold them.
+//! Gives a worker the host's WIT, and in Python or JavaScript the SDK, if it names them and has no copy. So a
+//! repository need not hold them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,9 +15,8 @@ pub fn supply(source: &Path, generated: &mut Vec<PathBuf>) -> anyhow::Result<()>
         return Ok(());
     }
     let sdk = if source.join("app.py").is_file() { "python/witcell/" } else { "js/" };
-    for (files, from, to) in
-        [(witcell_wit::FILES, "", "wit/deps/witcell"), (witcell_guest::sources::FILES, sdk, "witcell")]
-    {
+    let sdk = (!source.join(super::c::MAIN).is_file()).then_some((witcell_guest::sources::FILES, sdk, "witcell"));
+    for (files, from, to) in [(witcell_wit::FILES, "", "wit/deps/witcell")].into_iter().chain(sdk) {
         let folder = source.join(to);
         if !folder.exists() {
             for (path, text) in
