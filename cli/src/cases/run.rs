@@ -62,10 +62,10 @@ impl<'a> Runner<'a> {
         for (name, path) in &case.blobs {
             let path = self.suite.file().with_file_name("").join(path);
             let id = keeper.upload(&path).await.with_context(|| format!("cannot store {}", path.display()))?;
-            keeper.blob_ids.insert(format!("blob:{name}"), id);
+            keeper.known.insert(format!("blob:{name}"), id);
         }
         for (key, value) in &case.storage {
-            keeper.ask("storage.set", json!({ "key": key, "value": keeper.with_blob_ids(value) })).await?;
+            keeper.ask("storage.set", json!({ "key": key, "value": keeper.fill_in(value) })).await?;
         }
 
         let consent = case
@@ -79,10 +79,14 @@ impl<'a> Runner<'a> {
         for (position, step) in case.calls.iter().enumerate() {
             let call = step.worker.as_deref().into_iter().fold(session.call(&step.operation), witcell::Call::worker);
             let call = step.policy.as_deref().into_iter().fold(call, witcell::Call::policy);
-            let outcome = call.value(&keeper.with_blob_ids(&step.input)).await;
-            let mut found = step.check(&outcome, |expected| keeper.with_blob_ids(expected));
+            let outcome = call.value(&keeper.fill_in(&step.input)).await;
+            step.output
+                .iter()
+                .zip(&outcome.result)
+                .for_each(|(expected, output)| keeper.name_handles(expected, output));
+            let mut found = step.check(&outcome, |expected| keeper.fill_in(expected));
             let events = serde_json::to_value(emitted.take())?;
-            let expected = step.events.as_ref().map(|expected| keeper.with_blob_ids(&json!(expected)));
+            let expected = step.events.as_ref().map(|expected| keeper.fill_in(&json!(expected)));
             found.extend(expected.and_then(|expected| check::difference("the list of events", &expected, &events)));
             found.extend(keeper.differences(&step.stored).await?);
             let place = format!("call {}, {}: ", position + 1, step.operation);
@@ -105,8 +109,8 @@ impl<'a> Runner<'a> {
 struct Keeper {
     bridge: Bridge,
     outgoing: Outgoing,
-    /// By the string that stands for each.
-    blob_ids: BTreeMap<String, Value>,
+    /// The ids of blobs and the handles, by the string that stands for each.
+    known: BTreeMap<String, Value>,
 }
 
 impl Keeper {
@@ -118,7 +122,7 @@ impl Keeper {
             .grant("storage.blob")
             .await?;
         let (bridge, outgoing) = plugin.session().bridge(Format::Json)?;
-        let mut keeper = Self { bridge, outgoing, blob_ids: BTreeMap::new() };
+        let mut keeper = Self { bridge, outgoing, known: BTreeMap::new() };
         keeper.ask("bridge.ready", Value::Null).await?;
         Ok(keeper)
     }
@@ -132,13 +136,27 @@ impl Keeper {
         Ok(answer["result"].take())
     }
 
-    fn with_blob_ids(&self, value: &Value) -> Value {
-        match value {
-            Value::String(text) => self.blob_ids.get(text).unwrap_or(value).clone(),
-            Value::Array(items) => items.iter().map(|item| self.with_blob_ids(item)).collect(),
-            Value::Object(fields) => {
-                fields.iter().map(|(name, field)| (name.clone(), self.with_blob_ids(field))).collect()
+    /// Where an expected output has a new `handle:NAME`, that stands from now on for the string in its place.
+    fn name_handles(&mut self, expected: &Value, actual: &Value) {
+        match (expected, actual) {
+            (Value::String(name), Value::String(_)) if name.starts_with("handle:") => {
+                self.known.entry(name.clone()).or_insert_with(|| actual.clone());
             }
+            (Value::Array(expected), Value::Array(actual)) => {
+                expected.iter().zip(actual).for_each(|(expected, actual)| self.name_handles(expected, actual));
+            }
+            (Value::Object(fields), _) => {
+                fields.iter().for_each(|(name, field)| self.name_handles(field, &actual[name]))
+            }
+            _ => {}
+        }
+    }
+
+    fn fill_in(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.known.get(text).unwrap_or(value).clone(),
+            Value::Array(items) => items.iter().map(|item| self.fill_in(item)).collect(),
+            Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), self.fill_in(field))).collect(),
             _ => value.clone(),
         }
     }
@@ -147,7 +165,7 @@ impl Keeper {
         let mut found = Vec::new();
         for (key, expected) in expected {
             let actual = self.ask("storage.get", json!({ "key": key })).await?;
-            found.extend(check::difference(&format!("the stored {key:?}"), &self.with_blob_ids(expected), &actual));
+            found.extend(check::difference(&format!("the stored {key:?}"), &self.fill_in(expected), &actual));
         }
         Ok(found)
     }

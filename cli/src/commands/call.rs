@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use serde_json::Value;
 use witcell::{Call, Error, ErrorCode, Outcome, Run};
 
 use crate::flags::{Hosting, read_input};
@@ -23,6 +24,9 @@ pub struct Args {
     operation: String,
     /// A JSON object keyed by parameter name, @FILE to read it from a file, or - for stdin
     input: Option<String>,
+    /// One more call in the same session, as for a resource. In its input, "output:1" stands for the first call's output, and "output:1/a/0" for a part of it
+    #[arg(long, num_args = 2, value_names = ["OPERATION", "INPUT"])]
+    then: Vec<String>,
     /// The worker, if several have the operation
     #[arg(long, value_name = "ID")]
     worker: Option<String>,
@@ -43,25 +47,20 @@ pub struct Args {
     /// Write the call and every answer of the host to this file, for `witcell replay`
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// Print one object: {ok, output or error, receipt}
+    /// Print one object for each call: {ok, output or error, receipt}
     #[arg(long)]
     json: bool,
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
-    let outcome = match call(&args, state).await {
+    let outcome = match call_all(&args, state).await {
         Ok(outcome) => outcome,
         Err(cause) if args.json => {
             cause.downcast().unwrap_or_else(|cause| Error::new(ErrorCode::RequestFailed, format!("{cause:#}"))).into()
         }
         Err(cause) => return Err(cause),
     };
-    let report = Report::of(&outcome);
-    if args.json {
-        terminal::result(serde_json::to_string(&report)?)?;
-    } else {
-        report.print()?;
-    }
+    print(&outcome, args.json)?;
     if let Some(path) = &args.record {
         let recording =
             outcome.receipt.recording().context("nothing was recorded, since the call did not reach the worker")?;
@@ -70,7 +69,13 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<ExitCode> {
     Ok(if outcome.result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
+fn print(outcome: &Outcome<Vec<u8>>, as_json: bool) -> anyhow::Result<()> {
+    let report = Report::of(outcome);
+    if as_json { Ok(terminal::result(serde_json::to_string(&report)?)?) } else { report.print() }
+}
+
+/// Returns the outcome of the last call, or of the first that fails. Those before it are printed.
+async fn call_all(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
     let input = read_input(args.input.as_deref().unwrap_or_default())?;
     let hosting = &args.hosting;
     let host = state
@@ -83,16 +88,22 @@ async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
         hosting.session(&plugin, hosting.workspace.as_ref()).shell(hosting.shell(args.user_activated)).open()?;
     session.settled().await;
     let run = args.run.as_ref().map(|id| Run::new(id, &args.run_operations)).transpose()?;
-    let mut call = run.iter().fold(session.call(&args.operation), Call::run);
-    if let Some(worker) = &args.worker {
-        call = call.worker(worker);
-    }
-    if let Some(policy) = &args.policy {
-        call = call.policy(policy);
-    }
+    let prepare = |operation| {
+        let call = run.iter().fold(session.call(operation), Call::run);
+        let call = args.worker.as_deref().into_iter().fold(call, Call::worker);
+        args.policy.as_deref().into_iter().fold(call, Call::policy)
+    };
     let interrupted = session.clone();
     tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupted.close()) });
-    let mut outcome = call.json(&input).await;
+    let (mut outcome, mut outputs) = (prepare(&args.operation).json(&input).await, Vec::new());
+    for [operation, input] in args.then.as_chunks().0 {
+        let Ok(output) = &outcome.result else { break };
+        print(&outcome, args.json)?;
+        outputs.push(serde_json::from_slice(output)?);
+        let input = with_outputs(read_input(input)?, &outputs)?;
+        let next = prepare(operation).json(&input);
+        outcome = next.await;
+    }
     host.flush().await;
     if let Err(error) = &mut outcome.result
         && let Some(advice) = advice(error)
@@ -100,6 +111,29 @@ async fn call(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
         *error = error.clone().advise(advice);
     }
     Ok(outcome)
+}
+
+/// Puts earlier outputs in place of the strings that stand for them. The host says what is wrong with other input.
+fn with_outputs(input: Vec<u8>, outputs: &[Value]) -> anyhow::Result<Vec<u8>> {
+    fn fill(value: &mut Value, outputs: &[Value]) -> anyhow::Result<()> {
+        match value {
+            Value::Array(items) => items.iter_mut().try_for_each(|item| fill(item, outputs))?,
+            Value::Object(fields) => fields.values_mut().try_for_each(|field| fill(field, outputs))?,
+            Value::String(text) if let Some(place) = text.strip_prefix("output:") => {
+                let (number, pointer) = place.split_at(place.find('/').unwrap_or(place.len()));
+                let Ok(number) = number.parse::<usize>() else { return Ok(()) };
+                let part = number.checked_sub(1).and_then(|position| outputs.get(position)?.pointer(pointer));
+                *value = part.with_context(|| format!("no earlier call has {text:?}"))?.clone();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+    let Ok(mut value) = serde_json::from_slice(input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&input)) else {
+        return Ok(input);
+    };
+    fill(&mut value, outputs)?;
+    Ok(value.to_string().into())
 }
 
 /// The way out, in this command's terms.
@@ -110,6 +144,7 @@ fn advice(error: &Error) -> Option<&'static str> {
         ErrorCode::MemoryExceeded if error.details()?.decode::<serde_json::Value>().ok()?.get("limit").is_some() => {
             Some("allow more with `--memory SIZE`")
         }
+        ErrorCode::HandleInvalid => Some("a handle lasts for one command, so use it with `--then`"),
         ErrorCode::InputInvalid if error.details().is_some() => Some("`witcell inspect` shows the parameters"),
         ErrorCode::InputInvalid => Some(r#"give an object in single quotes, like '{"name": "Ada"}', or @FILE"#),
         _ => None,
