@@ -5,7 +5,7 @@ use serde_bytes::ByteBuf;
 use wasmtime::Engine;
 
 use super::screen::{self, Needs};
-use super::validate::{features_for, is_valid, validate, validate_outline};
+use super::validate::{features_for, validate, validate_outline};
 use super::{invalid, rejected, rewrite, share};
 use crate::engine::{Target, is_shortage, shortage};
 use crate::{Error, Result};
@@ -34,14 +34,16 @@ impl Job {
         // The rewriter trusts every index, so each binary is validated first.
         let rewritten = |binary: &[u8]| rewrite::rewrite(binary, stack).map_err(rejected);
         if self == Self::Module {
-            validate(source, features_for(Needs::default()))?;
+            // The offsets in a message count from the module's start.
+            validate(source, features_for(Needs::default()))
+                .map_err(|refusal| invalid(format!("in one of its modules, {}", refusal.message())))?;
             return Ok(Output { code: checked(engine.precompile_module(&rewritten(source)?))?, ..Output::default() });
         }
         let (binary, needs) = screen::admit(source)?;
         let features = features_for(needs);
         validate_outline(&binary, features)?;
         let Some(share::Parts { shell, modules }) =
-            share::take_apart(&binary, needs).filter(|it| is_valid(&it.shell, features))
+            share::take_apart(&binary, needs).filter(|it| validate(&it.shell, features).is_ok())
         else {
             validate(&binary, features)?;
             let code = checked(engine.precompile_component(&rewritten(&binary)?))?;

@@ -1,11 +1,11 @@
 //! Validation. A component that is valid with a feature that we refuse is refused by that feature's name.
 
-use wasmparser::{BinaryReaderError, Parser, Payload, Validator, WasmFeatures};
+use wasmparser::{BinaryReaderError, Operator, Parser, Payload, Validator, WasmFeatures};
 
 use super::screen::Needs;
 use super::type_sizes::TypeSizes;
 use super::{rejected, unsupported};
-use crate::engine::{FEATURES, refused_features};
+use crate::engine::{FEATURES, GARBAGE_COLLECTION, refused_features};
 use crate::{Error, Result};
 
 /// Exceptions take a heap from the pool. The screen counts one for a component that defines a tag, so no other may use them.
@@ -13,12 +13,26 @@ pub(super) fn features_for(needs: Needs) -> WasmFeatures {
     if needs.has_tags { FEATURES } else { FEATURES - WasmFeatures::EXCEPTIONS }
 }
 
-pub(super) fn is_valid(binary: &[u8], features: WasmFeatures) -> bool {
+fn is_valid(binary: &[u8], features: WasmFeatures) -> bool {
     Validator::new_with_features(features).validate_all(binary).is_ok()
 }
 
 pub(super) fn validate(binary: &[u8], features: WasmFeatures) -> Result<()> {
-    Validator::new_with_features(features).validate_all(binary).map(drop).map_err(|cause| refusal(binary, cause))
+    if is_valid(binary, features - WasmFeatures::GC) {
+        return Ok(());
+    }
+    // Of that proposal, the subtyping of functions is allowed. An `i31` has no type that the validator would refuse,
+    // and a cast of one would take a heap that nobody has counted.
+    Validator::new_with_features(features).validate_all(binary).map_err(|cause| refusal(binary, cause))?;
+    if makes_i31(binary) { Err(unsupported(format_args!("uses {GARBAGE_COLLECTION}"))) } else { Ok(()) }
+}
+
+fn makes_i31(binary: &[u8]) -> bool {
+    let operators = Parser::new(0).parse_all(binary).flatten().filter_map(|payload| match payload {
+        Payload::CodeSectionEntry(body) => body.get_operators_reader().ok(),
+        _ => None,
+    });
+    operators.flatten().any(|operator| matches!(operator, Ok(Operator::RefI31)))
 }
 
 /// Validates all but the bodies of functions. Most of those may be compiled already.

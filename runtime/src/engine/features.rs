@@ -13,6 +13,8 @@ pub(crate) const FEATURES: Features = Features::WASM3
 /// The engine keeps exceptions in a GC heap, so it needs more than our validator lets a guest have.
 pub(super) const ENGINE_FEATURES: Features = FEATURES.union(Features::GC_TYPES);
 
+pub(crate) const GARBAGE_COLLECTION: &str = "garbage collection (WasmGC) or `externref`";
+
 /// Those that we refuse, as they follow "it uses".
 const REFUSED: [(Features, &str); 20] = [
     (Features::CM_ASYNC, "the component model's async functions, streams or futures"),
@@ -26,7 +28,7 @@ const REFUSED: [(Features, &str); 20] = [
     (Features::CM_CANON_NAMES, "canonical interface names"),
     (Features::CM_GC, "the component model's ABI for garbage collection"),
     (Features::CM64, "a 64-bit memory in the canonical ABI"),
-    (Features::GC_TYPES, "garbage collection (WasmGC) or `externref`"),
+    (Features::GC_TYPES, GARBAGE_COLLECTION),
     (Features::LEGACY_EXCEPTIONS, "legacy exception handling (`try` and `catch`, in place of `try_table`)"),
     (Features::SHARED_EVERYTHING_THREADS, "shared-everything threads"),
     (Features::STACK_SWITCHING, "stack switching"),

@@ -12,7 +12,7 @@ use wasmtime::{
 };
 
 use self::features::ENGINE_FEATURES;
-pub(crate) use self::features::{FEATURES, refused_features};
+pub(crate) use self::features::{FEATURES, GARBAGE_COLLECTION, refused_features};
 pub(crate) use self::prices::is_made_free;
 use self::prices::operator_prices;
 use crate::{Bounds, Error, ErrorCode, Result};

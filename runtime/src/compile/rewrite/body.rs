@@ -2,7 +2,8 @@
 //!
 //! The engine checks fuel on entering a function and at the top of a loop. Returning from deep recursion passes
 //! neither, so a guest could run the tail of a huge function once for each frame, for minutes, without yielding.
-//! An empty loop after a call is a check that costs no fuel.
+//! An empty loop after a call is a check that costs no fuel. One before a `throw` does the same for a guest that
+//! catches and throws again in each frame.
 
 use wasm_encoder::{BlockType, Encode, InstructionSink, ValType};
 use wasmparser::{BinaryReader, FunctionBody, Operator, Result};
@@ -27,6 +28,9 @@ pub(super) fn rewrite(body: &[u8], params: u32, tail: usize, helpers: &mut Helpe
         let end = operators.original_position();
         // An operator that follows a constant has it as its last operand, which for a bulk operation is the length.
         let bulk = Bulk::of(&operator).filter(|bulk| constant.is_none_or(|length| length > bulk.piece()));
+        if matches!(operator, Operator::Throw { .. } | Operator::ThrowRef) {
+            InstructionSink::new(&mut code).loop_(BlockType::Empty).end();
+        }
         match (bulk, &operator) {
             (Some(bulk), _) => {
                 split_if_large(bulk, scratch, helpers, &mut InstructionSink::new(&mut code));
