@@ -32,11 +32,16 @@ impl CallHandles {
         let mut table = instance.table.take().expect("the lease of a call with handles has its table");
         let sandbox = instance.store.data();
         let (most, tape) = (sandbox.bounds.handles, sandbox.tape.as_ref().map(|tape| tape.notes.clone()));
-        // In a replay, one table has the handles of all sessions.
-        if operation.kind == Kind::ReturnsHandles && !sandbox.is_replay() {
-            table.check_room(most).map_err(Fault::Clean)?;
-        }
-        let given = table.resolve(&image.handles).map_err(Fault::Clean)?;
+        let admitted = match &tape {
+            // In a replay one table has the handles of all sessions, so only the recording knows whose they were.
+            Some(tape) if sandbox.is_replay() => tape.lock().refusal.take().map_or(Ok(()), Err),
+            _ if operation.kind == Kind::ReturnsHandles => table.check_room(most),
+            _ => Ok(()),
+        };
+        let given = admitted.and_then(|()| table.resolve(&image.handles)).map_err(|refusal| {
+            tape.iter().for_each(|tape| tape.lock().refusal = Some(refusal.clone()));
+            Fault::Clean(refusal)
+        })?;
         Ok(Box::new(Self { table, given, residence: instance.residence.get_or_insert_default().clone(), most, tape }))
     }
 

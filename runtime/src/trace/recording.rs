@@ -55,6 +55,9 @@ pub(crate) struct Take {
     /// Those that it has returned, in their order.
     #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
     pub handles: VecDeque<Box<str>>,
+    /// Whether the handles in its input, or the number that its caller held, kept it from running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_refused: bool,
     pub output: ByteBuf,
     /// Its code and its message.
     pub error: Option<(String, String)>,

@@ -58,6 +58,8 @@ pub(crate) struct Notes {
     exchanges: Vec<Exchange>,
     /// Those that the call has returned, or in a replay is still to return.
     pub handles: VecDeque<Box<str>>,
+    /// See [`Take::was_refused`].
+    pub refusal: Option<Error>,
     /// Where a replay has left its recording.
     pub divergence: Option<String>,
 }
@@ -149,11 +151,13 @@ impl Tape {
     }
 
     pub fn playing(mut call: Take) -> Box<Self> {
+        let refusal = call.code().zip(call.error.clone()).filter(|_| call.was_refused);
         let notes = Notes {
             is_replay: true,
             has_whole_responses: call.has_whole_responses,
             exchanges: mem::take(&mut call.exchanges),
             handles: mem::take(&mut call.handles),
+            refusal: refusal.map(|(code, (_, message))| Error::new(code, message)),
             ..Notes::default()
         };
         Self::new(call, notes, Direction::Reading { position: 0 })
@@ -248,6 +252,7 @@ impl Tape {
         let (mut call, mut notes) = (mem::take(&mut self.call), self.notes.lock());
         let (input, ending) = (notes.input.take(), notes.ending.take());
         (call.exchanges, call.handles) = (mem::take(&mut notes.exchanges), mem::take(&mut notes.handles));
+        call.was_refused = notes.refusal.take().is_some();
         match error.cloned().map(Err).or(ending) {
             Some(Ok(output)) => call.output = output.into(),
             Some(Err(error)) => {
