@@ -71,7 +71,7 @@ fn request(params: &Members<Type>, image: &Image<'_>) -> Result<Request<Vec<u8>>
         if size > MAX_FIELDS {
             return Err(invalid("headers", &format!("they have more than {MAX_FIELDS} bytes together")));
         }
-        let header = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
+        let header = name.parse::<HeaderName>().ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
         let (name, value) = header
             .filter(|(name, value)| name != HOST || value.to_str().is_ok())
             .ok_or_else(|| invalid("headers", &format!("the header {name:.100?} is malformed")))?;

@@ -168,7 +168,7 @@ fn allowed(headers: Vec<(String, String)>, url: &str, root: &str) -> Option<Head
         let name: HeaderName = name.parse().ok()?;
         let value = if name == header::LOCATION { confined(&value, url, root)? } else { value };
         if !WITHHELD.iter().any(|start| name.as_str().starts_with(start)) {
-            map.try_append(name, HeaderValue::try_from(value).ok()?).ok()?;
+            map.try_append(name, HeaderValue::from_bytes(value.as_bytes()).ok()?).ok()?;
         }
     }
     Some(map)

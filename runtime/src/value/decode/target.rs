@@ -184,7 +184,7 @@ impl<'de> DeserializeSeed<'de> for Target<'_, 'de> {
         let read = match node.ty {
             Type::Json => JsonText::deserialize(deserializer).and_then(|json| self.text(String::from(json).into())),
             Type::Option(inner, _) if !matches!(**inner, Type::Option(..)) => deserializer.deserialize_option(self),
-            Type::Int(_) | Type::F32 if deserializer.is_human_readable() => {
+            Type::Int(_) | Type::F32 if !node.progress.is_objects && deserializer.is_human_readable() => {
                 self.exact_number(<&RawValue>::deserialize(deserializer)?.get())
             }
             _ => deserializer.deserialize_any(self),
