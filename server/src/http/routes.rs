@@ -47,14 +47,12 @@ fn route<H: Handler<T, Arc<ServerState>>, T: 'static>(
         "parameters": parameters.collect::<Value>(),
         "responses": { "default": component("responses", "Failure") },
     });
-    Route { line, handler: requiring(role, on(filter, handler)), operation }
+    Route { line, handler: on(filter, handler).route_layer(middleware::from_fn_with_state(role, require)), operation }
 }
 
-fn requiring(role: Role, handler: MethodRouter<Arc<ServerState>>) -> MethodRouter<Arc<ServerState>> {
-    handler.route_layer(middleware::from_fn(move |member: Member, request: Request, next: Next| async move {
-        member.require(role)?;
-        Reply::Ok(next.run(request).await)
-    }))
+async fn require(State(role): State<Role>, member: Member, request: Request, next: Next) -> Reply {
+    member.require(role)?;
+    Ok(next.run(request).await)
 }
 
 impl Route {
@@ -141,7 +139,7 @@ pub fn api() -> Router<Arc<ServerState>> {
     router = route("GET /mcp", Operator, "Hear of changes to the tools", mcp::listen).add(router);
     // It leaves out plugins' handlers too, whose APIs are their own.
     for path in handlers::ROUTES {
-        router = router.route(path, requiring(Operator, any(handlers::handle)));
+        router = router.route(path, any(handlers::handle).layer(middleware::from_fn_with_state(Operator, require)));
     }
     let describe = async move |Extension(base): Extension<BaseUrl>| {
         let mut document = document.clone();
