@@ -7,7 +7,6 @@ use wasmtime::Module;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{ComponentExportIndex, InstancePre};
 
-use crate::compile::Untyped;
 use crate::environment::Bundle;
 use crate::operation::Operations;
 use crate::sandbox::Sandbox;
@@ -40,6 +39,14 @@ pub(crate) struct Linked {
     /// If it is a draft, the export that loads its code, and the text for that.
     pub draft: Option<(ComponentExportIndex, String)>,
     pub runtime: Arc<Shared>,
+}
+
+/// An import that the host has no Rust types for.
+pub(crate) struct Untyped {
+    /// Such as `acme:shop/customers@1.0.0#lookup`.
+    pub name: String,
+    /// If so, it is missing only until the host defines it.
+    pub is_by_name: bool,
 }
 
 impl Component {

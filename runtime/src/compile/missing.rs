@@ -8,6 +8,7 @@ use wasmtime::component::{Component, InstancePre, Linker, LinkerInstance, Resour
 use witcell_error::text::clip;
 
 use super::unsupported;
+use crate::component::Untyped;
 use crate::imports::{ByName, Provider};
 use crate::invoke::{link_by_name, link_stub};
 use crate::sandbox::Sandbox;
@@ -18,14 +19,6 @@ use crate::{Error, ErrorCode, Import, Result};
 const MAX_RESOURCES: usize = 1000;
 /// Finding each takes another check of all imports.
 const MAX_MISMATCHES: usize = 200;
-
-/// An import that the host has no Rust types for.
-pub(crate) struct Untyped {
-    /// Such as `acme:shop/customers@1.0.0#lookup`.
-    pub name: String,
-    /// If so, it is missing only until the host defines it.
-    pub is_by_name: bool,
-}
 
 /// Stands for the resources of missing interfaces. None is ever made.
 struct Absent;

@@ -22,7 +22,6 @@ mod validate;
 
 pub use child::Compiler;
 pub(crate) use loader::Loader;
-pub(crate) use missing::Untyped;
 use witcell_error::text::clip;
 
 use crate::{Error, ErrorCode};
