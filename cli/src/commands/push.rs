@@ -12,12 +12,12 @@ use crate::state::State;
 use crate::terminal;
 
 #[derive(clap::Args)]
-#[command(mut_arg("path", |path| path.required(true).default_value(None)), mut_arg("id", |id| id.hide(true)), mut_arg("version", |it| it.hide(true)))]
+#[command(mut_arg("path", |path| path.index(1).required(true).default_value(None)), mut_arg("id", |id| id.hide(true)), mut_arg("version", |it| it.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     source: Source,
     /// Such as oci://ghcr.io/acme/notes:1.0.0
-    #[arg(value_name = "oci://HOST/NAME:TAG")]
+    #[arg(index = 2, value_name = "oci://HOST/NAME:TAG")]
     reference: String,
     /// Sign the package with this key from `witcell keygen`
     #[arg(long, value_name = "KEY")]
