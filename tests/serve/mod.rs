@@ -18,7 +18,7 @@ use crate::support::{Lab, eventually, run, wat};
 
 pub const OWNER: &str = "token-of-the-owner";
 pub const OPERATOR: &str = "token-of-the-operator";
-const VIEWER: &str = "token-of-the-viewer";
+pub const VIEWER: &str = "token-of-the-viewer";
 pub const STRANGER: &str = "token-of-another-tenant";
 const OPERATIONS: &str = "/v1/plugins/test.plugin/operations";
 
@@ -40,7 +40,7 @@ impl Answer {
         self.body.parse().unwrap_or_else(|_| panic!("{}{}", self.head, self.body))
     }
 
-    fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: &str) -> Option<&str> {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
