@@ -109,8 +109,8 @@ fn each_common_mistake_gets_a_way_out() {
     let lab = Lab::new();
     call(&lab, "absent.wasm", &["run"]).fails_saying("absent.wasm does not exist; give the path of a plugin folder");
     call(&lab, ".", &["run"]).fails_saying("plugin.toml does not exist");
-    call(&lab, lab.write("core.wat", "(module)"), &["run"]).fails_saying("wasm-tools component new");
-    call(&lab, wat("shop"), &["price"]).fails_saying("Remove the import");
+    call(&lab, lab.write("core.wat", "(module)"), &["run"]).fails_saying("see docs/components.md");
+    call(&lab, wat("shop"), &["price", r#"{"item": 1}"#]).fails_saying("`--provide NAME=URL`");
     call(&lab, wat("counter"), &["cuont"]).fails_saying("`cuont` is not an operation; the operations are: `count`");
     call(&lab, wat("counter"), &["count", "{name: 1}"])
         .fails_saying("line 1 column 2; give an object in single quotes");

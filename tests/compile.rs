@@ -94,8 +94,8 @@ async fn what_is_too_large_or_no_component_is_refused() {
     for (bytes, words) in [
         (&b""[..], "neither a WebAssembly binary"),
         (b"\x7fELF\xff", "neither a WebAssembly binary"),
-        (b"(module)", "core WebAssembly module"),
-        (&binary[..binary.len() - 3], "invalid or unsupported"),
+        (b"(module)", "is a core module with neither"),
+        (&binary[..binary.len() - 3], "the component is invalid"),
     ] {
         assert_says(&refusal(lab.builder(), lab.write("x.wasm", bytes)).await, words);
     }

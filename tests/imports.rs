@@ -3,9 +3,9 @@
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use witcell::{Caller, ErrorCode};
+use witcell::Caller;
 
-use crate::support::{Lab, assert_says, call, failed, guests, ok, wat};
+use crate::support::{Lab, call, guests, ok, wat};
 
 #[tokio::test]
 async fn the_context_is_that_of_the_call_being_served() {
@@ -59,8 +59,8 @@ async fn a_host_adds_imports_and_permissions_of_its_own() {
 #[tokio::test]
 async fn an_import_that_the_host_lacks_is_named_at_load() {
     let lab = Lab::new();
-    let error = failed(lab.host().await.load(wat("shop")).await.map(drop), ErrorCode::PackageInvalid);
-    assert_says(error.message(), "acme:shop/prices@1.0.0");
+    let plugin = lab.host().await.load(wat("shop")).await.unwrap();
+    assert_eq!(plugin.workers()[0].missing_imports(), ["acme:shop/prices@1.0.0#lookup"]);
 }
 
 #[tokio::test]

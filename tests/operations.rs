@@ -34,17 +34,26 @@ async fn namesakes_go_by_their_full_names_only() {
 }
 
 #[tokio::test]
-async fn exports_with_resources_are_listed_as_unsupported() {
+async fn an_export_with_an_imported_resource_is_unsupported_alone() {
     let lab = Lab::new();
-    let plugin = lab.load(&guests::rust("values"), "").await;
+    let text = r#"(component
+      (import "wasi:io/poll@0.2.0" (instance $poll (export "pollable" (type (sub resource)))))
+      (alias export $poll "pollable" (type $pollable))
+      (core module $m (func (export "f") (result i32) (i32.const 7))) (core instance $i (instantiate $m))
+      (func (export "timer") (result (own $pollable)) (canon lift (core func $i "f")))
+      (func (export "seven") (result u32) (canon lift (core func $i "f"))))"#;
+    let plugin = lab.load(&lab.write("timer.wat", text), "").await;
+    let reason = "it takes or returns a resource that the component does not export";
     assert_eq!(
         serde_json::to_value(plugin.workers()[0].unsupported()).unwrap(),
-        json!([{ "name": "handles.[constructor]counter", "reason": "it takes or returns resources" }])
+        json!([{ "name": "timer", "reason": reason }])
     );
     let session = plugin.connect();
-    let refused = call(&session, "handles.[constructor]counter", Value::Null).await;
-    assert_says(failed(refused.result, ErrorCode::OperationUnknown).message(), "takes or returns resources");
-    assert_eq!(ok(&session, "handles.count", Value::Null).await, 0);
+    assert_says(
+        failed(call(&session, "timer", Value::Null).await.result, ErrorCode::OperationUnknown).message(),
+        reason,
+    );
+    assert_eq!(ok(&session, "seven", Value::Null).await, 7);
 }
 
 #[tokio::test]

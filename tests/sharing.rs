@@ -137,12 +137,12 @@ async fn a_component_cannot_pass_its_own_code_off_as_a_shared_module() {
     assert_eq!(counts(&host, &honest).await, json!([6, 7]));
     let import = r#"(component (import "witcell:shared/m0" (core module))"#;
     for (text, words) in [
-        (format!("{import})"), "cannot satisfy an import"),
+        (format!("{import})"), "as a module or a component"),
         (format!("{import} (core instance (instantiate 0)))"), "passed in"),
-        (with_library(1, 0).replacen("(component", import, 1), "cannot satisfy an import"),
+        (with_library(1, 0).replacen("(component", import, 1), "as a module or a component"),
         (
             with_library(1, 0).replacen("(func $ballast", "(func $ballast i32.add", 1),
-            "in one of its modules, type mismatch",
+            "in one of its modules, the component is invalid: type mismatch",
         ),
     ] {
         assert_says(

@@ -69,6 +69,12 @@ async fn values_are_written_together_under_their_conditions_and_quota() {
         );
         assert_eq!(kv.kv_keys(&own, "k".into(), String::new(), 9).await.unwrap(), ["k", "k\0"]);
         assert_eq!(kv.kv_keys(&own, String::new(), "k".into(), 1).await.unwrap(), ["k\0"]);
+        let scan = async |space, prefix: &str, after: &str, limit| {
+            serde_json::json!(kv.kv_scan(space, prefix.into(), after.into(), limit).await.unwrap())
+        };
+        assert_eq!(scan(&own, "k", "", 9).await, serde_json::json!([["k", "1"], ["k\0", "2"]]));
+        assert_eq!(scan(&own, "", "k", 1).await, serde_json::json!([["k\0", "2"]]));
+        assert_eq!(scan(&other, "", "", 9).await, serde_json::json!([]));
         assert_eq!((kv.kv_get(&other, "k".into()).await.unwrap(), kv.kv_usage(&other).await.unwrap()), (None, 0));
         assert!(kv.kv_write(&own, batch(&[("k", Some("1"))], &[("l", None)], 1)).await.unwrap());
         assert_eq!(kv.kv_usage(&own).await.unwrap(), 5);
@@ -105,6 +111,30 @@ async fn an_upload_counts_becomes_a_blob_and_ends_in_the_trash() {
         assert!(!blobs.is_trash_held().await.unwrap());
         let _hold = blobs.hold_trash().await.unwrap();
         assert!(blobs.is_trash_held().await.unwrap());
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn blobs_are_found_by_their_name_or_its_beginning_oldest_first() {
+    on_each(async |Stores { blobs, .. }| {
+        for (id, name) in [
+            ("4", Some("a%")),
+            ("3", Some("a%茶")),
+            ("2", Some("A%")),
+            ("1", Some("a%")),
+            ("5", Some("ab")),
+            ("6", None),
+        ] {
+            let record =
+                BlobRecord { id: id.into(), size: 0, media_type: "a/b".into(), filename: name.map(String::from) };
+            blobs.upload_begin(&space("a"), record, 9).await.unwrap();
+            blobs.upload_commit(vec![id.into()]).await.unwrap();
+        }
+        for (owner, is_prefix, ids) in [("a", false, "41"), ("a", true, "431"), ("b", true, "")] {
+            let found = blobs.blobs_named(&space(owner), "a%".into(), is_prefix).await.unwrap();
+            assert_eq!(String::from_iter(found.into_iter().map(|blob| blob.id)), ids);
+        }
     })
     .await;
 }

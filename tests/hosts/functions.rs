@@ -23,13 +23,13 @@ where
 }
 
 #[tokio::test]
-async fn an_import_must_be_defined_before_its_plugin_is_loaded() {
+async fn an_import_can_be_defined_after_its_plugin_is_loaded() {
     let (lab, component) = (Lab::new(), guests::rust("shopper"));
     let host = lab.host().await;
-    let refusal = failed(host.load(&component).await.map(drop), ErrorCode::PackageInvalid);
-    assert_eq!(details(&refusal), json!({ "reason": "import_missing" }));
-    host.define("*", None, nothing).unwrap();
     let earlier = host.load(&component).await.unwrap().connect();
+    let refusal = failed(call(&earlier, "price", order()).await.result, ErrorCode::DependencyMissing);
+    assert_eq!(details(&refusal), json!({ "reason": "import_missing", "import": "test:shop/customers@1.0.0#lookup" }));
+    host.define("*", None, nothing).unwrap();
     host.define("test:shop/customers", Some("shop.customers"), async |request| Ok(request.answer(&gold()))).unwrap();
     assert_says(failed(host.define("*", None, nothing), ErrorCode::InvalidRequest).message(), "defined already");
     let session = host.load(&component).grant("shop.customers").await.unwrap().connect();

@@ -67,7 +67,7 @@ fn the_client_of_a_bridge_has_no_frame_rate() {
 fn a_missing_import_names_the_flag() {
     let lab = Lab::new();
     let mut command = lab.witcell();
-    run(command.arg("call").arg(crate::support::guests::rust("shopper")).arg("empty"))
+    run(command.arg("install").arg(crate::support::guests::rust("shopper")).arg("--yes"))
         .fails_saying("`--provide NAME=URL`");
 }
 

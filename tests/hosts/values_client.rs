@@ -276,6 +276,10 @@ impl<'a> Client<'a> {
         Outcome { result: result.map(|(value,)| value), receipt }
     }
 
+    // "handles.counter.drop" has more parameters or other types than a typed call takes. Call it by name.
+
+    // "handles.counter.new" has more parameters or other types than a typed call takes. Call it by name.
+
     pub async fn handles_count(&self) -> Outcome<u32> {
         let Outcome { result, receipt } = self.call("handles.count").typed(()).await;
         Outcome { result: result.map(|(value,)| value), receipt }

@@ -11,9 +11,9 @@ async fn what_the_codec_does_not_expect_is_refused() {
     let host = lab.host().await;
     let lifted = r#"(core module $m (func (export "f"))) (core instance $m (instantiate $m))"#;
     for (text, words) in [
-        ("(core module (tag))".into(), "exceptions"),
+        ("(core module (global externref (ref.null extern)))".into(), "externref"),
         ("(core module (type (struct)))".into(), "gc"),
-        ("(core module (memory 1 1 shared))".into(), "shared memories"),
+        ("(core module (memory 1 1 shared))".into(), "shared memory"),
         ("(type (stream u8))".into(), "async"),
         ("(type (future u8))".into(), "async"),
         ("(core func (canon waitable-set.new))".into(), "async"),

@@ -82,7 +82,8 @@ async fn shared_memory_collected_types_and_huge_types_are_refused() {
         r#"(component (type u8) {doubling} (core module $m (memory (export "m") 1) (func (export "f") (result i32) unreachable))
            (core instance $m (instantiate $m)) (func (export "f") (result 17) (canon lift (core func $m "f") (memory (core memory $m "m")))))"#
     );
-    let refusal = failed(host.load(lab.write("a.wat", huge)).await.map(drop), ErrorCode::PackageInvalid);
+    let session = host.load(lab.write("a.wat", huge)).await.unwrap().connect();
+    let refusal = failed(session.call("f").value(&Value::Null).await.result, ErrorCode::OperationUnknown);
     assert_says(refusal.message(), "too large to describe");
 }
 

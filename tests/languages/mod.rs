@@ -130,3 +130,17 @@ fn a_missing_tool_comes_with_its_install_command() {
         run(lab.witcell().args(["build", "a"]).env("PATH", "")).fails_saying(command);
     }
 }
+
+#[test]
+#[ignore = "needs clang and wasi-libc"]
+fn the_c_template_builds_and_passes_its_cases() {
+    let lab = Lab::local();
+    run(lab.witcell().args(["new", "my plugin 茶", "--lang", "c"])).ok();
+    assert_says(run(lab.witcell().args(["test", "my plugin 茶"])).ok(), "2 passed, 0 failed");
+    lab.write("my plugin 茶/worker/compile_flags.txt", "\u{feff}-DWORDS=two words\r\n");
+    lab.write(
+        "my plugin 茶/worker/more.c",
+        "#define TEXT(x) #x\n#define QUOTED(x) TEXT(x)\n_Static_assert(0, QUOTED(WORDS));",
+    );
+    run(lab.witcell().args(["build", "my plugin 茶"])).fails_saying("\"two words\"");
+}

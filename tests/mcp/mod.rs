@@ -98,6 +98,17 @@ fn error(code: ErrorCode) -> Result<Value, String> {
 }
 
 #[test]
+fn handles_pass_between_tools() {
+    let lab = Lab::new();
+    let mut mcp = Mcp::start(&lab, &[&guests::rust("portable")]);
+    let handle = mcp.call("things_counter_new", json!({ "start": 4 })).unwrap();
+    let add = json!({ "self": handle, "more": 1 });
+    assert_eq!(mcp.call("things_counter_add", add.clone()), Ok(json!(5)));
+    assert_eq!(mcp.call("things_counter_drop", json!({ "self": handle })), Ok(Value::Null));
+    assert_eq!(mcp.call("things_counter_add", add), error(ErrorCode::HandleInvalid));
+}
+
+#[test]
 fn a_bare_component_has_a_tool_for_each_operation() {
     let lab = Lab::new();
     let helper = guests::rust("helper");

@@ -147,3 +147,29 @@ test("the README's host", () => {
   writeFileSync("readme.js", code);
   assert.match(execFileSync(process.execPath, [resolve("readme.js")], { cwd: root, encoding: "utf8" }), /^900n /);
 });
+
+const wat = (name) => join(SUITE, "../guests/wat", `${name}.wat`);
+
+test("handles and maps", async () => {
+  const host = await open();
+  const [values, other] = [await host.load(plugin("values")), await host.load(plugin("values"))];
+  const handle = { self: values.callSync("handles.counter.new").output };
+  await failure("PLUGIN_WORKER_HANDLE_FOREIGN", () => other.call("handles.counter.drop", handle));
+  assert.equal((await values.call("handles.counter.drop", handle)).output, null);
+  await failure("PLUGIN_WORKER_HANDLE_INVALID", () => values.call("handles.counter.drop", handle));
+  const features = await host.load(wat("features"));
+  const { output } = features.callSync("stock", { v: new Map([["__proto__", 1n]]) });
+  assert.deepEqual([Object.entries(output), Object.getPrototypeOf(output)], [[["__proto__", 1n]], Object.prototype]);
+  assert.deepEqual(features.callSync("names", { v: [[1, "one"]] }).output, [[1, "one"]]);
+});
+
+test("a bare component is installed with missing imports, and signers can be required", async () => {
+  const [host, named] = [await Host.open(), { id: "bare", version: "1.2.3" }];
+  const [counter, signer] = [readFileSync(wat("counter")), `ed25519:${"0".repeat(64)}`];
+  const [component, strict] = [readFileSync(wat("missing")), await Host.open(null, { trustedSigners: [signer] })];
+  await failure("PLUGIN_PACKAGE_INVALID", () => host.check(component, named));
+  await failure("PLUGIN_PACKAGE_INVALID", () => host.install(counter, { signer, ...named }));
+  await failure("PLUGIN_PACKAGE_INVALID", () => strict.install(counter, named));
+  assert.equal((await host.install(component, { allowMissingImports: true, ...named })).version, "1.2.3");
+  assert.equal((await host.plugin("bare")).callSync("double", { n: 2 }).output, 4);
+});

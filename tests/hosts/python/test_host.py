@@ -15,6 +15,7 @@ from conftest import PATIENCE, PLUGINS, SHOPPER, failure
 
 INVALID = "PLUGIN_WORKSPACE_INVALID_REQUEST"
 COMMAND = Path(sys.executable).with_name("witcell")
+WAT = PLUGINS.parent.parent / "guests/wat"
 ANSWER = """(component (core module $m (func (export "f") (result i32) i32.const 42)) (core instance $i (instantiate $m))
     (func (export "answer") (result u32) (canon lift (core func $i "f"))))"""
 # 3 by 2 pixels.
@@ -187,3 +188,26 @@ def test_the_commands_server_compiles_inside_its_confinement(tmp_path):
         finally:
             server.terminate()
     assert server.returncode == 0
+
+
+def test_handles_and_maps(host):
+    values, other = host.load(PLUGINS / "values"), host.load(PLUGINS / "values")
+    handle = {"self": values.call("handles.counter.new").output}
+    failure("PLUGIN_WORKER_HANDLE_FOREIGN", other.call, "handles.counter.drop", handle)
+    assert asyncio.run(values.call_async("handles.counter.drop", handle)).output is None
+    failure("PLUGIN_WORKER_HANDLE_INVALID", values.call, "handles.counter.drop", handle)
+    features = host.load(WAT / "features.wat")
+    assert features.call("stock", {"v": {"tea": 2**64 - 1}}).output == {"tea": 2**64 - 1}
+    assert features.call("names", {"v": [(1, "one")]}).output == [(1, "one")]
+    assert features.call("pair", {"v": ("a", "b")}).output == ["a", "b"]
+
+
+def test_a_bare_component_is_installed_with_missing_imports_and_signers_can_be_required(cache):
+    host, named = witcell.Host(cache=cache), {"id": "bare", "version": "1.2.3"}
+    component, signer = (WAT / "missing.wat").read_bytes(), "ed25519:" + "0" * 64
+    failure("PLUGIN_PACKAGE_INVALID", host.check, component, **named)
+    failure("PLUGIN_PACKAGE_INVALID", host.install, ANSWER.encode(), signer=signer, **named)
+    failure("PLUGIN_PACKAGE_INVALID", witcell.Host(trusted_signers=[signer]).install, ANSWER.encode(), **named)
+    assert host.install(component, allow_missing_imports=True, **named)["version"] == "1.2.3"
+    assert host.plugin("bare").call("double", {"n": 2}).output == 4
+    failure("PLUGIN_WORKER_DEPENDENCY_MISSING", host.plugin("bare").call, "reach", {"import": 0})

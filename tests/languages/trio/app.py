@@ -30,9 +30,9 @@ class WitWorld(Template):
         return blobs.read(blobs.put(blobs.read(blob).upper()).blob_id).decode()
 
     def tidy(self, prefix):
-        keys = list(storage.keys(prefix))
-        storage.batch(dict.fromkeys(keys))
-        return len(keys)
+        total = sum(value for _, value in storage.scan(prefix))
+        storage.batch(dict.fromkeys(storage.keys(prefix)))
+        return total
 
     def explode(self, message):
         fail(message)

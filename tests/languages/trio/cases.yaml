@@ -43,12 +43,12 @@
   grants: [storage.blob]
   output: TEA 茶
 
-- name: lists and deletes keys
+- name: scans, lists and deletes keys
   operation: tidy
   input: { prefix: old/ }
   grants: [storage.kv]
-  storage: { old/a: 1, old/b: 2, new/c: 3 }
-  output: 2
+  storage: { old/a: 10, old/b: 2, new/c: 3 }
+  output: 12
   stored: { old/a: null, old/b: null, new/c: 3 }
 
 - name: crashes with its message

@@ -22,9 +22,10 @@ export function shout(blob) {
 }
 
 export function tidy(prefix) {
+  const sum = [...storage.scan(prefix)].reduce((total, [, value]) => total + value, 0);
   const keys = [...storage.keys(prefix)];
   storage.batch(Object.fromEntries(keys.map((key) => [key, undefined])));
-  return keys.length;
+  return sum;
 }
 
 function fail(message) {
