@@ -42,6 +42,7 @@ fn the_stated_defaults_are_the_real_ones() {
         ("logs", size(bounds.logs as u64)),
         ("waiting_calls", count(bounds.waiting_calls as u64)),
         ("waiting_bytes", size(bounds.waiting_bytes as u64)),
+        ("handles", count(bounds.handles as u64)),
         ("finished_calls", count(bounds.finished_calls as u64)),
         ("component", size(bounds.component as u64)),
         ("stack", size(bounds.stack as u64)),
@@ -71,6 +72,13 @@ fn the_stated_defaults_are_the_real_ones() {
 #[test]
 fn the_readme_shows_the_embedding_example_as_it_is() {
     assert_says(&read("README.md"), &read("examples/embed/src/main.rs"));
+}
+
+#[test]
+fn the_manual_shows_the_portable_example_as_it_is() {
+    let page = read("docs/components.md");
+    let shown = page.split("```").find_map(|block| block.strip_prefix("rust")).unwrap();
+    assert_says(&read("examples/portable/worker/src/lib.rs"), shown);
 }
 
 #[test]
