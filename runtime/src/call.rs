@@ -15,7 +15,7 @@ use crate::tally::Tally;
 use crate::watch::{Watch, cancelled, timed_out};
 use crate::worker::Lease;
 use crate::{
-    CallState, Ended, Error, ErrorCode, Format, GuestValue, HostValue, Limits, Operation, Parent, Payload, Receipt,
+    CallState, Ended, Error, ErrorCode, Feed, Format, GuestValue, HostValue, Limits, Operation, Parent, Payload, Receipt,
     Result, Scope, Tag, Ticket, Worker,
 };
 
@@ -47,13 +47,14 @@ pub struct Call<'a> {
     pub(crate) parent: Option<&'a Parent>,
     pub(crate) reserved: bool,
     pub(crate) tag: Option<Tag>,
+    pub(crate) feed: Option<Feed>,
 }
 
 impl Worker {
     /// Prepares a call of `operation` on behalf of `scope`.
     #[inline]
     pub fn call<'a>(&'a self, scope: &'a Arc<Scope>, operation: &'a str, limits: Limits) -> Call<'a> {
-        Call { worker: self, scope, operation, limits, ticket: None, parent: None, reserved: false, tag: None }
+        Call { worker: self, scope, operation, limits, ticket: None, parent: None, reserved: false, tag: None, feed: None }
     }
 }
 
@@ -74,6 +75,12 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn tag(self, tag: Option<Tag>) -> Self {
         Self { tag, ..self }
+    }
+
+    /// Sends its updates there.
+    #[inline]
+    pub fn feed(self, feed: Option<Feed>) -> Self {
+        Self { feed, ..self }
     }
 
     /// Looks among the reserved exports, and not among the operations.
@@ -110,7 +117,7 @@ impl<'a> Call<'a> {
         let request = self.ticket.as_ref().map(|ticket| ticket.request.clone());
         self.limits = self.parent.map_or(self.limits, |parent| parent.confine(self.limits, started));
         let mut watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
-        watch.tag = self.tag.clone();
+        (watch.tag, watch.feed) = (self.tag.clone(), self.feed.as_ref().map(|feed| feed.0.clone()));
         let bill = self.parent.map(|parent| {
             (watch.ancestors, watch.start_fuel) = (Some(parent.chain.clone()), Some(parent.start_fuel));
             Bill::new(parent, watch.tally.insert(Arc::default()).clone())
@@ -143,6 +150,8 @@ impl<'a> Call<'a> {
         let is_known = result.is_ok() || self.worker.0.component.operations.has(operation, self.reserved);
         let error = result.as_ref().err();
         (self.worker.0.observer)(&Ended { scope, operation, is_known, tag, error, receipt: &receipt });
+        // Now, since whoever waits for the end of the updates may keep this future.
+        self.feed = None;
         // A loop of short calls never waits, and would otherwise starve its thread.
         tokio::task::coop::consume_budget().await;
         // From here on the output is the caller's, to count or not.

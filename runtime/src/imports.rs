@@ -280,6 +280,11 @@ impl HostCall<'_> {
         self.0.logs().lock().record(level, message);
     }
 
+    /// Tells the caller how far the call has come, if it follows that.
+    pub fn report_progress(&self, done: u64, total: Option<u64>, message: &str) {
+        self.0.watch().feed.iter().for_each(|feed| feed.report(done, total, message));
+    }
+
     /// Notes why the guest is about to trap, for the call's error.
     pub fn report_panic(&mut self, report: &str) {
         self.0.panic = Some(clip(report, 4096).into());

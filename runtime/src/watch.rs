@@ -11,11 +11,11 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::executor::Pacer;
-use crate::scope::Request;
+use crate::scope::{Request, Signal};
 use crate::tally::Tally;
 use crate::tenancy::{Claim, Running};
 use crate::threads::yield_ready;
-use crate::{Error, ErrorCode, Result, Scope, Tag};
+use crate::{Error, ErrorCode, Result, Scope, Tag, follow};
 
 /// Stands in for longer time-outs, which the clock cannot represent.
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
@@ -33,6 +33,7 @@ pub(crate) struct Watch {
     /// What the starts that it causes may spend, if a parent has used some of that.
     pub start_fuel: Option<u64>,
     pub tally: Option<Arc<Tally>>,
+    pub feed: Option<Arc<follow::Shared>>,
 }
 
 /// What a call holds from its first yield or wait on an instance.
@@ -45,7 +46,7 @@ pub(crate) struct ProcessorShare<'a> {
 impl Watch {
     #[inline]
     pub fn new(started: Instant, timeout: Duration, scope: Arc<Scope>, request: Option<Arc<Request>>) -> Self {
-        Self { started, timeout, scope, request, ancestors: None, tag: None, start_fuel: None, tally: None }
+        Self { started, timeout, scope, request, ancestors: None, tag: None, start_fuel: None, tally: None, feed: None }
     }
 
     pub fn deadline(&self) -> Instant {
@@ -54,7 +55,10 @@ impl Watch {
 
     #[inline]
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.scope.is_closed() || self.request.as_ref().is_some_and(|request| request.cancelled.has_fired()) {
+        if self.scope.is_closed()
+            || self.request.as_ref().is_some_and(|request| request.cancelled.has_fired())
+            || self.feed.as_ref().is_some_and(|feed| feed.is_left.has_fired())
+        {
             return Err(cancelled());
         }
         Ok(())
@@ -131,14 +135,15 @@ impl Watch {
     }
 
     pub async fn must_stop(&self) {
-        let cancelled = async {
-            match &self.request {
-                Some(request) => request.cancelled.fired().await,
+        async fn fired(signal: Option<&Signal>) {
+            match signal {
+                Some(signal) => signal.fired().await,
                 None => pending().await,
             }
-        };
+        }
         tokio::select! {
-            () = cancelled => {}
+            () = fired(self.request.as_ref().map(|request| &request.cancelled)) => {}
+            () = fired(self.feed.as_ref().map(|feed| &feed.is_left)) => {}
             () = self.scope.closed.fired() => {}
             () = tokio::time::sleep_until(self.deadline()) => {}
         }

@@ -24,7 +24,7 @@ use crate::sandbox::{Hook, Meter, SLICE, Sampler, SamplingHook, Sandbox};
 use crate::tenancy::{Account, Claim, Share, Slots, Tenancy};
 use crate::trace::Traces;
 use crate::watch::{ProcessorShare, Watch};
-use crate::{Error, ErrorCode, Limits, Operation, Receipt, Result};
+use crate::{Error, ErrorCode, Follow, Limits, Operation, Receipt, Result};
 
 pub(crate) struct Instance {
     pub store: Store<Sandbox>,
@@ -107,6 +107,9 @@ impl Instance {
         if let Some(tally) = &watch.tally {
             tally.is_cold.store(receipt.cold, Relaxed);
             tally.memory.store(sandbox.memory.used, Relaxed);
+        }
+        if let Some(feed) = watch.feed.as_ref().filter(|feed| feed.wants(Follow::LOGS)) {
+            sandbox.logs().lock().feed = Some(feed.clone());
         }
         invoke.cue(sandbox, operation, limits);
         if let Some(last_fuel) = &component.runtime.sampling {

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 
 use super::CrashReport;
-use crate::{LogEntry, LogLevel, Receipt};
+use crate::{LogEntry, LogLevel, Receipt, follow};
 
 /// How much of the end of stderr is kept for explaining a crash.
 const TAIL: usize = 32 << 10;
@@ -18,11 +19,23 @@ pub(crate) struct Logs {
     stderr_tail: VecDeque<u8>,
     /// Bytes printed or sent that the meter has not charged for yet.
     pub unbilled: usize,
+    /// If the caller follows them, with the entry and the byte up to which it has them.
+    pub feed: Option<Arc<follow::Shared>>,
+    sent: (usize, usize),
 }
 
 impl Logs {
     pub fn new(limit: usize) -> Self {
-        Self { limit, used: 0, cut: false, entries: Vec::new(), stderr_tail: VecDeque::new(), unbilled: 0 }
+        Self {
+            limit,
+            used: 0,
+            cut: false,
+            entries: Vec::new(),
+            stderr_tail: VecDeque::new(),
+            unbilled: 0,
+            feed: None,
+            sent: (0, 0),
+        }
     }
 
     pub fn record(&mut self, level: LogLevel, message: &str) {
@@ -34,6 +47,9 @@ impl Logs {
             self.entries.push((level, kept.into()));
         }
         self.cut |= !fits || kept.len() < message.len();
+        if fits {
+            self.forward(false);
+        }
     }
 
     pub fn print(&mut self, stream: LogLevel, bytes: &[u8]) {
@@ -51,6 +67,26 @@ impl Logs {
             Some((level, text)) if *level == stream => text.extend(kept),
             _ => self.entries.push((stream, kept.into())),
         }
+        if kept.contains(&b'\n') {
+            self.forward(true);
+        }
+    }
+
+    /// While `is_printing`, the last entry may grow, so it is sent only up to its last line's end.
+    fn forward(&mut self, is_printing: bool) {
+        let Some(feed) = &self.feed else { return };
+        while let Some((level, text)) = self.entries.get(self.sent.0) {
+            let (rest, may_grow) = (&text[self.sent.1..], is_printing && self.sent.0 + 1 == self.entries.len());
+            let end =
+                if may_grow { rest.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1) } else { rest.len() };
+            if end > 0 || text.is_empty() {
+                feed.log(LogEntry { level: *level, message: String::from_utf8_lossy(&rest[..end]).into() });
+            }
+            if may_grow {
+                return self.sent.1 += end;
+            }
+            self.sent = (self.sent.0 + 1, 0);
+        }
     }
 
     pub fn crash_report(&mut self) -> Option<CrashReport> {
@@ -59,6 +95,7 @@ impl Logs {
 
     /// Moves everything into the receipt, and starts afresh.
     pub fn hand_over(&mut self, receipt: &mut Receipt) {
+        self.forward(false);
         let logs = mem::replace(self, Self::new(self.limit));
         let entry = |(level, text): (_, Vec<u8>)| LogEntry { level, message: String::from_utf8_lossy(&text).into() };
         receipt.logs = logs.entries.into_iter().map(entry).collect();
