@@ -4,19 +4,20 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::mpsc;
 use tokio::time::Instant;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
 use crate::executor::{Pacer, Scheduler};
 use crate::instance::Invoke;
-use crate::invoke::{Encoded, Native, Typed};
+use crate::invoke::{Encoded, Native, Typed, TypedFuture, TypedStream};
 use crate::sandbox::Bill;
 use crate::tally::Tally;
 use crate::watch::{Watch, cancelled, timed_out};
 use crate::worker::Lease;
 use crate::{
-    CallState, Ended, Error, ErrorCode, Feed, Format, GuestValue, HostValue, Limits, Operation, Parent, Payload, Receipt,
-    Result, Scope, Tag, Ticket, Worker,
+    CallState, Ended, Error, ErrorCode, Feed, Format, GuestValue, HostValue, Limits, Operation, Parent, Payload,
+    Receipt, Result, Scope, Tag, Ticket, Worker,
 };
 
 /// How a call ended, and what it cost.
@@ -54,7 +55,17 @@ impl Worker {
     /// Prepares a call of `operation` on behalf of `scope`.
     #[inline]
     pub fn call<'a>(&'a self, scope: &'a Arc<Scope>, operation: &'a str, limits: Limits) -> Call<'a> {
-        Call { worker: self, scope, operation, limits, ticket: None, parent: None, reserved: false, tag: None, feed: None }
+        Call {
+            worker: self,
+            scope,
+            operation,
+            limits,
+            ticket: None,
+            parent: None,
+            reserved: false,
+            tag: None,
+            feed: None,
+        }
     }
 }
 
@@ -106,6 +117,28 @@ impl<'a> Call<'a> {
         R: ComponentNamedList + Lift + 'static,
     {
         self.run(params.size(), move |_| Ok(Typed(params, PhantomData)))
+    }
+
+    /// The same for an operation that returns a `stream<T>`. Its items go to `batches`, whose closing cancels the call.
+    pub fn typed_stream<P, T>(
+        self,
+        params: P,
+        batches: mpsc::Sender<Vec<T>>,
+    ) -> impl Future<Output = Outcome<()>> + Send + 'a
+    where
+        P: ComponentNamedList + Lower + Payload + 'static,
+        T: Lift + Payload + 'static,
+    {
+        self.run(params.size(), move |_| Ok(TypedStream(params, batches)))
+    }
+
+    /// The same for an operation that returns a `future<T>`, which is awaited.
+    pub fn typed_future<P, T>(self, params: P) -> impl Future<Output = Outcome<T>> + Send + 'a
+    where
+        P: ComponentNamedList + Lower + Payload + 'static,
+        T: Lift + 'static,
+    {
+        self.run(params.size(), move |_| Ok(TypedFuture(params, PhantomData)))
     }
 
     pub(crate) async fn run<I: Invoke>(

@@ -27,6 +27,7 @@ pub(crate) struct Linked {
     pub slots: u32,
     /// Bytes of an instance's stack.
     pub stack: usize,
+    pub is_concurrent: bool,
     pub imports: Vec<String>,
     pub untyped: Vec<Untyped>,
     /// Kept only if calls are recorded.
@@ -82,7 +83,8 @@ impl Component {
         }
         let operations = self.operations().iter().map(|operation| {
             let (params, result) = (operation.params.tree(true), operation.result.as_ref().map(|ty| ty.tree(true)));
-            json!({ "name": operation.name(), "description": operation.description(), "params": params, "result": result })
+            json!({ "name": operation.name(), "description": operation.description(), "params": params, "result": result,
+                "returns_stream": operation.returns_stream(), "has_streams": operation.has_streams() })
         });
         json!({ "operations": Vec::from_iter(operations), "types": types })
     }

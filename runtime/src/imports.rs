@@ -9,12 +9,12 @@ use futures_util::future::{BoxFuture, Either};
 use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wasmtime::Engine;
 use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower};
+use wasmtime::{AsContextMut, Engine};
 use witcell_error::text::clip;
 
 use crate::operation::{short_name, unversioned};
-use crate::sandbox::{Meter, Sandbox, Sender, link_http, link_wasi};
+use crate::sandbox::{Meter, Sandbox, Sender, link_http, link_wasi, link_wasi_0_3, run_errand};
 use crate::trace::Question;
 use crate::{
     Environment, Error, ErrorCode, GuestValue, HostValue, Import, LogLevel, Parent, Payload, Result, Scope,
@@ -64,6 +64,8 @@ impl<T: ComponentNamedList + Lower + Payload + Serialize + DeserializeOwned + 's
 #[derive(Default)]
 pub struct Imports {
     functions: Vec<(String, String, Define)>,
+    /// The `async func`s, which only a concurrent engine can link.
+    concurrent: Vec<(String, String, Define)>,
     by_name: Option<Find>,
     pub(crate) http_sender: Arc<Sender>,
 }
@@ -149,6 +151,36 @@ impl Imports {
         });
     }
 
+    /// Defines an `async func`, of which a guest can have several running. Its future is dropped when the guest cancels
+    /// it, or the call ends. Calls of components that import one are not recorded.
+    pub fn concurrent_func<P, R, F>(
+        &mut self,
+        interface: &str,
+        function: &str,
+        run: impl Fn(HostCall<'_>, P) -> F + Send + Sync + 'static,
+    ) where
+        P: ComponentNamedList + Lift + Payload + 'static,
+        R: ComponentNamedList + Lower + Payload + 'static,
+        F: Future<Output = R> + Send + 'static,
+    {
+        let run = Arc::new(run);
+        let define: Define = Box::new(move |linker, function, name| {
+            let run = run.clone();
+            linker.func_wrap_concurrent(function, move |accessor, params: P| {
+                let (run, name) = (run.clone(), name.clone());
+                Box::pin(async move {
+                    let _held = accessor.with(|mut store| {
+                        Meter::enter_import(&mut store.as_context_mut(), &name, params.size())?;
+                        wasmtime::error::Ok((store.data_mut().add_pending()?, store.data_mut().held.take()))
+                    })?;
+                    let results = run_errand(accessor, move |sandbox| run(HostCall(sandbox), params).boxed()).await?;
+                    accessor.with(|mut store| store.data_mut().charge_for(results))
+                })
+            })
+        });
+        self.concurrent.push((interface.into(), function.into(), define));
+    }
+
     /// Has `find` asked for each other function that a component imports, by its full name: as the component is loaded,
     /// and at each call while it finds none. The function's types are then the component's.
     pub fn by_name(&mut self, find: impl Fn(&str) -> Option<Provider> + Send + Sync + 'static) {
@@ -162,14 +194,18 @@ impl Imports {
             .is_some_and(|(package, _)| WASI.contains(&package))
     }
 
+    pub(crate) fn is_wasi_0_3(name: &str) -> bool {
+        Self::is_wasi(name) && name.contains("@0.3.")
+    }
+
     /// The full names of the interfaces that have a definition with Rust types.
     pub fn interfaces(&self) -> BTreeSet<String> {
-        self.functions.iter().map(|(interface, ..)| interface.clone()).collect()
+        self.functions.iter().chain(&self.concurrent).map(|(interface, ..)| interface.clone()).collect()
     }
 
     pub(crate) fn take_by_name(&mut self) -> Option<ByName> {
-        let typed =
-            self.functions.iter().map(|(interface, function, _)| (unversioned(interface).into(), function.clone()));
+        let all = self.functions.iter().chain(&self.concurrent);
+        let typed = all.map(|(interface, function, _)| (unversioned(interface).into(), function.clone()));
         Some(ByName { find: self.by_name.take()?, typed: typed.collect() })
     }
 
@@ -199,11 +235,15 @@ impl Imports {
         self.http_sender = Arc::new(Sender { send, max_body });
     }
 
-    pub(crate) fn linker(&self, engine: &Engine) -> Result<Linker<Sandbox>> {
+    pub(crate) fn linker(&self, engine: &Engine, is_concurrent: bool) -> Result<Linker<Sandbox>> {
         let mut linker = Linker::new(engine);
         let linked = link_wasi(&mut linker).and_then(|()| {
             link_http(&mut linker)?;
-            self.functions.iter().try_for_each(|(interface, function, define)| {
+            if is_concurrent {
+                link_wasi_0_3(&mut linker)?;
+            }
+            let concurrent = self.concurrent.iter().filter(|_| is_concurrent);
+            self.functions.iter().chain(concurrent).try_for_each(|(interface, function, define)| {
                 define(&mut linker.instance(interface)?, function, short_name(interface, function).into())
             })
         });

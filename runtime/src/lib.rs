@@ -47,6 +47,7 @@ pub use executor::Executor;
 pub use follow::{Feed, Follow, Progress, Update, Updates};
 pub use handles::Handles;
 pub use imports::{HostCall, Imports, Params, Provider, Results};
+pub use invoke::{Items, Later};
 pub use limits::{Bounds, Limits};
 pub use operation::{Operation, Unsupported};
 pub use payload::Payload;

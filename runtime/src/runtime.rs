@@ -85,6 +85,8 @@ pub struct RuntimeBuilder {
     pub recording: Option<usize>,
     /// Samples every call.
     pub sampling: bool,
+    /// Lets components import WASI 0.3.
+    pub wasi_0_3: bool,
 }
 
 impl RuntimeBuilder {
@@ -107,8 +109,20 @@ impl RuntimeBuilder {
         let pool = Arc::new(Pool::new(bounds.instances));
         let (recording, sampling) = (self.recording, self.sampling.then(|| u64::MAX.into()));
         let ready_calls = AtomicU64::new(0);
-        let shared =
-            Shared { tiers, by_name, bounds, pool, scheduler, ready_calls, http_sender, reserved, recording, sampling };
+        let has_wasi_0_3 = self.wasi_0_3;
+        let shared = Shared {
+            has_wasi_0_3,
+            tiers,
+            by_name,
+            bounds,
+            pool,
+            scheduler,
+            ready_calls,
+            http_sender,
+            reserved,
+            recording,
+            sampling,
+        };
         Ok(Runtime { shared: Arc::new(shared), loader })
     }
 }

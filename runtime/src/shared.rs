@@ -20,6 +20,7 @@ pub(crate) struct Shared {
     /// If they do not, the calls of all tenants that are ready to go on.
     pub ready_calls: AtomicU64,
     pub http_sender: Arc<Sender>,
+    pub has_wasi_0_3: bool,
     pub reserved: Option<&'static str>,
     pub recording: Option<usize>,
     /// If calls are sampled, the fuel of the last one.

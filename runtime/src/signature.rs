@@ -8,7 +8,7 @@ use wasmtime::component::types::ComponentFunc;
 use witcell_error::text::clip;
 
 use crate::operation::short_name;
-use crate::value::{Reflector, Type, Unmappable, snake_case};
+use crate::value::{Piped, Reflector, Signature, Type, Unmappable, snake_case};
 use crate::{Error, ErrorCode, Format, HostValue, Result};
 
 /// An imported function that the host provides by name.
@@ -19,15 +19,26 @@ pub struct Import {
     /// A record with a field for each parameter.
     pub(crate) params: Arc<Type>,
     pub(crate) result: Option<Arc<Type>>,
+    pub(crate) is_async: bool,
+    pub(crate) piped_params: Option<Arc<Piped>>,
+    pub(crate) piped_result: Option<Arc<Piped>>,
 }
 
 impl Import {
     pub(crate) fn new(wit_name: String, func: &ComponentFunc, reflector: &mut Reflector) -> Result<Self, Unmappable> {
         reflector.spend(8 * wit_name.len())?;
-        let (params, result) = reflector.signature(func)?;
+        let Signature { params, result, piped_params, piped_result } = reflector.signature(func)?;
+        let is_async = func.async_();
+        if piped_params.iter().any(|piped| !is_async || piped.pipes.iter().any(|pipe| pipe.path.len() > 1)) {
+            return Err(Unmappable("only an async function takes a stream or a future, and only as a whole parameter"));
+        }
+        if piped_result.as_ref().is_some_and(|piped| !is_async || piped.has_ending) {
+            return Err(Unmappable("only an async function returns a stream or a future, and no future as its ending"));
+        }
         let name =
             wit_name.split_once('#').map_or_else(|| snake_case(&wit_name), |(path, name)| short_name(path, name));
-        Ok(Self { name: clip(&name, 200).into(), wit_name, params: params.into(), result: result.map(Arc::new) })
+        let (name, params, result) = (clip(&name, 200).into(), params.into(), result.map(Arc::new));
+        Ok(Self { name, wit_name, params, result, is_async, piped_params, piped_result })
     }
 
     /// The name that receipts count it under, such as `customers.lookup`.

@@ -18,7 +18,7 @@ use super::job::{Job, Output};
 use crate::engine::{self, Layout, Target, USUAL_STACK, shortage};
 use crate::{Error, ErrorCode, Result, blocking};
 
-/// Marks a process as the child. Its value is `MEMORY SECONDS COMPACT`, and then `STACK MODULE`, which default to a component on the usual stack.
+/// Marks a process as the child. Its value is `MEMORY SECONDS COMPACT`, and then `STACK MODULE CONCURRENT`, which default to a component for the usual engine.
 const JOB: &str = "WITCELL_COMPILE_JOB";
 const REFUSED: i32 = 3;
 /// Keeps the output of any other program from being taken for native code.
@@ -83,7 +83,7 @@ impl Compiler {
     pub(super) async fn compile(
         &self,
         job: Job,
-        Target { layout, stack }: Target,
+        Target { layout, stack, is_concurrent }: Target,
         source: &[u8],
         began: Instant,
     ) -> Result<Output> {
@@ -100,7 +100,7 @@ impl Compiler {
             .env(
                 JOB,
                 format!(
-                    "{} {} {} {stack} {}",
+                    "{} {} {} {stack} {} {is_concurrent}",
                     self.memory,
                     self.timeout.as_secs(),
                     layout == Layout::Compact,
@@ -148,8 +148,8 @@ fn serve(job: &str) -> Result<(), Box<dyn std::error::Error>> {
     stdout.write_all(GREETING)?;
     stdout.flush()?;
     let usual_stack = USUAL_STACK.to_string();
-    let [memory, seconds, compact, stack, module, ..] =
-        Vec::from_iter(job.split(' ').chain([&*usual_stack, "false"]))[..]
+    let [memory, seconds, compact, stack, module, concurrent, ..] =
+        Vec::from_iter(job.split(' ').chain([&*usual_stack, "false", "false"]))[..]
     else {
         return Err(format!("{JOB} is malformed").into());
     };
@@ -163,8 +163,8 @@ fn serve(job: &str) -> Result<(), Box<dyn std::error::Error>> {
         std::thread::sleep(time_limit);
         std::process::exit(1)
     });
-    let target =
-        Target { layout: if compact.parse()? { Layout::Compact } else { Layout::Reserved }, stack: stack.parse()? };
+    let layout = if compact.parse()? { Layout::Compact } else { Layout::Reserved };
+    let target = Target { layout, stack: stack.parse()?, is_concurrent: concurrent == "true" };
     let engine = engine::on_demand(target, false)?;
     let mut source = Vec::new();
     std::io::stdin().read_to_end(&mut source)?;

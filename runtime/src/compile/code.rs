@@ -71,15 +71,19 @@ impl CodeStore {
         })
     }
 
-    /// `digest` is that of `source`.
+    /// `digest` is that of `source`. `None` if it needs a tier with concurrency.
     pub async fn compile(
         self: &Arc<Self>,
         source: Bytes,
         digest: Digest,
         tier: &Arc<Tier>,
         turn: &Arc<Turn>,
-    ) -> Result<Code> {
-        let Output { code, needs, modules: sources } = self.run(Job::Component, source, tier, turn).await?;
+    ) -> Result<Option<Code>> {
+        let Output { code, needs, modules: sources, needs_concurrency } =
+            self.run(Job::Component, source, tier, turn).await?;
+        if needs_concurrency {
+            return Ok(None);
+        }
         let (mut plan, mut modules, mut size) = (Plan { needs, modules: Vec::new() }, Vec::new(), code.len());
         for source in sources {
             let (digest, module) = self.module(source.into_vec().into(), tier, turn).await?;
@@ -93,6 +97,7 @@ impl CodeStore {
         let (this, tier) = (self.clone(), tier.clone());
         blocking(move || {
             Code::new(&Artifact::new(code, plan, this.cache.as_ref(), &Key::code(&digest, &tier)), modules, &tier)
+                .map(Some)
         })
         .await
     }

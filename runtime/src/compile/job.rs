@@ -5,7 +5,7 @@ use serde_bytes::ByteBuf;
 use wasmtime::Engine;
 
 use super::screen::{self, Needs};
-use super::validate::{features_for, validate, validate_outline};
+use super::validate::{features_for, needs_concurrency, validate, validate_outline};
 use super::{invalid, rejected, rewrite, share};
 use crate::engine::{Target, is_shortage, shortage};
 use crate::{Error, Result};
@@ -27,30 +27,41 @@ pub(super) struct Output {
     pub needs: Needs,
     /// The modules that the code imports, which are still to be compiled.
     pub modules: Vec<ByteBuf>,
+    /// If so there is no code, and the job is one for a concurrent engine.
+    #[serde(default)]
+    pub needs_concurrency: bool,
 }
 
 impl Job {
-    pub fn run(self, engine: &Engine, Target { stack, .. }: Target, source: &[u8]) -> Result<Output> {
+    pub fn run(self, engine: &Engine, Target { stack, is_concurrent, .. }: Target, source: &[u8]) -> Result<Output> {
         // The rewriter trusts every index, so each binary is validated first.
         let rewritten = |binary: &[u8]| rewrite::rewrite(binary, stack).map_err(rejected);
         if self == Self::Module {
             // The offsets in a message count from the module's start.
-            validate(source, features_for(Needs::default()))
+            validate(source, features_for(Needs::default(), false))
                 .map_err(|refusal| invalid(format!("in one of its modules, {}", refusal.message())))?;
             return Ok(Output { code: checked(engine.precompile_module(&rewritten(source)?))?, ..Output::default() });
         }
         let (binary, needs) = screen::admit(source)?;
-        let features = features_for(needs);
+        if !is_concurrent && needs_concurrency(&binary) {
+            return Ok(Output { needs_concurrency: true, ..Output::default() });
+        }
+        let features = features_for(needs, is_concurrent);
         validate_outline(&binary, features)?;
         let Some(share::Parts { shell, modules }) =
             share::take_apart(&binary, needs).filter(|it| validate(&it.shell, features).is_ok())
         else {
             validate(&binary, features)?;
             let code = checked(engine.precompile_component(&rewritten(&binary)?))?;
-            return Ok(Output { code, needs, modules: Vec::new() });
+            return Ok(Output { code, needs, ..Output::default() });
         };
         let modules = modules.into_iter().map(|module| module.into_owned().into()).collect();
-        Ok(Output { code: checked(engine.precompile_component(&rewritten(&shell)?))?, needs, modules })
+        Ok(Output {
+            code: checked(engine.precompile_component(&rewritten(&shell)?))?,
+            needs,
+            modules,
+            needs_concurrency: false,
+        })
     }
 }
 

@@ -14,7 +14,7 @@ use crate::environment::Bundle;
 use crate::operation::{DRAFT, Operations};
 use crate::shared::Shared;
 use crate::tiers::Tier;
-use crate::{Component, Environment, Result};
+use crate::{Component, Environment, Imports, Result};
 
 /// The share of the pool that one instance may take.
 const MAX_SLOTS: u32 = 32;
@@ -32,6 +32,15 @@ pub(super) fn link(
     bundles: Vec<(Digest, Arc<Bundle>)>,
     Origin { recipe, tier, source }: &Origin,
 ) -> Result<Component> {
+    let imports: Vec<String> =
+        code.component_type().imports(code.engine()).skip(modules.len()).map(|(name, _)| name.to_owned()).collect();
+    if let Some(import) = imports.iter().find(|name| !runtime.has_wasi_0_3 && Imports::is_wasi_0_3(name)) {
+        let message = format!(
+            "the component imports `{import:.200}`, and this host has WASI 0.3 switched off; its setting is `wasi_0_3`, \
+             or the flag `--wasi-0-3`"
+        );
+        return Err(invalid(message).with_details(serde_json::json!({ "reason": "wasi_0_3" })));
+    }
     let mut linker = Cow::Borrowed(&tier.linker);
     for (position, module) in modules.iter().enumerate() {
         linker.to_mut().root().module(&format!("{IMPORT_PREFIX}{position}"), module).map_err(rejected)?;
@@ -49,8 +58,6 @@ pub(super) fn link(
             needs.tables
         )));
     }
-    let imports =
-        code.component_type().imports(code.engine()).skip(modules.len()).map(|(name, _)| name.to_owned()).collect();
     let mut own_files = Environment::default();
     bundles.iter().try_for_each(|(_, bundle)| own_files.mount(&bundle.mount_point, bundle.folder.clone()))?;
     let loader =
@@ -62,6 +69,7 @@ pub(super) fn link(
         slots: slots as u32,
         modules,
         stack: tier.target.stack,
+        is_concurrent: tier.target.is_concurrent,
         imports,
         untyped,
         source: source.clone(),

@@ -49,11 +49,19 @@ impl Order {
         if let Some(stack) = recipe.asked_stack.filter(|stack| *stack > most.max(USUAL_STACK)) {
             return Err(invalid(format!("it asks for a stack of {stack} bytes, and this host allows at most {most}")));
         }
-        let tier = runtime.tiers.get(recipe.asked_stack.unwrap_or(recipe.own_stack), most)?;
+        let tier = runtime.tiers.get(recipe.asked_stack.unwrap_or(recipe.own_stack), most, recipe.is_concurrent)?;
         // Workers whose stacks come to the same size share the component.
         recipe.asked_stack = recipe.asked_stack.map(|_| tier.target.stack);
         let digest = Sha256::digest(recipe.to_bytes()).into();
         Ok(Self { runtime, origin: Origin { recipe, tier, source: None }, digest, ingredients })
+    }
+
+    /// The same for an engine with concurrency.
+    fn concurrent(&self) -> Result<Self> {
+        let recipe = Recipe { is_concurrent: true, ..self.origin.recipe.clone() };
+        let mut order = Self::new(self.runtime.clone(), recipe, self.ingredients.clone())?;
+        order.origin.source.clone_from(&self.origin.source);
+        Ok(order)
     }
 }
 
@@ -86,7 +94,10 @@ impl Loader {
         let order = order.await?;
         let reuse = || {
             let (this, order) = (self.clone(), order.clone());
-            blocking(move || this.reuse(&order))
+            blocking(move || match this.reuse(&order)? {
+                None => this.reuse(&order.concurrent()?),
+                plain => Ok(plain),
+            })
         };
         if let Some(component) = reuse().await? {
             return Ok(component);
@@ -96,8 +107,15 @@ impl Loader {
         if let Some(component) = reuse().await? {
             return Ok(component);
         }
-        let (source, Origin { recipe, tier, .. }) = (order.ingredients.code.clone(), &order.origin);
-        let (this, code) = (self.clone(), self.code.compile(source, recipe.code, tier, &turn).await?);
+        let (this, mut order) = (self.clone(), order.clone());
+        let code = loop {
+            let (source, Origin { recipe, tier, .. }) = (order.ingredients.code.clone(), &order.origin);
+            match self.code.compile(source, recipe.code, tier, &turn).await? {
+                Some(code) => break code,
+                None if recipe.is_concurrent => return Err(invalid("the compiler is of another version of Witcell")),
+                None => order = Arc::new(order.concurrent()?),
+            }
+        };
         blocking(move || this.link(&order, code).map(|linked| linked.expect("it has its ingredients"))).await
     }
 

@@ -32,6 +32,8 @@ struct Completer<'a> {
     resources: Vec<ResourceType>,
     /// The interfaces and the functions that were linked with this component's types.
     linked: HashSet<(String, String)>,
+    /// The full names of its `async func`s.
+    asynchronous: HashSet<String>,
     untyped: Vec<Untyped>,
 }
 
@@ -42,8 +44,8 @@ pub(super) fn complete(
     code: &Component,
     skipped: usize,
 ) -> Result<(InstancePre<Sandbox>, Vec<Untyped>)> {
-    let (reflector, (resources, linked, untyped)) = (Reflector::new(), Default::default());
-    let mut this = Completer { tier, code, by_name, linker, reflector, resources, linked, untyped };
+    let (reflector, (resources, linked, asynchronous, untyped)) = (Reflector::new(), Default::default());
+    let mut this = Completer { tier, code, by_name, linker, reflector, resources, linked, asynchronous, untyped };
     for (name, import) in code.component_type().imports(code.engine()).skip(skipped) {
         this.item(&mut vec![name.to_owned()], import.ty)?;
     }
@@ -83,12 +85,13 @@ impl Completer<'_> {
     }
 
     fn function(&mut self, path: &[String], name: String, func: &ComponentFunc) {
+        self.asynchronous.extend(func.async_().then(|| name.clone()));
         let place = (self.tier.interface_for(&path[0]).into_owned(), path[1..].join("#"));
         if self.linked.contains(&place) {
             // Two versions of an interface lead to one definition, which has the types of only one.
             return self.stub(path, name, "another version of it is imported too");
         }
-        if !self.define(path, false, |at, own| link_stub(at, own, missing(&name, NOT_PROVIDED))) {
+        if !self.define(path, false, |at, own| link_stub(at, own, func.async_(), missing(&name, NOT_PROVIDED))) {
             return;
         }
         let import = match (self.by_name, path.len()) {
@@ -107,7 +110,8 @@ impl Completer<'_> {
     }
 
     fn stub(&mut self, path: &[String], name: String, problem: &str) {
-        self.define(path, true, |at, own| link_stub(at, own, missing(&name, problem)));
+        let is_async = self.asynchronous.contains(&name);
+        self.define(path, true, |at, own| link_stub(at, own, is_async, missing(&name, problem)));
         self.untyped.push(Untyped { name, is_by_name: false });
     }
 

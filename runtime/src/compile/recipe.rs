@@ -26,7 +26,7 @@ const MAX_BUNDLES: usize = 8;
 const MAX_DRAFT: usize = 8 << 20;
 
 /// With the cache, it is all that it takes to load a component.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Recipe {
     pub code: Digest,
     /// Of the whole source.
@@ -37,10 +37,13 @@ pub(super) struct Recipe {
     pub asked_stack: Option<usize>,
     pub own_stack: usize,
     pub draft: Option<String>,
+    /// Only the compiler finds this out.
+    #[serde(default)]
+    pub is_concurrent: bool,
 }
 
 /// What a recipe names by digests.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ingredients {
     pub code: Bytes,
     pub bundles: Vec<Bytes>,

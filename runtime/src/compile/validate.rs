@@ -5,12 +5,24 @@ use wasmparser::{BinaryReaderError, Operator, Parser, Payload, Validator, WasmFe
 use super::screen::Needs;
 use super::type_sizes::TypeSizes;
 use super::{rejected, unsupported};
-use crate::engine::{FEATURES, GARBAGE_COLLECTION, refused_features};
-use crate::{Error, Result};
+use crate::engine::{CONCURRENCY, FEATURES, GARBAGE_COLLECTION, refused_features};
+use crate::{Error, Imports, Result};
 
 /// Exceptions take a heap from the pool. The screen counts one for a component that defines a tag, so no other may use them.
-pub(super) fn features_for(needs: Needs) -> WasmFeatures {
-    if needs.has_tags { FEATURES } else { FEATURES - WasmFeatures::EXCEPTIONS }
+pub(super) fn features_for(needs: Needs, is_concurrent: bool) -> WasmFeatures {
+    let features = if is_concurrent { FEATURES | CONCURRENCY } else { FEATURES };
+    if needs.has_tags { features } else { features - WasmFeatures::EXCEPTIONS }
+}
+
+/// Whether a component has async functions, streams, futures, tasks or WASI 0.3. It need not be valid otherwise.
+pub(super) fn needs_concurrency(binary: &[u8]) -> bool {
+    let (mut validator, mut parser) = (Validator::new_with_features(WasmFeatures::all() - CONCURRENCY), Parser::new(0));
+    parser.set_features(WasmFeatures::all());
+    parser.parse_all(binary).map_while(|payload| payload.ok()).any(|payload| {
+        let has_wasi_0_3 = matches!(&payload, Payload::ComponentImportSection(imports)
+            if imports.clone().into_iter().flatten().any(|import| Imports::is_wasi_0_3(import.name.name)));
+        has_wasi_0_3 || validator.payload(&payload).is_err()
+    })
 }
 
 fn is_valid(binary: &[u8], features: WasmFeatures) -> bool {
@@ -51,7 +63,7 @@ pub(super) fn validate_outline(binary: &[u8], features: WasmFeatures) -> Result<
 }
 
 fn refusal(binary: &[u8], cause: BinaryReaderError) -> Error {
-    if is_valid(binary, FEATURES) {
+    if is_valid(binary, FEATURES | CONCURRENCY) {
         return unsupported("handles exceptions without defining a tag");
     }
     match &refused_features(|features| is_valid(binary, features))[..] {

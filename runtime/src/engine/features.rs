@@ -10,17 +10,19 @@ pub(crate) const FEATURES: Features = Features::WASM3
     .union(Features::THREADS)
     .difference(Features::GC_TYPES);
 
+/// What a guest may use too, at the price of an engine with an event loop.
+pub(crate) const CONCURRENCY: Features = Features::CM_ASYNC
+    .union(Features::CM_ASYNC_STACKFUL)
+    .union(Features::CM_MORE_ASYNC_BUILTINS)
+    .union(Features::CM_THREADING);
+
 /// The engine keeps exceptions in a GC heap, so it needs more than our validator lets a guest have.
 pub(super) const ENGINE_FEATURES: Features = FEATURES.union(Features::GC_TYPES);
 
 pub(crate) const GARBAGE_COLLECTION: &str = "garbage collection (WasmGC) or `externref`";
 
 /// Those that we refuse, as they follow "it uses".
-const REFUSED: [(Features, &str); 20] = [
-    (Features::CM_ASYNC, "the component model's async functions, streams or futures"),
-    (Features::CM_ASYNC_STACKFUL, "stackful async exports"),
-    (Features::CM_MORE_ASYNC_BUILTINS, "the additional async built-ins"),
-    (Features::CM_THREADING, "the component model's threads"),
+const REFUSED: [(Features, &str); 16] = [
     (Features::CM_ERROR_CONTEXT, "the type `error-context`"),
     (Features::CM_VALUES, "imported or exported values, or a component's start function"),
     (Features::CM_NESTED_NAMES, "nested namespaces in names"),
@@ -60,6 +62,6 @@ mod tests {
 
     #[test]
     fn every_feature_is_allowed_or_has_a_name() {
-        assert_eq!(REFUSED.iter().fold(FEATURES, |all, (feature, _)| all | *feature), Features::all());
+        assert_eq!(REFUSED.iter().fold(FEATURES | CONCURRENCY, |all, (feature, _)| all | *feature), Features::all());
     }
 }

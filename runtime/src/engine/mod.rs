@@ -12,7 +12,7 @@ use wasmtime::{
 };
 
 use self::features::ENGINE_FEATURES;
-pub(crate) use self::features::{FEATURES, GARBAGE_COLLECTION, refused_features};
+pub(crate) use self::features::{CONCURRENCY, FEATURES, GARBAGE_COLLECTION, refused_features};
 pub(crate) use self::prices::is_made_free;
 use self::prices::operator_prices;
 use crate::{Bounds, Error, ErrorCode, Result};
@@ -30,7 +30,7 @@ const MAX_BOOKKEEPING: usize = 16 << 20;
 /// Bytes of a guest's stack, unless it asks for more.
 pub(crate) const USUAL_STACK: usize = 512 << 10;
 /// Host functions run on the same stack, above the guest's frames.
-const HOST_STACK: usize = 1536 << 10;
+pub(crate) const HOST_STACK: usize = 1536 << 10;
 
 const SAMPLED_FRAMES: usize = 256;
 
@@ -39,6 +39,14 @@ const SAMPLED_FRAMES: usize = 256;
 pub(crate) struct Target {
     pub layout: Layout,
     pub stack: usize,
+    /// Whether its calls go through the engine's event loop, as async functions and streams need.
+    pub is_concurrent: bool,
+}
+
+impl Target {
+    pub fn usual(layout: Layout) -> Self {
+        Self { layout, stack: USUAL_STACK, is_concurrent: false }
+    }
 }
 
 /// How linear memories are laid out.
@@ -52,13 +60,13 @@ pub(crate) enum Layout {
 
 /// A pooling engine, or a compact on-demand one where address space is short.
 pub(crate) fn for_running(bounds: &Bounds, is_sampled: bool) -> Result<(Engine, Layout)> {
-    let mut pooling = config(Target { layout: Layout::Reserved, stack: USUAL_STACK }, is_sampled);
+    let mut pooling = config(Target::usual(Layout::Reserved), is_sampled);
     pooling.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(bounds)));
     match Engine::new(&pooling) {
         Ok(engine) => Ok((engine, Layout::Reserved)),
         Err(cause) => {
             tracing::info!("allocating instances on demand, since the pool cannot be reserved: {cause:#}");
-            Ok((on_demand(Target { layout: Layout::Compact, stack: USUAL_STACK }, is_sampled)?, Layout::Compact))
+            Ok((on_demand(Target::usual(Layout::Compact), is_sampled)?, Layout::Compact))
         }
     }
 }
@@ -68,7 +76,7 @@ pub(crate) fn on_demand(target: Target, is_sampled: bool) -> Result<Engine> {
         .map_err(|cause| Error::new(ErrorCode::RequestFailed, format!("cannot start the engine: {cause:#}")))
 }
 
-fn config(Target { layout, stack }: Target, is_sampled: bool) -> Config {
+fn config(Target { layout, stack, is_concurrent }: Target, is_sampled: bool) -> Config {
     let mut config = Config::new();
     // Rust's panic machinery alone is a dozen frames.
     config.consume_fuel(true).wasm_backtrace_max_frames(NonZeroUsize::new(if is_sampled {
@@ -82,9 +90,10 @@ fn config(Target { layout, stack }: Target, is_sampled: bool) -> Config {
     config.operator_cost(operator_prices());
     // The defaults of these follow wasmtime's Cargo features, which any crate in the host's build can turn on.
     config.wasm_features(WasmFeatures::all(), false).wasm_features(ENGINE_FEATURES, true);
+    config.wasm_features(CONCURRENCY, is_concurrent);
     // A collection would take time that no fuel pays for. Without any, exceptions stay until their instance ends.
     config.collector(Collector::Null);
-    config.concurrency_support(false).shared_memory(false).strategy(Strategy::Cranelift);
+    config.concurrency_support(is_concurrent).shared_memory(false).strategy(Strategy::Cranelift);
     config.wasm_backtrace_details(WasmBacktraceDetails::Disable);
     if layout == Layout::Compact {
         config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);

@@ -2,6 +2,7 @@
 
 mod input;
 mod keeper;
+mod tasks;
 
 use std::any::Any;
 use std::pin::pin;
@@ -20,11 +21,11 @@ use crate::executor::Pacer;
 use crate::fault::Fault;
 use crate::handles::{Residence, Table};
 use crate::operation::Kind;
-use crate::sandbox::{Hook, Meter, SLICE, Sampler, SamplingHook, Sandbox};
+use crate::sandbox::{Concurrency, ConcurrentHook, Hook, MAX_RECORDS, Meter, SLICE, Sampler, SamplingHook, Sandbox};
 use crate::tenancy::{Account, Claim, Share, Slots, Tenancy};
 use crate::trace::Traces;
 use crate::watch::{ProcessorShare, Watch};
-use crate::{Error, ErrorCode, Follow, Limits, Operation, Receipt, Result};
+use crate::{Error, ErrorCode, Follow, Limits, Operation, Receipt, Recording, Result};
 
 pub(crate) struct Instance {
     pub store: Store<Sandbox>,
@@ -34,7 +35,7 @@ pub(crate) struct Instance {
     funcs: Vec<Option<Box<dyn Any + Send>>>,
     /// Whether it can serve another call. A call that is dropped leaves this false.
     pub sound: bool,
-    /// Whether its last call has run a command or has succeeded by `exit(0)`, after which it serves no other.
+    /// Whether its last call has run a command, has succeeded by `exit(0)` or has left tasks, after which it serves no other.
     pub has_exited: bool,
     pub calls: u64,
     pub account: Account,
@@ -52,15 +53,19 @@ impl Instance {
     pub fn new(component: &Linked, (slots, share): (Slots, Share), claim: Claim, watch: &Watch) -> Box<Self> {
         let account = share.account.clone();
         let runtime = &component.runtime;
-        let mut sandbox =
-            Sandbox::new(runtime.bounds, runtime.http_sender.clone(), runtime.recording, share, claim, watch);
+        let recording = runtime.recording.filter(|_| !component.is_concurrent);
+        let mut sandbox = Sandbox::new(runtime.bounds, runtime.http_sender.clone(), recording, share, claim, watch);
+        sandbox.concurrency = component.is_concurrent.then(|| Concurrency::new(component.stack));
         sandbox.own_files.clone_from(&component.own_files);
         let mut store = Store::new(component.pre.engine(), sandbox);
         store.limiter(|sandbox| &mut sandbox.memory);
-        match component.runtime.sampling {
-            None => store.call_hook_async(Hook),
-            Some(_) => store.call_hook_async(SamplingHook),
+        match (component.runtime.sampling.is_some(), component.is_concurrent) {
+            (false, false) => store.call_hook_async(Hook),
+            (true, false) => store.call_hook_async(SamplingHook),
+            (false, true) => store.call_hook_async(ConcurrentHook(Hook)),
+            (true, true) => store.call_hook_async(ConcurrentHook(SamplingHook)),
         }
+        store.concurrent_resource_table().into_iter().for_each(|records| records.set_max_capacity(MAX_RECORDS));
         store.fuel_async_yield_interval(Some(SLICE)).expect("the engine meters fuel");
         Box::new(Self {
             store,
@@ -134,7 +139,10 @@ impl Instance {
                     receipt.start_fuel = Box::pin(self.start(component)).await?;
                 }
                 self.begin(limits.fuel, component.runtime.bounds.output);
-                invoke.run(self, operation).await
+                match component.is_concurrent {
+                    false => invoke.run(self, operation).await,
+                    true => Box::pin(self.run_with_tasks(invoke, operation)).await,
+                }
             });
             let mut share = || {
                 let mut pacer = is_paced.then(|| Pacer::new(tenancy, &component.runtime.ready_calls));
@@ -163,7 +171,7 @@ impl Instance {
         let sandbox = self.store.data_mut();
         let result = ended.map_err(|fault| fault.into_error(sandbox, limits, started));
         sandbox.end_call(receipt);
-        if sandbox.tape.is_some() || component.runtime.sampling.is_some() {
+        if component.source.is_some() || sandbox.tape.is_some() || component.runtime.sampling.is_some() {
             Self::trace(sandbox, component, result.as_ref().err(), receipt);
         }
         result
@@ -175,6 +183,8 @@ impl Instance {
             .tape
             .as_mut()
             .and_then(|tape| tape.end(component.source.as_ref(), component.stack, error, receipt.fuel));
+        let unrecorded = component.source.clone().filter(|_| component.is_concurrent).map(Recording::of_concurrent);
+        let recording = recording.or(unrecorded);
         let samples = sandbox.sampler.take().map(|sampler| sampler.finish()).unwrap_or_default();
         component.runtime.sampling.iter().for_each(|last_fuel| last_fuel.store(receipt.fuel, Relaxed));
         receipt.traces = Some(Box::new(Traces { recording, samples }));

@@ -6,8 +6,22 @@ use witcell_error::text::clip;
 
 use super::abi::Found;
 use crate::fault::Fault;
-use crate::value::{Allowance, Memory, NO_CASE, Type, encode};
-use crate::{Error, ErrorCode, Format, JsonText};
+use crate::value::{Allowance, Encoding, HandleNames, Memory, NO_CASE, Type, encode};
+use crate::{Error, ErrorCode, Format, JsonText, Reservation};
+
+/// A result in the canonical layout, in a memory of the host's.
+pub(super) struct Copied {
+    pub memory: Vec<u8>,
+    pub own: Vec<u8>,
+    pub handles: Option<HandleNames>,
+    pub _reservation: Reservation,
+}
+
+impl Copied {
+    pub fn memory(&self) -> Memory<'_> {
+        Memory { handles: self.handles.as_ref(), ..Memory::new(&self.memory, Encoding::Utf8) }
+    }
+}
 
 pub(super) fn own_bytes<'a>(ty: &Type, memory: Memory<'a>, found: Found<'a>) -> Result<Cow<'a, [u8]>, Fault> {
     let (layout, malformed) = (ty.layout(), |problem: &str| Fault::Malformed(problem.into()));

@@ -1,43 +1,35 @@
-//! Calls `wasi:http/incoming-handler` as an operation that takes a request and returns a response.
+//! Calls a handler of `wasi:http` as an operation that takes a request and returns a response.
 
 use http::header::{HOST, HeaderName, HeaderValue};
 use http::{Request, Uri};
 use serde_json::json;
-use wasmtime::component::TypedFunc;
 
+use super::answer::Copied;
 use crate::fault::Fault;
 use crate::instance::Instance;
-use crate::sandbox::{HandlerParams, MAX_FIELDS};
+use crate::sandbox::{HandlerParams, MAX_FIELDS, ask_async_handler};
 use crate::value::{Destination, Image, Members, Type};
-use crate::{Error, ErrorCode, Operation, Reservation, Result};
+use crate::{Error, ErrorCode, Operation, Result};
 
 const MAX_PATH: usize = 16 << 10;
 const MAX_METHOD: usize = 64;
 /// What a header counts for besides its text, so that their number is bounded too.
 const HEADER: usize = 32;
 
-/// A response in the canonical layout: a memory, and the record's own bytes.
-pub(super) struct Response {
-    pub memory: Vec<u8>,
-    pub own: Vec<u8>,
-    pub reservation: Reservation,
-}
-
-pub(super) async fn handle(
-    instance: &mut Instance,
-    operation: &Operation,
-    image: &Image<'_>,
-) -> Result<Response, Fault> {
-    let func: TypedFunc<HandlerParams, ()> = instance.func(operation)?.typed(&instance.store).map_err(|_| {
-        let message = format!("`{}` does not have the types of `wasi:http` 0.2", operation.name());
-        Fault::Clean(Error::new(ErrorCode::OperationUnknown, message))
-    })?;
-    let request = request(fields(&operation.params), image).map_err(Fault::Clean)?;
-    let params = instance.store.data_mut().begin_request(request)?;
-    func.call_async(&mut instance.store, params).await?;
-    let (response, reservation) = instance.store.data_mut().end_request().map_err(Fault::Clean)?;
+pub(super) async fn handle(instance: &mut Instance, operation: &Operation, image: &Image<'_>) -> Result<Copied, Fault> {
+    let (func, request) = (instance.func(operation)?, request(fields(&operation.params), image).map_err(Fault::Clean)?);
+    let (response, reservation) = if let Ok(func) = func.typed::<HandlerParams, ()>(&instance.store) {
+        let params = instance.store.data_mut().begin_request(request)?;
+        func.call_async(&mut instance.store, params).await?;
+        instance.store.data_mut().end_request().map_err(Fault::Clean)?
+    } else if let Ok(func) = func.typed(&instance.store) {
+        ask_async_handler(&mut instance.store, func, request).await?
+    } else {
+        let message = format!("`{}` does not have the types of `wasi:http` 0.2 or 0.3", operation.name());
+        return Err(Fault::Clean(Error::new(ErrorCode::OperationUnknown, message)));
+    };
     let (memory, own) = lay_out(operation.result.as_deref().expect("it returns a response"), response);
-    Ok(Response { memory, own, reservation })
+    Ok(Copied { memory, own, handles: None, _reservation: reservation })
 }
 
 fn fields(record: &Type) -> &Members<Type> {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use wasmtime::component::ResourceAny;
 
-use super::abi::{Found, LiftHandle};
+use super::abi::{Found, Lifter};
 use super::answer::own_bytes;
 use crate::fault::Fault;
 use crate::handles::{Residence, Table};
@@ -50,7 +50,7 @@ impl CallHandles {
         &mut self,
         result: &Type,
         (memory, found): (Memory<'_>, Found<'_>),
-        lift: &mut LiftHandle<'_>,
+        lift: &mut Lifter<'_, '_>,
     ) -> Result<HandleNames, Fault> {
         let returned = result.handles_in(&own_bytes(result, memory, found)?, memory)?;
         if returned.len() > self.most {
@@ -61,7 +61,7 @@ impl CallHandles {
         let (mut names, mut tape) = (BTreeMap::new(), self.tape.as_ref().map(|tape| tape.lock()));
         for (ty, index) in returned {
             let recorded = tape.as_mut().filter(|tape| tape.is_replay).and_then(|tape| tape.handles.pop_front());
-            let added = self.table.add((lift(ty, index)?, ty), &self.residence, recorded);
+            let added = self.table.add((lift.handle(ty, index)?, ty), &self.residence, recorded);
             let name = added.map_err(|refusal| Fault::Engine(refusal.into()))?;
             tape.iter_mut().filter(|tape| !tape.is_replay).for_each(|tape| tape.handles.push_back(name.clone()));
             names.insert(index, name);

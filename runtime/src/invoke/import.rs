@@ -1,6 +1,7 @@
 //! Serves an import by name: it is counted, charged for and recorded like one with Rust types.
 
 use std::cell::RefCell;
+use std::future::ready;
 use std::sync::Arc;
 
 use serde_bytes::ByteBuf;
@@ -8,8 +9,9 @@ use wasmtime::component::LinkerInstance;
 use wasmtime::{StoreContextMut, Trap};
 
 use super::abi::Found;
-use super::abi::import::{Answering, Serve, define};
+use super::abi::import::{Answering, Serve, Server, define};
 use super::answer::own_bytes;
+use super::async_import;
 use crate::fault::Fault;
 use crate::imports::Provider;
 use crate::sandbox::{Meter, Sandbox};
@@ -28,19 +30,28 @@ pub(crate) fn link_by_name(
     provider: Provider,
 ) -> wasmtime::Result<()> {
     let (own, name) = (import.clone(), Arc::from(import.name()));
+    if import.is_async {
+        let params = import.piped_params.as_ref().map_or(&*import.params, |piped| &piped.in_guest);
+        let result = import.piped_result.as_ref().map(|piped| &piped.in_guest).or(import.result.as_deref());
+        return define(interface, function, (params, result), Server::Async(async_import::serve(own, name, provider)));
+    }
     let serve: Arc<Serve> = Arc::new(move |store, memory, found| {
         begin(store, (&own, &name, &provider), memory, found).unwrap_or_else(|stop| Box::pin(async { Err(stop) }))
     });
-    define(interface, function, (&import.params, import.result.as_deref()), serve)
+    define(interface, function, (&import.params, import.result.as_deref()), Server::Plain(serve))
 }
 
 /// Defines a function of any type that stops its caller. It reads none of its arguments.
 pub(crate) fn link_stub(
     interface: &mut LinkerInstance<'_, Sandbox>,
     function: &str,
+    is_async: bool,
     error: Error,
 ) -> wasmtime::Result<()> {
-    let serve: Arc<Serve> = Arc::new(move |_, _, _| Box::pin(std::future::ready(Err(error.clone().into()))));
+    let serve = match is_async {
+        false => Server::Plain(Arc::new(move |_, _, _| Box::pin(ready(Err(error.clone().into()))))),
+        true => Server::Async(Arc::new(move |_, _, _, _| Box::pin(ready(Err(error.clone().into()))))),
+    };
     define(interface, function, (&Type::Record(Members::fields([])), None), serve)
 }
 
@@ -76,7 +87,12 @@ fn begin<'a>(
     }))
 }
 
-fn arguments(sandbox: &Sandbox, import: &Import, memory: Memory<'_>, found: Found<'_>) -> Result<GuestValue> {
+pub(super) fn arguments(
+    sandbox: &Sandbox,
+    import: &Import,
+    memory: Memory<'_>,
+    found: Found<'_>,
+) -> Result<GuestValue> {
     let reservation = RefCell::new(None);
     let allowance = |more| {
         let mut reservation = reservation.borrow_mut();
@@ -85,7 +101,11 @@ fn arguments(sandbox: &Sandbox, import: &Import, memory: Memory<'_>, found: Foun
     };
     let limit = sandbox.bounds.input;
     let copy = |own: std::borrow::Cow<'_, [u8]>| GuestValue::copy(&import.params, &own, memory, limit, &allowance);
-    own_bytes(&import.params, memory, found).and_then(copy).map_err(|fault| match fault {
+    own_bytes(&import.params, memory, found).and_then(copy).map_err(|fault| wrong_arguments(import, fault))
+}
+
+pub(super) fn wrong_arguments(import: &Import, fault: Fault) -> Error {
+    match fault {
         Fault::Clean(error) if error.code() != ErrorCode::PayloadTooLarge => error,
         Fault::Malformed(cause) => Error::new(
             ErrorCode::Crashed,
@@ -95,7 +115,7 @@ fn arguments(sandbox: &Sandbox, import: &Import, memory: Memory<'_>, found: Foun
             ErrorCode::PayloadTooLarge,
             format!("the arguments of `{}` are larger than the limit", import.name()),
         ),
-    })
+    }
 }
 
 /// Also returns the fuel of the calls that the function has made.
@@ -108,7 +128,7 @@ fn replay(tape: &mut Tape, question: &Question, import: &Import) -> Result<(Resu
     Ok((recorded.map_err(failure).and_then(|json| import.decode_result(Format::Json, &json)), fuel))
 }
 
-fn settle(sandbox: &mut Sandbox, answer: Result<HostValue>, fuel: u64) -> wasmtime::Result<HostValue> {
+pub(super) fn settle(sandbox: &mut Sandbox, answer: Result<HostValue>, fuel: u64) -> wasmtime::Result<HostValue> {
     sandbox.meter.owed = sandbox.meter.owed.saturating_add(fuel);
     // The function has failed because a call that it made ran out of this call's fuel.
     if answer.is_err() && fuel > 0 && fuel >= sandbox.meter.left {

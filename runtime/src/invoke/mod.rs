@@ -2,22 +2,28 @@
 
 mod abi;
 mod answer;
+mod async_import;
+mod concurrent;
 mod encoded;
 mod exit;
+mod gather;
 mod handler;
 mod handles;
 mod import;
 mod native;
 mod reading;
+mod typed_pipes;
 
 use std::marker::PhantomData;
 
+pub use abi::{Items, Later};
 pub(crate) use encoded::Encoded;
 pub(crate) use import::{link_by_name, link_stub};
 pub(crate) use native::Native;
+pub(crate) use typed_pipes::{TypedFuture, TypedStream};
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
-use self::abi::{Found, LiftHandle};
+use self::abi::{Found, Lifter};
 use self::answer::{answer, own_bytes};
 use self::exit::{accept_exit, typed_success};
 use crate::fault::Fault;
@@ -74,7 +80,7 @@ where
     let (bounds, notes) =
         (instance.store.data().bounds, instance.store.data().tape.as_ref().map(|tape| tape.notes.clone()));
     let (notes, mut has_input) = (notes.expect("the instance has a tape"), false);
-    let mut read = |memory: Memory<'_>, found: Found<'_>, _: Option<&mut LiftHandle<'_>>| match std::mem::replace(
+    let mut read = |memory: Memory<'_>, found: Found<'_>, _: Option<&mut Lifter<'_, '_>>| match std::mem::replace(
         &mut has_input,
         true,
     ) {

@@ -4,14 +4,15 @@ use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
 use super::abi::{self, Found};
+use super::concurrent;
 use super::exit::accept_exit;
-use super::handler::{Response, handle};
+use super::handler::handle;
 use super::handles::drop_resource;
 use crate::fault::Fault;
 use crate::instance::Instance;
 use crate::operation::Kind;
 use crate::tenancy::{Account, out_of_memory};
-use crate::value::{Allowance, Encoding, Image, Memory, SMALL, Type, UNCOUNTED};
+use crate::value::{Allowance, Image, Memory, SMALL, Type, UNCOUNTED};
 use crate::watch::cancelled;
 use crate::{ErrorCode, Operation, Reservation, Result};
 
@@ -46,17 +47,17 @@ pub(super) async fn call_and_read<T: Send + 'static>(
     let nothing = || (read(None, Memory::EMPTY, Found::Flat(&[]), limit, UNCOUNTED), None);
     let ended = match operation.kind {
         Kind::Drop => Box::pin(drop_resource(instance, operation, image)).await.map(|()| nothing()),
-        Kind::HttpHandler => {
+        kind if kind == Kind::HttpHandler || instance.store.data().concurrency.is_some() => {
             let read = Box::pin(async {
-                let Response { memory, own, reservation } = handle(instance, operation, image).await?;
-                if let Some(output) = read_small(Memory::new(&memory, Encoding::Utf8), Found::Stored(&own)) {
+                let response = match kind {
+                    Kind::HttpHandler => handle(instance, operation, image).await?,
+                    _ => concurrent::call(instance, operation, image).await?,
+                };
+                if let Some(output) = read_small(response.memory(), Found::Stored(&response.own)) {
                     return Ok(output);
                 }
                 let read = read_large(instance.account.clone());
-                let work = move || {
-                    let _counted = reservation;
-                    read(Memory::new(&memory, Encoding::Utf8), Found::Stored(&own))
-                };
+                let work = move || read(response.memory(), Found::Stored(&response.own));
                 Ok(instance.account.tenancy.offload(work).await)
             });
             read.await

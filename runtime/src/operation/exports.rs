@@ -4,9 +4,9 @@ use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use wasmtime::component::{Component, ComponentExportIndex, ResourceType};
 
 use super::names::names;
-use super::{DRAFT, Kind};
+use super::{ASYNC_HTTP_HANDLER, DRAFT, Kind};
 use crate::Operation;
-use crate::value::{HandleType, Int, Members, Reflector, Type, Unmappable, snake_case};
+use crate::value::{HandleType, Int, Members, Reflector, Signature, Type, Unmappable, snake_case};
 
 /// Imported and exported ones together.
 const MAX_RESOURCES: usize = 2000;
@@ -25,27 +25,30 @@ enum Item {
 }
 
 impl Export {
-    /// With the record of its parameters, and its result.
-    pub fn signature(&self, reflector: &mut Reflector) -> Result<(Kind, Type, Option<Type>), Unmappable> {
+    pub fn signature(&self, reflector: &mut Reflector) -> Result<(Kind, Signature), Unmappable> {
         match &self.item {
-            Item::Function(func) if self.names[1] == Operation::HTTP_HANDLER && takes_two_resources(func) => {
-                Ok(http_handler())
-            }
+            Item::Function(func) if self.is_http_handler(func) => Ok((Kind::HttpHandler, http_handler())),
             Item::Function(func) => {
-                let (params, result) = reflector.signature(func)?;
-                let kind = match result.as_ref().is_some_and(Type::has_handles) {
+                let signature = reflector.signature(func)?;
+                let kind = match signature.result.as_ref().is_some_and(Type::has_handles) {
                     true => Kind::ReturnsHandles,
-                    false if params.has_handles() => Kind::TakesHandles,
+                    false if signature.params.has_handles() => Kind::TakesHandles,
                     false if self.names[1] == "wasi:cli/run#run" => Kind::Command,
                     false => Kind::Plain,
                 };
-                Ok((kind, params, result))
+                Ok((kind, signature))
             }
             Item::Resource(handle) => {
-                Ok((Kind::Drop, Type::Record(Members::fields([("self", Type::Handle(handle.clone()))])), None))
+                let params = Type::Record(Members::fields([("self", Type::Handle(handle.clone()))]));
+                Ok((Kind::Drop, Signature::plain(params, None)))
             }
             Item::Unsupported(reason) => Err(Unmappable(reason)),
         }
+    }
+
+    fn is_http_handler(&self, func: &ComponentFunc) -> bool {
+        let resources = func.params().filter(|(_, ty)| matches!(ty, wasmtime::component::Type::Own(_))).count();
+        matches!((&*self.names[1], resources), (Operation::HTTP_HANDLER, 2) | (ASYNC_HTTP_HANDLER, 1))
     }
 
     /// What a toolchain has called once while it built the component, and has left exported, or what loads a draft.
@@ -59,18 +62,14 @@ impl Export {
     }
 }
 
-fn takes_two_resources(func: &ComponentFunc) -> bool {
-    func.params().len() == 2 && func.params().all(|(_, ty)| matches!(ty, wasmtime::component::Type::Own(_)))
-}
-
 /// `invoke/handler.rs` relies on the order of these.
-fn http_handler() -> (Kind, Type, Option<Type>) {
+fn http_handler() -> Signature {
     let pair = || Box::new(Type::Tuple(Members::fields([("", Type::String), ("", Type::String)])));
     let params =
         [("method", Type::String), ("path", Type::String), ("headers", Type::Map(pair())), ("body", Type::Bytes)];
     let response = [("status", Type::Int(Int::U16)), ("headers", Type::List(pair())), ("body", Type::Bytes)];
     let params = Members::fields(params.map(|(name, ty)| (name, ty.optional())));
-    (Kind::HttpHandler, Type::Record(params), Some(Type::Record(Members::fields(response))))
+    Signature::plain(Type::Record(params), Some(Type::Record(Members::fields(response))))
 }
 
 /// Also tells `reflector` of the exported resources.

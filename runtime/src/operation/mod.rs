@@ -14,11 +14,14 @@ use witcell_error::text::{clip, listing};
 use self::exports::{Export, exports};
 pub(crate) use self::names::{short_name, unversioned};
 use crate::docs::Docs;
-use crate::value::{Reflector, Type, Unmappable};
+use crate::value::{Piped, Reflector, Signature, Type, Unmappable};
 use crate::{Error, ErrorCode, HostValue, Result};
 
 /// The interface whose `load: func(text: string)` is called as an instance of a draft starts.
 pub(crate) const DRAFT: &str = "witcell-draft";
+
+/// That of WASI 0.3. It also answers to [`Operation::HTTP_HANDLER`], unless the component has both.
+pub(crate) const ASYNC_HTTP_HANDLER: &str = "wasi:http/handler#handle";
 
 /// An exported function that can be called by name.
 #[derive(Debug)]
@@ -33,6 +36,8 @@ pub struct Operation {
     /// A record with a field for each parameter.
     pub(crate) params: Arc<Type>,
     pub(crate) result: Option<Arc<Type>>,
+    pub(crate) piped_params: Option<Arc<Piped>>,
+    pub(crate) piped_result: Option<Arc<Piped>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +80,15 @@ impl Operation {
         self.description.as_deref()
     }
 
+    /// Whether it returns one stream, whose items a caller can [follow](crate::Follow::ITEMS).
+    pub fn returns_stream(&self) -> bool {
+        self.piped_result.as_ref().is_some_and(|result| result.followed().is_some())
+    }
+
+    pub(crate) fn has_streams(&self) -> bool {
+        self.piped_params.is_some() || self.piped_result.is_some()
+    }
+
     /// Checks an input from any self-describing source against the parameters, and lays it out for the guest.
     pub fn input<'de>(&self, source: impl Deserializer<'de>) -> Result<HostValue> {
         HostValue::deserialize(&self.params, source)
@@ -112,7 +126,8 @@ impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let params = self.params.to_string();
         write!(f, "{}({})", self.name, &params[1..params.len() - 1])?;
-        self.result.as_ref().map_or(Ok(()), |result| write!(f, " -> {result}"))
+        self.result.as_ref().map_or(Ok(()), |result| write!(f, " -> {result}"))?;
+        f.write_str(if self.returns_stream() { ", streamed" } else { "" })
     }
 }
 
@@ -177,7 +192,7 @@ impl Operations {
             let own_names = || names.iter().filter(|name| owners[name.as_str()] == Some(position)).cloned();
             let name = own_names().next().expect("the full name is its own");
             let meaning = match export.signature(&mut reflector) {
-                Ok((kind, mut params, result)) => {
+                Ok((kind, Signature { mut params, result, piped_params, piped_result })) => {
                     let prefix = format!("{} ", names[1]);
                     let entries = docs.range(prefix.clone()..);
                     for (path, text) in entries.map_while(|(key, text)| Some((key.strip_prefix(&prefix)?, text))) {
@@ -194,7 +209,12 @@ impl Operations {
                         export: *index,
                         params: params.into(),
                         result: result.map(Arc::new),
+                        piped_params,
+                        piped_result,
                     });
+                    if kind == Kind::HttpHandler && !owners.contains_key(Operation::HTTP_HANDLER) {
+                        all.by_name.insert(Operation::HTTP_HANDLER.into(), Meaning::Supported(position));
+                    }
                     if let (Kind::Drop, Type::Record(params)) = (kind, &*all.callable[position].params)
                         && let Type::Handle(handle) = &params[0].ty
                     {

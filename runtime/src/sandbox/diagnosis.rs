@@ -42,7 +42,10 @@ impl Fault {
             return Error::new(ErrorCode::PayloadTooLarge, message);
         }
         if matches!(cause.downcast_ref(), Some(ResourceTableError::Full)) || root.contains("handle limit exceeded") {
-            return Error::new(ErrorCode::MemoryExceeded, "the worker holds too many handles to resources");
+            return Error::new(
+                ErrorCode::MemoryExceeded,
+                "the worker holds too many handles to resources, tasks or streams",
+            );
         }
         if matches!(sandbox.memory.refused, Some(Refusal::System)) || is_shortage(&cause) {
             return shortage("the worker's instance");

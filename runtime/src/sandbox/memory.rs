@@ -48,6 +48,11 @@ impl Memory {
         Err(Error::new(ErrorCode::MemoryExceeded, message).retryable())
     }
 
+    /// Counts memory that the host has made for the instance, if there is room.
+    pub fn take(&mut self, bytes: usize) -> bool {
+        self.grow(0, bytes, None, 1)
+    }
+
     fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit: usize) -> bool {
         let added = (desired.saturating_sub(current) as u64).saturating_mul(unit as u64);
         let used = self.used.saturating_add(added);

@@ -106,6 +106,14 @@ impl Meter {
         store.data_mut().meter.left = fuel_after_charges(store)? - 1;
         Ok(store.data_mut().hold(bytes)?)
     }
+
+    /// Bills bytes that pass outside any import, and the calls that have ended. Returns the fuel that is left.
+    pub fn pay<T: 'static>(store: &mut StoreContextMut<'_, T>, bytes: usize) -> wasmtime::Result<u64> {
+        let (fuel, sandbox) = (store.get_fuel()?, Sandbox::of(store));
+        sandbox.meter.owed = sandbox.meter.owed.saturating_add(sandbox.take_children_fuel());
+        sandbox.meter.charge(bytes);
+        fuel.saturating_sub(sandbox.meter.owed).checked_sub(1).ok_or_else(|| Trap::OutOfFuel.into())
+    }
 }
 
 fn fuel_after_charges(store: &StoreContextMut<'_, Sandbox>) -> wasmtime::Result<u64> {

@@ -1,5 +1,6 @@
 //! The host's state inside one instance's store.
 
+mod concurrency;
 mod crash_report;
 mod diagnosis;
 mod files;
@@ -13,23 +14,26 @@ mod reading;
 mod sampler;
 mod timing;
 mod wasi;
+mod wasi_0_3;
 mod weight;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use concurrency::{Concurrency, ConcurrentHook, MAX_RECORDS, Pending, run_errand, with_errands};
 pub(crate) use crash_report::CrashReport;
 pub use http::{ConnectTimeout, StreamedResponse};
-pub(crate) use http::{HandlerParams, MAX_FIELDS, Sender, link_http};
+pub(crate) use http::{HandlerParams, MAX_FIELDS, Sender, ask_async_handler, link_http};
 pub(crate) use logs::Logs;
 use memory::Memory;
 pub(crate) use meter::{Hook, Meter, SLICE, pause_before_next_entry, take_pause};
-pub(crate) use overrides::WASI_VERSION;
+pub(crate) use overrides::{WASI_0_3_VERSION, WASI_VERSION};
 pub(crate) use parent::Bill;
 pub use parent::Parent;
 use parking_lot::Mutex;
 pub(crate) use sampler::{Sampler, SamplingHook};
 pub(crate) use wasi::link_wasi;
+pub(crate) use wasi_0_3::link_wasi_0_3;
 pub use weight::Weight;
 
 use crate::tenancy::{Claim, Share, out_of_memory};
@@ -60,6 +64,7 @@ pub(crate) struct Sandbox {
     pub held: Option<Reservation>,
     pub tape: Option<Box<Tape>>,
     pub sampler: Option<Box<Sampler>>,
+    pub concurrency: Option<Box<Concurrency>>,
 }
 
 impl Sandbox {
@@ -89,6 +94,7 @@ impl Sandbox {
             held: None,
             tape: recording.map(Tape::blank),
             sampler: None,
+            concurrency: None,
         }
     }
 

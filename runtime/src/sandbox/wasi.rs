@@ -24,7 +24,7 @@ use crate::{Error, ErrorCode, LogLevel};
 /// Streams, pollables and other host objects that one instance may hold.
 const MAX_RESOURCES: usize = 10_000;
 /// Random bytes in one request, which cannot be interrupted.
-const MAX_RANDOM: u64 = 1 << 20;
+pub(super) const MAX_RANDOM: u64 = 1 << 20;
 /// Bytes offered for one write. `write-zeroes` allocates as many.
 const WRITE_PERMIT: usize = 64 << 10;
 

@@ -137,6 +137,11 @@ impl Take {
 }
 
 impl Recording {
+    pub(crate) fn of_concurrent(component: Arc<[u8]>) -> Self {
+        let why = "its component is async, and a recording cannot hold the order in which tasks have run";
+        Self { component, stack: 0, calls: Err(why.into()) }
+    }
+
     /// The file that `witcell replay` reads. It holds the component, and whatever the plugin has read.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let unrecorded = |why| Error::new(ErrorCode::RequestFailed, format!("the call was not recorded: {why}"));

@@ -1,7 +1,7 @@
 //! A value that was copied out of a guest, so that the host can read it after the guest has gone on.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Serialize, Serializer};
 
@@ -58,18 +58,17 @@ impl GuestValue {
         limit: usize,
         allowance: Allowance<'_>,
     ) -> Result<Self, Fault> {
-        // Its pointers have 32 bits.
-        let limit = limit.min(u32::MAX as usize);
-        let mut copier = Copier { memory, bytes: Vec::new(), weight: 0, allowed: SMALL, limit, allowance };
-        copier.append(own, 1)?;
-        copier.complete(ty, 0)?;
-        Ok(Self {
-            ty: Some(ty.clone()),
-            is_unwrapped: false,
-            bytes: copier.bytes,
-            handles: memory.handles.cloned(),
-            weight: copier.weight,
-        })
+        let mut copies = Copies::default();
+        copies.add(ty, own, memory, limit, allowance)?;
+        let Copies { bytes, weight, .. } = copies;
+        Ok(Self { ty: Some(ty.clone()), is_unwrapped: false, bytes, handles: memory.handles.cloned(), weight })
+    }
+
+    /// A `list<u8>` of less than 4 GiB.
+    pub(crate) fn of_bytes(content: &[u8]) -> Self {
+        static BYTES: LazyLock<Arc<Type>> = LazyLock::new(|| Arc::new(Type::Bytes));
+        let bytes = [&(8 | (content.len() as u64) << 32).to_le_bytes(), content].concat();
+        Self { ty: Some(BYTES.clone()), weight: 2 * OBJECT + content.len(), bytes, ..Self::default() }
     }
 
     pub(crate) fn unwrapped(self) -> Self {
@@ -90,6 +89,34 @@ impl Serialize for GuestValue {
 impl fmt::Debug for GuestValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+/// Checked copies of a guest's values, in one memory.
+#[derive(Default)]
+pub(crate) struct Copies {
+    pub bytes: Vec<u8>,
+    weight: usize,
+    allowed: usize,
+}
+
+impl Copies {
+    /// Returns the copy's own bytes. `limit` is on all copies together.
+    pub fn add(
+        &mut self,
+        ty: &Type,
+        own: &[u8],
+        memory: Memory<'_>,
+        limit: usize,
+        allowance: Allowance<'_>,
+    ) -> Result<&[u8], Fault> {
+        // Its pointers have 32 bits.
+        let (Self { bytes, weight, allowed }, limit) = (std::mem::take(self), limit.min(u32::MAX as usize));
+        let mut copier = Copier { memory, bytes, weight, allowed: allowed.max(SMALL), limit, allowance };
+        let address = copier.append(own, ty.layout().align)?;
+        copier.complete(ty, address)?;
+        *self = Self { bytes: copier.bytes, weight: copier.weight, allowed: copier.allowed };
+        Ok(&self.bytes[address..][..own.len()])
     }
 }
 

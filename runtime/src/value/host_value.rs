@@ -30,7 +30,7 @@ impl HostValue {
     pub(crate) fn to_json(&self) -> Vec<u8> {
         let mut memory = vec![0; self.image.root.len()];
         if let Some(ty) = &self.ty {
-            let Ok(()) = self.image.place_at(ty, 0, &mut memory);
+            let Ok(()) = self.image.place_at((ty, &self.image.root), 0, &mut memory);
         }
         let value = self.ty.as_deref().map(|ty| (ty, &memory[..self.image.root.len()]));
         let handles = Arc::new((0..).zip(self.image.handles.iter().map(|(_, text)| text.clone())).collect());

@@ -7,7 +7,7 @@ use super::{HandleType, Type};
 
 /// Values in the canonical layout. Where a guest has the address and the length of a string or a list,
 /// or a handle, these have its position in one of the tables. What can be is borrowed from the encoded input.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Image<'a> {
     /// The record of the parameters.
     pub root: Vec<u8>,
@@ -53,10 +53,15 @@ impl Image<'_> {
         self.root.len() + contents.sum::<usize>()
     }
 
-    /// Copies the root to room that the guest has for it.
-    pub fn place_at<D: Destination>(&self, ty: &Type, address: usize, to: &mut D) -> Result<(), D::Error> {
-        to.write(address, &self.root);
-        self.link(ty, &self.root, address, to)
+    /// Copies a value, such as the root, to room that the guest has for it.
+    pub fn place_at<D: Destination>(
+        &self,
+        (ty, own): (&Type, &[u8]),
+        address: usize,
+        to: &mut D,
+    ) -> Result<(), D::Error> {
+        to.write(address, own);
+        self.link(ty, own, address, to)
     }
 
     /// Copies the string, the list or the handle that `pointer` stands for. Returns it like [`Destination::text`].

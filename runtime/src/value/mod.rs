@@ -9,6 +9,7 @@ mod handles;
 mod host_value;
 mod image;
 mod layout;
+mod pipes;
 mod reflect;
 mod schema;
 mod tree;
@@ -17,11 +18,13 @@ mod ty;
 pub(crate) use allowance::{Allowance, SMALL, UNCOUNTED};
 pub(crate) use decode::{MAX_IMAGE, decode};
 pub(crate) use encode::{Encoding, HandleNames, Memory, NO_CASE, encode};
+pub(crate) use guest_value::Copies;
 pub use guest_value::GuestValue;
 pub use host_value::HostValue;
 pub(crate) use image::{Destination, Image};
-pub(crate) use layout::Layout;
-pub(crate) use reflect::{Reflector, Unmappable};
+pub(crate) use layout::{Layout, number};
+pub(crate) use pipes::{Pipe, Piped};
+pub(crate) use reflect::{Reflector, Signature, Unmappable};
 pub(crate) use ty::{HandleType, Int, Members, Type, snake_case};
 
 /// The largest integer that a double, and so a browser, tells from the next.

@@ -6,10 +6,13 @@
 
 #![expect(unsafe_code)]
 
+mod concurrent;
 pub(super) mod import;
 mod lend;
 mod observed;
+pub(super) mod pipes;
 mod resource;
+mod typed_pipes;
 
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -24,10 +27,13 @@ use wasmtime::component::__internal::{CanonicalAbiInfo, InstanceType, InterfaceT
 use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower, ResourceAny, TypedFunc};
 use wasmtime::{Result, ValRaw};
 
+pub(super) use self::concurrent::call_concurrent;
 use self::lend::Loan;
 pub(super) use self::observed::call_observed;
-pub(super) use self::resource::LiftHandle;
-use self::resource::{WithHandles, lifter};
+use self::pipes::Giving;
+pub(super) use self::resource::Lifter;
+use self::resource::WithHandles;
+pub use self::typed_pipes::{Items, Later};
 use super::handles::CallHandles;
 use crate::Operation;
 use crate::fault::Fault;
@@ -50,7 +56,7 @@ pub(crate) enum Found<'a> {
     Returned(u64),
 }
 
-pub(crate) type Reader<'a> = dyn FnMut(Memory<'_>, Found<'_>, Option<&mut LiftHandle<'_>>) + Send + 'a;
+pub(crate) type Reader<'a> = dyn FnMut(Memory<'_>, Found<'_>, Option<&mut Lifter<'_, '_>>) + Send + 'a;
 
 /// Calls with an image of the parameters, and reads the result before the guest may free it. If `read_small` finds
 /// it too large, the reader that `read_large` makes gets it on a blocking thread.
@@ -69,7 +75,7 @@ pub(super) async fn call<T: Send + 'static, L: FnOnce(Memory<'_>, Found<'_>) -> 
         operation.kind.has_handles().then(|| CallHandles::resolve(instance, operation, image)).transpose()?;
     let given = handles.as_mut().map(|handles| std::mem::take(&mut handles.given)).unwrap_or_default();
     let (mut small, large, mut refusal) = (None, Mutex::new(None), None);
-    let mut read = |memory: Memory<'_>, found: Found<'_>, lift: Option<&mut LiftHandle<'_>>| {
+    let mut read = |memory: Memory<'_>, found: Found<'_>, lift: Option<&mut Lifter<'_, '_>>| {
         let names = match (operation.kind, &mut handles, &operation.result, lift) {
             (Kind::ReturnsHandles, Some(handles), Some(ty), Some(lift)) => {
                 match handles.adopt(ty, (memory, found), lift) {
@@ -90,7 +96,7 @@ pub(super) async fn call<T: Send + 'static, L: FnOnce(Memory<'_>, Found<'_>) -> 
     };
     let mut output = None;
     {
-        let arguments = Arguments(&operation.params, image, &given);
+        let arguments = Arguments { ty: &operation.params, image, handles: &given, giving: None };
         let mut call = pin!(reading(&mut read, func.call_async(&mut instance.store, arguments)));
         let (mut ended, loan) = poll_fn(|cx| match (call.as_mut().poll(cx), large.lock().take()) {
             (Poll::Pending, None) => Poll::Pending,
@@ -149,7 +155,7 @@ fn encoding_of(encoding: StringEncoding) -> Encoding {
 
 // Never inlined, so that the thread's storage is looked up anew: a fiber may have moved since it began.
 #[inline(never)]
-fn show(bytes: &[u8], encoding: StringEncoding, found: Found<'_>, lift: Option<&mut LiftHandle<'_>>) {
+fn show(bytes: &[u8], encoding: StringEncoding, found: Found<'_>, lift: Option<&mut Lifter<'_, '_>>) {
     let encoding = encoding_of(encoding);
     if let Some(mut read) = READER.get() {
         // SAFETY: `reading` is polling this call and holds the borrow. A nested call has put it back before this
@@ -158,17 +164,23 @@ fn show(bytes: &[u8], encoding: StringEncoding, found: Found<'_>, lift: Option<&
     }
 }
 
-struct Arguments<'a>(&'a Type, &'a Image<'a>, &'a [ResourceAny]);
+struct Arguments<'a> {
+    /// As the guest has it.
+    ty: &'a Type,
+    image: &'a Image<'a>,
+    handles: &'a [ResourceAny],
+    giving: Option<&'a Giving>,
+}
 
 impl Arguments<'_> {
     #[inline]
-    fn place(&self, to: &mut impl Destination<Error = wasmtime::Error>) -> Result<[u64; FLAT]> {
-        let (Self(ty, image, _), mut slots) = (self, [0; FLAT]);
+    fn place(&self, root: &[u8], to: &mut impl Destination<Error = wasmtime::Error>) -> Result<[u64; FLAT]> {
+        let (Self { ty, image, .. }, mut slots) = (self, [0; FLAT]);
         match ty.layout() {
             Layout { slots: ..=FLAT, .. } => {
-                ty.flatten(&image.root, &mut slots, &mut |ty, pointer| image.place(ty, pointer, to))?
+                ty.flatten(root, &mut slots, &mut |ty, pointer| image.place(ty, pointer, to))?
             }
-            _ => slots[0] = image.place_all(ty, &image.root, to)?.0 as u64,
+            _ => slots[0] = image.place_all(ty, root, to)?.0 as u64,
         }
         Ok(slots)
     }
@@ -206,9 +218,11 @@ unsafe impl Lower for Arguments<'_> {
         params: InterfaceType,
         dst: &mut MaybeUninit<[ValRaw; FLAT]>,
     ) -> Result<()> {
-        let slots = match self.2 {
-            [] => self.place(cx)?,
-            given => self.place(&mut WithHandles::new(cx, params, given))?,
+        let opened = self.giving.map(|giving| giving.open(cx, params)).transpose()?;
+        let root = opened.as_ref().unwrap_or(&self.image.root);
+        let slots = match self.handles {
+            [] => self.place(root, cx)?,
+            given => self.place(root, &mut WithHandles::new(cx, params, given))?,
         };
         dst.write(slots.map(ValRaw::u64));
         Ok(())
@@ -250,7 +264,7 @@ impl<T> Destination for LowerContext<'_, T> {
 unsafe impl Lift for Returned {
     fn linear_lift_from_flat(cx: &mut LiftContext<'_>, results: InterfaceType, slot: &ValRaw) -> Result<Self> {
         let (memory, encoding) = (cx.memory(), cx.options().string_encoding);
-        show(memory, encoding, Found::Returned(slot.get_u64()), Some(&mut lifter(cx, results)));
+        show(memory, encoding, Found::Returned(slot.get_u64()), Some(&mut Lifter::new(cx, results)));
         Ok(Self)
     }
 

@@ -8,15 +8,22 @@ use wasmtime::component::__internal::{InterfaceType, LiftContext, LowerContext};
 use wasmtime::component::{Lift, Lower, ResourceAny};
 use wasmtime::{Result, ValRaw};
 
-use crate::value::{Destination, HandleType};
-
-/// Takes the resource with this index from the guest.
-pub(crate) type LiftHandle<'a> = dyn FnMut(&HandleType, u32) -> Result<ResourceAny> + 'a;
+use super::pipes::End;
+use crate::value::{Destination, HandleType, Pipe};
 
 /// The handles in a type, in the order of [`HandleType::position`].
 fn handle_types(types: &ComponentTypes, ty: InterfaceType) -> Vec<InterfaceType> {
+    leaves(types, ty, |ty| matches!(ty, InterfaceType::Own(_) | InterfaceType::Borrow(_)))
+}
+
+/// The same for its streams and futures.
+pub(super) fn pipe_types(types: &ComponentTypes, ty: InterfaceType) -> Vec<InterfaceType> {
+    leaves(types, ty, |ty| matches!(ty, InterfaceType::Stream(_) | InterfaceType::Future(_)))
+}
+
+fn leaves(types: &ComponentTypes, ty: InterfaceType, is_wanted: fn(InterfaceType) -> bool) -> Vec<InterfaceType> {
     let parts = match ty {
-        InterfaceType::Own(_) | InterfaceType::Borrow(_) => return vec![ty],
+        _ if is_wanted(ty) => return vec![ty],
         InterfaceType::Record(it) => types[it].fields.iter().map(|field| field.ty).collect(),
         InterfaceType::Tuple(it) => types[it].types.to_vec(),
         InterfaceType::Variant(it) => types[it].cases.values().flatten().copied().collect(),
@@ -27,18 +34,29 @@ fn handle_types(types: &ComponentTypes, ty: InterfaceType) -> Vec<InterfaceType>
         InterfaceType::Map(it) => vec![types[it].key, types[it].value],
         _ => Vec::new(),
     };
-    parts.into_iter().flat_map(|part| handle_types(types, part)).collect()
+    parts.into_iter().flat_map(|part| leaves(types, part, is_wanted)).collect()
 }
 
-/// `results` is the type that the engine is lifting.
-pub(super) fn lifter<'a>(
-    cx: &'a mut LiftContext<'_>,
+/// Takes from a guest what its result has indices of.
+pub(crate) struct Lifter<'a, 'cx> {
+    cx: &'a mut LiftContext<'cx>,
     results: InterfaceType,
-) -> impl FnMut(&HandleType, u32) -> Result<ResourceAny> {
-    let mut types = None;
-    move |handle, index| {
-        let ty = types.get_or_insert_with(|| handle_types(cx.types, results))[handle.position];
-        ResourceAny::linear_lift_from_flat(cx, ty, &ValRaw::u32(index))
+    handle_types: Option<Vec<InterfaceType>>,
+}
+
+impl<'a, 'cx> Lifter<'a, 'cx> {
+    /// `results` is the type that the engine is lifting.
+    pub(super) fn new(cx: &'a mut LiftContext<'cx>, results: InterfaceType) -> Self {
+        Self { cx, results, handle_types: None }
+    }
+
+    pub fn handle(&mut self, handle: &HandleType, index: u32) -> Result<ResourceAny> {
+        let ty = self.handle_types.get_or_insert_with(|| handle_types(self.cx.types, self.results))[handle.position];
+        ResourceAny::linear_lift_from_flat(self.cx, ty, &ValRaw::u32(index))
+    }
+
+    pub fn pipe(&mut self, pipe: &Pipe, index: u32) -> Result<End> {
+        End::lift(self.cx, pipe_types(self.cx.types, self.results)[pipe.position], index)
     }
 }
 

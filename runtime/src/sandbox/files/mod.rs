@@ -80,7 +80,7 @@ pub(super) fn link(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
 }
 
 impl Sandbox {
-    fn variables(&mut self) -> wasmtime::Result<Vec<(String, String)>> {
+    pub(super) fn variables(&mut self) -> wasmtime::Result<Vec<(String, String)>> {
         let given = Vec::from_iter(self.environment.iter().flat_map(|given| given.variables.clone()));
         let variables = self.taped_unless_empty("wasi.variables", given)?;
         self.meter.charge(variables.iter().map(|(name, value)| name.len() + value.len()).sum());

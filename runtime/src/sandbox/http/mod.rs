@@ -1,5 +1,6 @@
 //! `wasi:http`. The host gets whole requests, and the guest gets each response as it arrives.
 
+mod async_handler;
 mod body;
 mod exchange;
 mod handler;
@@ -20,6 +21,7 @@ use wasmtime_wasi_http::{
     Error as HttpError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
 };
 
+pub(crate) use self::async_handler::ask_async_handler;
 use self::body::{Kept, Unread};
 use self::exchange::{Done, Exchanges};
 pub(crate) use self::handler::HandlerParams;
@@ -30,8 +32,8 @@ use super::overrides::replace;
 use crate::{Error, Result, Scope};
 
 pub(crate) const MAX_FIELDS: usize = 32 << 10;
-const MAX_METHOD: usize = 64;
-const MAX_AUTHORITY: usize = 512;
+pub(super) const MAX_METHOD: usize = 64;
+pub(super) const MAX_AUTHORITY: usize = 512;
 
 /// A response whose body is still arriving.
 pub type StreamedResponse = http::Response<BoxStream<'static, Result<Bytes>>>;
@@ -137,8 +139,15 @@ impl WasiHttpView for Sandbox {
     }
 }
 
+/// A map keeps the room of the fields that were taken out, where it cannot be weighed. So it is made anew.
+pub(super) fn compact(fields: &mut Fields) -> wasmtime::Result<()> {
+    let mut compact = Fields::new_mutable(MAX_FIELDS);
+    fields.iter().try_for_each(|(name, value)| compact.append_raw(name.clone(), value.clone()).map(drop))?;
+    *fields = compact;
+    Ok(())
+}
+
 impl Sandbox {
-    /// A map keeps the room of the fields that were taken out, where it cannot be weighed. So it is made anew.
     fn change_fields(
         &mut self,
         fields: &Resource<Fields>,
@@ -148,10 +157,7 @@ impl Sandbox {
         if let Err(refusal) = change(&mut http, Resource::new_borrow(fields.rep())) {
             return Ok((Err(types::Host::convert_header_error(&mut http, refusal)?),));
         }
-        let (fields, mut compact) = (http.table.get_mut(fields)?, Fields::new_mutable(MAX_FIELDS));
-        fields.iter().try_for_each(|(name, value)| compact.append_raw(name.clone(), value.clone()).map(drop))?;
-        *fields = compact;
-        Ok((Ok(()),))
+        compact(http.table.get_mut(fields)?).map(|()| (Ok(()),))
     }
 
     /// Follows each WASI call.
@@ -191,6 +197,10 @@ impl WasiHttpHooks for Hooks {
 
     fn set_host_header(&mut self) -> bool {
         false
+    }
+
+    fn p3_outgoing_body_chunk_size(&mut self) -> usize {
+        16 << 10
     }
 
     fn p2_outgoing_body_chunk_size(&mut self) -> usize {

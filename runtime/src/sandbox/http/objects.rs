@@ -6,11 +6,11 @@ use std::any::Any;
 
 use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime_wasi::p2::DynOutputStream;
-use wasmtime_wasi_http::FieldMap;
 use wasmtime_wasi_http::p2::body::HostOutgoingBody;
 use wasmtime_wasi_http::p2::types::{
     HostFutureIncomingResponse, HostIncomingRequest, HostIncomingResponse, HostOutgoingRequest, HostOutgoingResponse,
 };
+use wasmtime_wasi_http::{FieldMap, p3};
 
 use crate::tenancy::{Account, out_of_memory};
 use crate::{Error, ErrorCode, Reservation, Result};
@@ -73,6 +73,8 @@ fn weigh(object: &dyn Any) -> usize {
     if object.is::<HostOutgoingRequest>()
         || object.is::<HostOutgoingResponse>()
         || object.is::<HostIncomingRequest>()
+        || object.is::<p3::Request>()
+        || object.is::<p3::Response>()
         || object.downcast_ref().is_some_and(is_awaited)
     {
         return LARGEST;
