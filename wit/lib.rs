@@ -9,6 +9,7 @@ macro_rules! files {
 /// Each file's name and text. The world imports from all of them, so a file that is left out fails the host's build.
 pub const FILES: &[(&str, &str)] = files!(
     "agent",
+    "async",
     "blobs",
     "clock",
     "context",
@@ -18,6 +19,7 @@ pub const FILES: &[(&str, &str)] = files!(
     "log",
     "mounts",
     "net",
+    "progress",
     "services",
     "storage",
     "types",

@@ -7,4 +7,5 @@ export * as context from "./context.js";
 export { HostError } from "./host.js";
 export * as mounts from "./mounts.js";
 export { workspace } from "./operations.js";
+export { progress } from "./progress.js";
 export * as storage from "./storage.js";

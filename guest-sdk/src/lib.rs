@@ -27,6 +27,8 @@ pub mod sources;
 #[cfg(target_arch = "wasm32")]
 mod start;
 pub mod storage;
+#[cfg(feature = "async")]
+pub mod tasks;
 pub mod ui;
 pub mod workers;
 pub mod workspace;
@@ -51,6 +53,13 @@ pub mod __handler {
         export_macro_name: "export_handler",
         default_bindings_module: "witcell_guest::__handler",
     });
+}
+
+/// Tells the caller how far this call has come. `done` and `total` are in any one unit.
+///
+/// Report as often as you like: the caller hears of at most 20 reports in a second, and always of the last.
+pub fn progress(done: u64, total: Option<u64>, message: &str) {
+    host::progress::report(done, total, message);
 }
 
 fn to_json<T: serde::Serialize + ?Sized>(value: &T) -> Result<host::types::Json> {

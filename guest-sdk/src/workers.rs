@@ -20,12 +20,12 @@ use crate::{Result, from_json, millis, to_json};
 /// A call being prepared. It draws on the current call's fuel and time.
 #[must_use]
 pub struct Call<'a> {
-    target: Target,
-    operation: &'a str,
-    timeout: Option<Duration>,
-    policy: Option<&'a str>,
-    request_id: Option<&'a str>,
-    lend: Vec<String>,
+    pub(crate) target: Target,
+    pub(crate) operation: &'a str,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) policy: Option<&'a str>,
+    pub(crate) request_id: Option<&'a str>,
+    pub(crate) lend: Vec<String>,
 }
 
 impl<'a> Call<'a> {

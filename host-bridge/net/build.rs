@@ -1,5 +1,5 @@
 //! Generates the types and signatures of the WIT interfaces that this crate serves.
 
 fn main() {
-    witcell_bindgen::write(&["net"]);
+    witcell_bindgen::write(&["net", "net-async"]);
 }

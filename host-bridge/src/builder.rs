@@ -153,6 +153,11 @@ impl HostBuilder {
         Self { core: self.core.record(max_bytes), ..self }
     }
 
+    /// Lets components import WASI 0.3. It is off by default, since wasmtime 48 makes no security releases for it.
+    pub fn wasi_0_3(self, is_on: bool) -> Self {
+        Self { core: self.core.wasi_0_3(is_on), ..self }
+    }
+
     /// Gives each receipt [samples](crate::Receipt::samples). Calls take several times as long.
     pub fn sample(self) -> Self {
         Self { core: self.core.sample(), ..self }

@@ -59,9 +59,10 @@ pub use witcell_remote::{Endpoint, ask_client};
 /// The engine, for the derives that let your own types cross into a guest.
 pub use witcell_runtime::wasmtime;
 pub use witcell_runtime::{
-    Bounds, CallState, Compiler, ENGINE, Error, ErrorCode, ErrorKind, Executor, Format, GuestValue, HostCalls,
-    HostValue, JsonText, Lifecycle, Limits, LogEntry, LogLevel, Operation, Outcome, Params, Payload, Receipt,
-    Recording, Replay, Reservation, Result, Results, Sample, StopReason, Unsupported,
+    Bounds, CallState, Compiler, ENGINE, Error, ErrorCode, ErrorKind, Executor, Feed, Follow, Format, GuestValue,
+    HostCalls, HostValue, Items, JsonText, Later, Lifecycle, Limits, LogEntry, LogLevel, Operation, Outcome, Params,
+    Payload, Progress, Receipt, Recording, Replay, Reservation, Result, Results, Sample, StopReason, Unsupported,
+    Update, Updates,
 };
 pub use witcell_storage::Blob;
 pub use witcell_store::{Diagnosis, Fault, Stores};

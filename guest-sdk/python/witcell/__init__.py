@@ -8,7 +8,8 @@ from componentize_py_types import Err
 from . import agent, blobs, context, net, storage
 from ._host import HostError
 from ._operations import Workspace
+from ._progress import progress
 
 workspace = Workspace()
 
-__all__ = ["Err", "HostError", "agent", "blobs", "context", "net", "storage", "workspace"]
+__all__ = ["Err", "HostError", "agent", "blobs", "context", "net", "progress", "storage", "workspace"]

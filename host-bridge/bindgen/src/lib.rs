@@ -34,8 +34,9 @@ impl Generator<'_> {
         let types: String = interface.types.iter().map(|(name, id)| self.definition(name, *id)).collect();
         let functions: String =
             interface.functions.values().map(|function| self.function(&full_name, function)).collect();
+        let module = name.to_snake_case();
         format!(
-            "/// `{full_name}`.\n#[allow(missing_docs, clippy::type_complexity)]\npub mod {name} {{\n{types}{functions}}}\n"
+            "/// `{full_name}`.\n#[allow(missing_docs, clippy::type_complexity)]\npub mod {module} {{\n{types}{functions}}}\n"
         )
     }
 
@@ -103,6 +104,8 @@ impl Generator<'_> {
             (TypeDefKind::Type(used), ..) => self.name(used),
             (TypeDefKind::List(item), ..) => format!("Vec<{}>", self.name(item)),
             (TypeDefKind::Option(value), ..) => format!("Option<{}>", self.name(value)),
+            (TypeDefKind::Stream(item), ..) => format!("witcell_core::Items<{}>", or_unit(item)),
+            (TypeDefKind::Future(value), ..) => format!("witcell_core::Later<{}>", or_unit(value)),
             (TypeDefKind::Tuple(tuple), ..) => self.tuple(&tuple.types),
             (TypeDefKind::Result(result), ..) => format!("Result<{}, {}>", or_unit(&result.ok), or_unit(&result.err)),
             (_, Some(name), TypeOwner::Interface(owner)) => {

@@ -164,6 +164,12 @@ impl HostBuilder {
         self
     }
 
+    /// Lets components import WASI 0.3. It is off by default, since wasmtime 48 makes no security releases for it.
+    pub fn wasi_0_3(mut self, is_on: bool) -> Self {
+        self.runtime.wasi_0_3 = is_on;
+        self
+    }
+
     /// Gives each receipt [samples](crate::Receipt::samples). Calls take several times as long.
     pub fn sample(mut self) -> Self {
         self.runtime.sampling = true;

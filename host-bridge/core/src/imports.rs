@@ -1,4 +1,4 @@
-//! The WIT imports that need no capability: the session's context, the clock, logs, mounts, and calls of workers and services.
+//! The WIT imports that need no capability: the session's context, the clock, logs, progress, mounts, and calls of workers and services.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 use witcell_runtime::{CallState, Format, HostCall, LogLevel};
 
 use crate::bindings::types::Json;
-use crate::bindings::{self, clock, context, i18n, log, mounts, types, workers};
+use crate::bindings::{self, clock, clock_async, context, i18n, log, mounts, progress, types, workers, workers_async};
 use crate::invoke::{Invocation, Target, invoke_worker};
 use crate::services::invoke_service;
 use crate::state::caller::Caller;
@@ -62,7 +62,9 @@ fn register_clock(registry: &mut Registry) {
     let origin = Instant::now();
     registry.func(clock::NOW, |_, ()| (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,));
     registry.func(clock::MONOTONIC, move |_, ()| (origin.elapsed().as_nanos() as u64,));
-    registry.async_func(clock::SLEEP, |_, (nanoseconds,)| tokio::time::sleep(Duration::from_nanos(nanoseconds)));
+    let sleep = |_: HostCall<'_>, (nanoseconds,)| tokio::time::sleep(Duration::from_nanos(nanoseconds));
+    registry.async_func(clock::SLEEP, sleep);
+    registry.concurrent_func(clock_async::SLEEP, sleep);
 }
 
 fn register_log(registry: &mut Registry) {
@@ -76,6 +78,7 @@ fn register_log(registry: &mut Registry) {
         };
         call.log(level, &message);
     });
+    registry.diagnostic(progress::REPORT, |call, (done, total, message)| call.report_progress(done, total, &message));
     registry.diagnostic(log::REPORT_PANIC, |mut call, (location, message)| {
         call.report_panic(&format!("at {location}: {message}"))
     });
@@ -94,34 +97,8 @@ fn register_mounts(registry: &mut Registry) {
 }
 
 fn register_calls(registry: &mut Registry) {
-    registry.async_func(
-        workers::INVOKE,
-        |mut call, (target, operation, input, timeout_ms, policy, request_id, lend)| {
-            let (ctx, parent) = (Context::of(&call), Some(call.as_parent()));
-            let target = match target {
-                workers::Target::Worker(worker_id) => Target::Worker { worker_id },
-                workers::Target::Service(service_id) => Target::Service { service_id },
-            };
-            let output = async move {
-                let ticket = request_id.map(|id| ctx.scope.ticket(&id)).transpose()?;
-                let (input, lend) = (input.text.into(), lend.into_iter().map(Value::from).collect());
-                let invocation = Invocation {
-                    target,
-                    operation,
-                    format: Format::Json,
-                    input,
-                    timeout_ms,
-                    policy,
-                    lend,
-                    ticket,
-                    parent,
-                    run: None,
-                };
-                invoke_worker(ctx, invocation).await.result.map(Json::from_bytes)
-            };
-            async { (output.await.map_err(types::Error::from),) }
-        },
-    );
+    registry.async_func(workers::INVOKE, invoke);
+    registry.concurrent_func(workers_async::INVOKE, invoke);
     registry.guarded_func(workers::STATUS, anyone, |ctx, (id,)| async move { Ok(ctx.scope.status(&id).into()) });
     registry.guarded_func(workers::CANCEL, anyone, |ctx, (id,)| async move { Ok(ctx.scope.cancel(&id).into()) });
     registry.async_func(bindings::services::INVOKE, |mut call, (service, method, params)| {
@@ -131,6 +108,28 @@ fn register_calls(registry: &mut Registry) {
         let answer = invoke_service((caller, parent), service, method, Format::Json, params.text.into());
         async { (answer.await.map(Json::from_bytes).map_err(types::Error::from),) }
     });
+}
+
+type InvokeParams = (workers::Target, String, Json, Option<u64>, Option<String>, Option<String>, Vec<String>);
+
+fn invoke(
+    mut call: HostCall<'_>,
+    (target, operation, input, timeout_ms, policy, request_id, lend): InvokeParams,
+) -> impl Future<Output = (Result<Json, types::Error>,)> + use<> {
+    let (ctx, parent) = (Context::of(&call), Some(call.as_parent()));
+    let target = match target {
+        workers::Target::Worker(worker_id) => Target::Worker { worker_id },
+        workers::Target::Service(service_id) => Target::Service { service_id },
+    };
+    let output = async move {
+        let ticket = request_id.map(|id| ctx.scope.ticket(&id)).transpose()?;
+        let (input, lend) = (input.text.into(), lend.into_iter().map(Value::from).collect());
+        let (format, run, feed) = (Format::Json, None, None);
+        let invocation =
+            Invocation { target, operation, format, input, timeout_ms, policy, lend, ticket, feed, parent, run };
+        invoke_worker(ctx, invocation).await.result.map(Json::from_bytes)
+    };
+    async { (output.await.map_err(types::Error::from),) }
 }
 
 impl From<CallState> for workers::State {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::timeout;
-use witcell_runtime::{Error, ErrorCode, Format, Outcome, Parent, Result, Ticket};
+use witcell_runtime::{Error, ErrorCode, Feed, Format, Outcome, Parent, Result, Ticket};
 
 use crate::manifest::Asked;
 use crate::run::Run;
@@ -39,6 +39,7 @@ pub(crate) struct Invocation {
     /// What the caller lends to a provider.
     pub lend: Vec<Value>,
     pub ticket: Option<Ticket>,
+    pub feed: Option<Feed>,
     /// The call that makes this one, if a worker does.
     pub parent: Option<Parent>,
     /// A call with a parent is in that one's run.
@@ -53,21 +54,26 @@ struct Route {
 }
 
 pub(crate) async fn invoke_worker(caller: Context, mut invocation: Invocation) -> Outcome<Vec<u8>> {
-    let mut ticket = invocation.ticket.take();
-    let outcome = attempt(&caller, &invocation, &mut ticket).await;
+    let (mut ticket, feed) = (invocation.ticket.take(), invocation.feed.take());
+    let outcome = attempt(&caller, &invocation, &mut ticket, feed).await;
     outcome.unwrap_or_else(|refusal| {
         ticket.into_iter().for_each(Ticket::fail);
         refusal.into()
     })
 }
 
-async fn attempt(caller: &Context, invocation: &Invocation, ticket: &mut Option<Ticket>) -> Result<Outcome<Vec<u8>>> {
+async fn attempt(
+    caller: &Context,
+    invocation: &Invocation,
+    ticket: &mut Option<Ticket>,
+    feed: Option<Feed>,
+) -> Result<Outcome<Vec<u8>>> {
     let routed = timeout(BRIDGE_TIMEOUT, route(caller, invocation)).await;
     let Route { ctx, worker, operation } = routed.map_err(|_| bridge_timeout(BRIDGE_TIMEOUT))??;
     let worker = ctx.plugin.worker(Some(&worker), &operation)?;
     let asked = Asked { timeout: invocation.timeout_ms.map(Duration::from_millis), ..Asked::default() };
     let limits = asked.under(admit(&ctx, worker, invocation.policy.as_deref())?);
-    let call = worker.runner.call(&ctx.scope, &operation, limits).ticket(ticket.take());
+    let call = worker.runner.call(&ctx.scope, &operation, limits).ticket(ticket.take()).feed(feed);
     let call = call.tag(invocation.run.as_ref().map(Run::tag)).parent(invocation.parent.as_ref());
     let time_limit = limits.timeout.saturating_add(GRACE);
     let mut running = pin!(timeout(time_limit, call.encoded(invocation.format, &invocation.input)));

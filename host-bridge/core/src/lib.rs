@@ -91,7 +91,8 @@ pub use state::waiter::EventWaiter;
 pub use state::worker::{EndedCall, Worker};
 pub use witcell_runtime::{
     Bounds, CallState, Collected, Compiler, Component, ConnectTimeout, Ended, Error, ErrorCode, ErrorKind, Executor,
-    Format, GuestValue, HostCall, HostValue, Imports, InputHandle, JsonText, Lifecycle, Limits, LogLevel, Operation,
-    Outcome, OutputHandle, Params, Payload, Receipt, Replay, Reservation, ResourceCall, Result, Results,
-    StreamedResponse, Threads, Unsupported, Weight, blocking, exact_tree, nearest, wasmtime,
+    Feed, Follow, Format, GuestValue, HostCall, HostValue, Imports, InputHandle, Items, JsonText, Later, Lifecycle,
+    Limits, LogLevel, Operation, Outcome, OutputHandle, Params, Payload, Progress, Receipt, Replay, Reservation,
+    ResourceCall, Result, Results, StreamedResponse, Threads, Unsupported, Update, Updates, Weight, blocking,
+    exact_tree, nearest, wasmtime,
 };

@@ -1,12 +1,12 @@
-//! The grants of the network, and its doors: `wit/net.wit`, `wasi:http` and the service `host.net_fetch`.
+//! The grants of the network, and its doors: the WIT imports, `wasi:http` and the service `host.net_fetch`.
 
 use witcell_core::{
     Ask, Capability, Context, Grant, GrantRules, Manifest, Package, Permission, PluginState, Registry, Result,
     host_pattern, invalid_package, invalid_request,
 };
 
-use super::bindings::net;
-use super::fetch::Request;
+use super::bindings::{net, net_async};
+use super::imports;
 use crate::client::Network;
 use crate::fetch::{NET_FETCH, Net, granted_host, host_grant};
 
@@ -27,18 +27,13 @@ impl Capability for Network {
         registry.permission(
             Permission::new(NET_FETCH, "send requests to the hosts that it is granted")
                 .guarding("witcell:host/net")
-                .guarding("wasi:http/outgoing-handler"),
+                .guarding("witcell:host/net-async")
+                .guarding("wasi:http/outgoing-handler")
+                .guarding("wasi:http/client"),
         );
-        registry.guarded_func(net::FETCH, Net::open, |net, (method, url, headers, body, timeout_ms)| async move {
-            let response = net.fetch(Request::new(&method, &url, headers, body.into())?, timeout_ms).await?;
-            let headers = response.header_pairs().collect();
-            Ok(net::Response {
-                status: response.status.as_u16(),
-                url: response.url.into(),
-                headers,
-                body: response.body,
-            })
-        });
+        registry.guarded_func(net::FETCH, Net::open, imports::fetch);
+        registry.guarded_concurrent_func(net_async::FETCH, Net::open, imports::fetch);
+        registry.guarded_concurrent_func(net_async::OPEN, Net::open, imports::open);
         registry.imports().http_streaming(self.quotas.fetch_body, |scope, request| async {
             Net::open(&Context::of_scope(scope))?.fetch_http(request).await
         });

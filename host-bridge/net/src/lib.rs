@@ -10,6 +10,7 @@ mod client;
 mod connect;
 mod failure;
 mod fetch;
+mod imports;
 mod lookup;
 mod mask;
 mod shapes;

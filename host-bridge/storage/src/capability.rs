@@ -13,7 +13,7 @@ use witcell_core::{
 };
 
 use super::bindings::types::Json;
-use super::bindings::{blobs, storage};
+use super::bindings::{blobs, storage, storage_async};
 use crate::blobs::{BlobState, Blobs, read_blob};
 use crate::kv::{Kv, stored_json};
 use crate::refs::{BlobName, LentBlobs, SessionBlobs, lent};
@@ -31,7 +31,10 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(600);
 impl Capability for Storage {
     fn register(&self, registry: &mut Registry) {
         registry.permission(
-            Permission::new(STORAGE_KV, "keep small values").guarding("witcell:host/storage").guarding(KEYVALUE),
+            Permission::new(STORAGE_KV, "keep small values")
+                .guarding("witcell:host/storage")
+                .guarding("witcell:host/storage-async")
+                .guarding(KEYVALUE),
         );
         registry
             .permission(Permission::new(STORAGE_BLOB, "keep files").guarding("witcell:host/blobs").guarding(BLOBSTORE));
@@ -97,20 +100,20 @@ fn register_kv(registry: &mut Registry) {
         entries.into_iter().map(|(key, value)| (key, value.map(|json| json.text))).collect()
     }
 
-    registry.guarded_func(storage::GET, Kv::open, |kv, (key,)| async move {
-        Ok(kv.get(key).await?.map(|text| Json { text }))
-    });
-    registry.guarded_func(storage::SET, Kv::open, |kv, (key, value)| async move { kv.set(key, value.text).await });
-    registry.guarded_func(storage::DELETE, Kv::open, |kv, (key,)| async move { kv.delete(key).await });
-    registry.guarded_func(storage::KEYS, Kv::open, |kv, (prefix, after, limit)| async move {
-        kv.keys(prefix, after, limit).await
-    });
-    registry.guarded_func(storage::SCAN, Kv::open, |kv, (prefix, after, limit)| async move {
+    macro_rules! both_forms {
+        ($function:ident, $run:expr) => {
+            registry.guarded_func(storage::$function, Kv::open, $run);
+            registry.guarded_concurrent_func(storage_async::$function, Kv::open, $run);
+        };
+    }
+    both_forms!(GET, |kv, (key,)| async move { Ok(kv.get(key).await?.map(|text| Json { text })) });
+    both_forms!(SET, |kv, (key, value)| async move { kv.set(key, value.text).await });
+    both_forms!(DELETE, |kv, (key,)| async move { kv.delete(key).await });
+    both_forms!(KEYS, |kv, (prefix, after, limit)| async move { kv.keys(prefix, after, limit).await });
+    both_forms!(SCAN, |kv, (prefix, after, limit)| async move {
         Ok(kv.scan(prefix, after, limit).await?.into_iter().map(|(key, text)| (key, Json { text })).collect())
     });
-    registry.guarded_func(storage::BATCH, Kv::open, |kv, (expect, writes)| async move {
-        kv.batch(entries(expect), entries(writes)).await
-    });
+    both_forms!(BATCH, |kv, (expect, writes)| async move { kv.batch(entries(expect), entries(writes)).await });
     registry.guarded_func(storage::USAGE, anyone, |ctx, ()| async move {
         let quota = |Quota { used, limit }| storage::Quota { used, limit };
         usage(ctx).await.map(|usage| storage::Totals { kv: quota(usage.kv), blob: quota(usage.blob) })

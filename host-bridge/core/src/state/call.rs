@@ -8,8 +8,11 @@ use std::time::Duration;
 use futures_util::future::Either;
 use serde::Deserializer;
 use serde_json::Value;
+use tokio::sync::mpsc;
 use witcell_runtime::wasmtime::component::{ComponentNamedList, Lift, Lower};
-use witcell_runtime::{Error, ErrorCode, Format, GuestValue, HostValue, Limits, Outcome, Payload, Result, exact_tree};
+use witcell_runtime::{
+    Error, ErrorCode, Feed, Format, GuestValue, HostValue, Limits, Outcome, Payload, Result, exact_tree,
+};
 
 use crate::grant::Grant;
 use crate::manifest::Asked;
@@ -32,6 +35,7 @@ pub struct Call<'a> {
     within: Option<&'a HostRequest>,
     data: Option<Data>,
     limits: Asked,
+    feed: Option<Feed>,
 }
 
 impl<'a> Call<'a> {
@@ -47,6 +51,7 @@ impl<'a> Call<'a> {
             within: None,
             data: None,
             limits: Asked::default(),
+            feed: None,
         }
     }
 
@@ -80,6 +85,26 @@ impl<'a> Call<'a> {
     /// from [`Caller::data`](crate::Caller::data), in the calls that it makes too.
     pub fn data(self, data: Arc<impl Any + Send + Sync>) -> Self {
         Self { data: Some(data), ..self }
+    }
+
+    /// Sends its progress, its logs or the items of its stream to the other end of a [`Follow::channel`](crate::Follow::channel).
+    ///
+    /// ```
+    /// # async fn rows(session: witcell_core::Session) {
+    /// use witcell_core::{Follow, Update};
+    ///
+    /// let (feed, updates) = (Follow::PROGRESS | Follow::ITEMS).channel();
+    /// let call = session.call("rows").feed(feed).value(&serde_json::json!({ "count": 3 }));
+    /// let outcome = updates.during(call, |update| match update {
+    ///     Update::Item(row) => println!("{row:?}"),
+    ///     Update::Progress(progress) => eprintln!("{} rows so far", progress.done),
+    ///     _ => {}
+    /// });
+    /// assert!(outcome.await.result.is_ok());
+    /// # }
+    /// ```
+    pub fn feed(self, feed: Feed) -> Self {
+        Self { feed: Some(feed), ..self }
     }
 
     /// Lowers the fuel. A higher value has no effect.
@@ -158,6 +183,28 @@ impl<'a> Call<'a> {
         run(self.prepare(), |call| call.typed(params))
     }
 
+    /// The same for an operation that returns a `stream<T>`. Its items go to `batches`, whose closing cancels the call.
+    pub fn typed_stream<P, T>(
+        self,
+        params: P,
+        batches: mpsc::Sender<Vec<T>>,
+    ) -> impl Future<Output = Outcome<()>> + Send + 'a
+    where
+        P: ComponentNamedList + Lower + Payload + 'static,
+        T: Lift + Payload + 'static,
+    {
+        run(self.prepare(), |call| call.typed_stream(params, batches))
+    }
+
+    /// The same for an operation that returns a `future<T>`, which is awaited.
+    pub fn typed_future<P, T>(self, params: P) -> impl Future<Output = Outcome<T>> + Send + 'a
+    where
+        P: ComponentNamedList + Lower + Payload + 'static,
+        T: Lift + 'static,
+    {
+        run(self.prepare(), |call| call.typed_future(params))
+    }
+
     /// Runs before the future is returned, so the request id is known at once.
     #[inline]
     fn prepare(self) -> Result<witcell_runtime::Call<'a>> {
@@ -165,7 +212,7 @@ impl<'a> Call<'a> {
         let worker = ctx.plugin.worker(self.worker, operation)?;
         let limits = self.limits.under(admit(ctx, worker, self.policy)?);
         let ticket = self.request_id.map(|id| ctx.scope.ticket(id)).transpose()?;
-        let call = worker.runner.call(&ctx.scope, operation, limits).ticket(ticket);
+        let call = worker.runner.call(&ctx.scope, operation, limits).ticket(ticket).feed(self.feed);
         let Some(request) = self.within else { return Ok(call.tag(tag::join(self.run.map(Run::tag), self.data))) };
         let run = request.caller.run().or(self.run).map(Run::tag);
         Ok(call.parent(request.parent.as_deref()).tag(tag::join(run, self.data)))

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use futures_util::future::{FutureExt, Map, Ready, TryFlatten, TryFutureExt, ready};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use witcell_runtime::wasmtime::component::Lower;
+use witcell_runtime::wasmtime::component::{ComponentNamedList, Lower};
 use witcell_runtime::{ErrorCode, Format, HostCall, Imports, LogLevel, Params, Payload, Result, Results};
 
 use crate::bindings::{Function, types};
@@ -75,11 +76,33 @@ impl Registry {
         T: Lower + Payload + Serialize + DeserializeOwned + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        self.async_func(function, move |mut call, params| {
-            let opened = open(&Context::of(&call));
-            let running = noting_denial(&mut call, opened).map(|handle| run(handle, params));
-            async move { (async { running?.await }.await.map_err(types::Error::from),) }
-        });
+        self.async_func(function, move |call, params| guarded(call, open, |handle| run(handle, params)));
+    }
+
+    /// Like [`async_func`](Self::async_func), for an `async func` of the WIT.
+    pub fn concurrent_func<P: Params, R: ComponentNamedList + Lower + Payload + 'static, F>(
+        &mut self,
+        function: Function<P, R>,
+        run: impl Fn(HostCall<'_>, P) -> F + Send + Sync + 'static,
+    ) where
+        F: Future<Output = R> + Send + 'static,
+    {
+        self.imports.concurrent_func(function.interface, function.name, run);
+    }
+
+    /// Like [`guarded_func`](Self::guarded_func), for an `async func` of the WIT.
+    pub fn guarded_concurrent_func<C, P, T, F>(
+        &mut self,
+        function: Function<P, (Result<T, types::Error>,)>,
+        open: fn(&Context) -> Result<C>,
+        run: fn(C, P) -> F,
+    ) where
+        C: Send + 'static,
+        P: Params,
+        T: Lower + Payload + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.concurrent_func(function, move |call, params| guarded(call, open, |handle| run(handle, params)));
     }
 
     /// Defines an import that only writes to the receipt.
@@ -115,6 +138,17 @@ impl Registry {
             .into_mut()
     }
 }
+
+fn guarded<C, T, F: Future<Output = Result<T>> + Send + 'static>(
+    mut call: HostCall<'_>,
+    open: fn(&Context) -> Result<C>,
+    run: impl FnOnce(C) -> F,
+) -> Guarded<T, F> {
+    let opened = open(&Context::of(&call));
+    ready(noting_denial(&mut call, opened).map(run)).try_flatten().map(|result| (result.map_err(types::Error::from),))
+}
+
+type Guarded<T, F> = Map<TryFlatten<Ready<Result<F>>, F>, fn(Result<T>) -> (Result<T, types::Error>,)>;
 
 /// The `open` of an import or a method that needs no permission, or checks it by itself.
 pub fn anyone(ctx: &Context) -> Result<Context> {
