@@ -1,15 +1,16 @@
 //! Finding a frame's method and running it, and the methods that need no capability.
 
+use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::FutureExt;
 use serde_json::json;
-use witcell_runtime::{Error, Outcome, Result};
+use witcell_runtime::{Error, Follow, Outcome, Result};
 
-use super::{Answer, Connection, Work, encode_plain};
+use super::{Answer, Connection, Work, encode_plain, updates};
 use crate::error::invalid_request;
 use crate::ids::random_id;
-use crate::invoke::{Invocation, invoke_worker};
+use crate::invoke::{Invocation, Target, invoke_worker};
 use crate::manifest::Placement;
 use crate::run::Run;
 use crate::services::invoke_service;
@@ -30,6 +31,10 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.method(
         "worker.cancel",
         crate::method!(ctx = anyone, |request_id: String| json!({ "state": ctx.scope.cancel(&request_id) })),
+    );
+    registry.method(
+        "worker.acknowledge",
+        crate::method!(ctx = anyone, |request_id: String, items: u64| updates::acknowledge(&ctx, &request_id, items)),
     );
     registry.method(SERVICE_METHOD, |Request { ctx, format, mut params, .. }| {
         let (service_id, method, inner) = (params.take("service_id")?, params.take("method")?, params.raw("params"));
@@ -133,13 +138,28 @@ impl Connection {
             lend: params.take::<Option<_>>("lend")?.unwrap_or_default(),
             format,
             ticket: None,
+            feed: None,
             parent: None,
             run,
         };
+        let (names, window): (Option<Vec<String>>, Option<NonZeroU64>) =
+            (params.take("follow")?, params.take("window")?);
         params.finish()?;
+        // A provider's logs are none of its caller's business.
+        let is_allowed = |name: &&str| *name != "logs" || !matches!(invocation.target, Target::Service { .. });
+        let follow =
+            names.map(|names| Follow::named(names.iter().map(String::as_str).filter(is_allowed))).transpose()?;
+        let updates;
+        (invocation.feed, updates) = follow.map(Follow::channel).unzip();
         invocation.ticket = Some(ctx.scope.ticket(&request_id)?);
         Ok(Box::pin(async move {
-            let Outcome { result, receipt } = invoke_worker(ctx, invocation).await;
+            let call = invoke_worker(ctx.clone(), invocation);
+            let Outcome { result, receipt } = match updates {
+                Some(updates) => {
+                    Box::pin(updates::forward(&ctx, (&request_id, window.map(u64::from)), updates, call)).await
+                }
+                None => call.await,
+            };
             let (request_id, receipt) = (encode_plain(format, &request_id), encode_plain(format, &receipt));
             match result {
                 Ok(output) => {

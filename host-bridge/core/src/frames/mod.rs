@@ -3,6 +3,7 @@
 
 mod methods;
 mod outgoing;
+mod updates;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use witcell_runtime::{Error, Format, Result};
 
 use crate::state::backlog::{Backlog, BacklogEntry};
@@ -18,6 +18,8 @@ use crate::wire;
 const OVERHEAD: usize = 64;
 /// On a slow link, a frame of this size may keep a pong waiting for seconds.
 const LARGE: usize = 128 << 10;
+/// The unread bytes at which a stream's items wait.
+const MAX_AHEAD: usize = 512 << 10;
 
 /// `None` ends the stream.
 pub(crate) type QueuedFrame = Option<(Vec<u8>, BacklogEntry)>;
@@ -32,6 +34,7 @@ pub struct Client {
     frames: mpsc::UnboundedSender<QueuedFrame>,
     pub(crate) backlog: Backlog,
     unread: AtomicUsize,
+    was_read: Notify,
     most_unread: usize,
     overflowed: AtomicBool,
     /// Whether the client has sent `control.ping`, and so takes a long silence for a lost connection.
@@ -56,6 +59,7 @@ impl Client {
                 input_ended: Default::default(),
                 frames,
                 unread: 0.into(),
+                was_read: Notify::new(),
                 most_unread: tenant.host.settings.quotas.unread_frames,
                 backlog: Backlog::new(tenant.clone()),
                 overflowed: false.into(),
@@ -140,6 +144,18 @@ impl Client {
 
     pub(crate) fn mark_read(&self, frame: &[u8]) {
         self.unread.fetch_sub(frame.len() + OVERHEAD, Relaxed);
+        self.was_read.notify_waiters();
+    }
+
+    /// Waits until the client has read most of its frames.
+    pub(crate) async fn room(&self) {
+        loop {
+            let was_read = self.was_read.notified();
+            if self.unread.load(Relaxed) <= MAX_AHEAD.min(self.most_unread / 2) {
+                return;
+            }
+            was_read.await;
+        }
     }
 
     /// An event for the trusted side, which need not wait for `bridge.ready`.
