@@ -7,16 +7,17 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::Instrument;
-use witcell::{Bounds, Call, CallState, EmittedEvent, Error, ErrorCode, EventCollector, Outcome, Run, Session};
+use witcell::{Bounds, Call, CallState, EmittedEvent, Error, ErrorCode, EventCollector, Follow, Outcome, Run, Session};
 
 use super::reply::{self, Refusal, Reply};
+use super::streaming::{self, Framing};
 use super::{Member, Shared, random};
 
 /// Each tenant's calls.
@@ -91,6 +92,7 @@ pub struct Options {
     run: Option<String>,
     #[serde(default)]
     run_operations: String,
+    follow: Option<String>,
 }
 
 /// The server drops a request's future when its client goes away.
@@ -106,8 +108,12 @@ pub async fn call(
     State(server): Shared,
     member: Member,
     (Path((id, operation)), Query(options)): (Path<(String, String)>, Query<Options>),
+    headers: HeaderMap,
     body: Body,
 ) -> Reply {
+    let follow = options.follow.as_ref().map(|names| Follow::named(names.split_terminator(','))).transpose()?;
+    let framing = Framing::asked_for(&headers).or(follow.map(|_| Framing::Lines));
+    let (feed, updates) = framing.map(|_| follow.unwrap_or(Follow::ALL).channel()).unzip();
     let input = reply::read(&member.host, body, Bounds::default().input).await?;
     let selection: Vec<_> = options.run_operations.split_terminator(',').collect();
     let run = options.run.as_ref().map(|id| Run::new(id, &selection)).transpose()?;
@@ -117,6 +123,7 @@ pub async fn call(
     let session = CloseOnDrop(plugin.session().shared_handles().shell(emitted.clone()).open()?);
     let request_id = options.request_id.clone().unwrap_or_else(random);
     let span = tracing::info_span!("call", plugin = ?id, ?operation, ?request_id);
+    let streaming = framing.map(|framing| (framing, member.clone(), request_id.clone())).zip(updates);
     let (own, id) = (session.0.clone(), request_id);
     // On a task of its own, so that a call whose client has gone still ends, and is counted.
     let task = async move {
@@ -124,6 +131,7 @@ pub async fn call(
         let mut call = run.iter().fold(own.call(&operation).request_id(&id), Call::run);
         call = options.worker.as_deref().into_iter().fold(call, Call::worker);
         call = options.policy.as_deref().into_iter().fold(call, Call::policy);
+        call = feed.into_iter().fold(call, Call::feed);
         let running = timeout.into_iter().fold(call, Call::timeout).json(&input);
         let is_new =
             server.calls.ledger(tenant, |ledger| ledger.live.entry(id.clone()).or_insert(own.clone()).id() == own.id());
@@ -144,7 +152,11 @@ pub async fn call(
         });
         Ok(answer(&member, &id, outcome, &emitted.take()).await)
     };
-    tokio::spawn(task.instrument(span)).await.expect("a call does not panic")
+    let answer = tokio::spawn(task.instrument(span));
+    match streaming {
+        Some((how, updates)) => streaming::respond(how, updates, (answer, session)).await,
+        None => answer.await.expect("a call does not panic"),
+    }
 }
 
 /// Counts the answer against the tenant. An output, which may be huge, is neither parsed nor copied.

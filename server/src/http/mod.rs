@@ -17,6 +17,7 @@ mod routes;
 mod server;
 mod sessions;
 mod state;
+mod streaming;
 mod websocket;
 
 pub use admission::{ConnectionHold, ConnectionLimits};

@@ -112,7 +112,7 @@ fn table() -> Vec<Route> {
         route("POST /v1/plugins/{id}/disable", Developer, "Keep a plugin from running", disable).gives("Installation"),
         route("GET /v1/plugins/{id}/operations", Viewer, "List its operations, with schemas", describe).gives("Plugin"),
         route("POST /v1/plugins/{id}/operations/{operation}", Operator, "Call an operation", calls::call)
-            .query(&["worker", "policy", "request_id", "timeout_ms", "run", "run_operations"])
+            .query(&["worker", "policy", "request_id", "timeout_ms", "run", "run_operations", "follow"])
             .takes("Input")
             .gives("Called"),
         route("GET /v1/calls/{request_id}", Viewer, "Read a call's state", calls::status).gives("State"),
