@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -11,7 +12,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use rmcp::model::{ClientRequest, JsonRpcMessage, RequestId};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -81,6 +82,7 @@ pub async fn post(State(server): Shared, member: Member, Query(options): Query<O
         only: [].into(),
         draining: server.draining.clone(),
     };
+    messages.iter().for_each(|message| message.exchange.is_in_batch.store(is_batch, Relaxed));
     let answers = messages.into_iter().map(|message| answer((&server, &member, &handler), head.clone(), message));
     let mut answers = futures_util::future::join_all(answers).await;
     let json = |status, bytes: Vec<u8>| (status, [(header::CONTENT_TYPE, "application/json")], bytes).into_response();
@@ -110,7 +112,7 @@ async fn bytes_of(json: Body) -> axum::body::Bytes {
 }
 
 async fn answer(
-    (server, member, handler): (&ServerState, &Member, &mcp::Handler),
+    (server, member, handler): (&Arc<ServerState>, &Member, &mcp::Handler),
     mut head: Parts,
     incoming: Incoming,
 ) -> Response {
@@ -119,7 +121,7 @@ async fn answer(
     if let Some(token) = key(incoming.cancelled_id()).and_then(|key| server.mcp.running.lock().remove(&key)) {
         token.cancel();
     }
-    let running = Running::new(&server.mcp, key(incoming.request_id()));
+    let running = Running::new(server, key(incoming.request_id()));
     let Incoming { message, exchange } = incoming;
     let begins =
         matches!(&message, JsonRpcMessage::Request(it) if matches!(it.request, ClientRequest::InitializeRequest(_)));
@@ -136,34 +138,43 @@ async fn answer(
         return StatusCode::ACCEPTED.into_response();
     };
     let response = response.map(Body::new);
-    if !is_json(&response) {
-        return response;
+    let (is_json, (head, body)) = (is_json(&response), response.into_parts());
+    if !is_json {
+        // Notifications come first. Each piece of the body is one event, and the last has the result.
+        let cancelled = running.cancelled.clone().cancelled_owned();
+        let complete = move |event: axum::body::Bytes| {
+            let _can_be_cancelled = &running;
+            let Some(data) = event.strip_prefix(b"data: ") else { return event };
+            let event = [b"data: ", exchange.complete(data).trim_ascii_end(), b"\n\n"].concat();
+            reply::holding(event.into(), exchange.clone())
+        };
+        return (head, Body::from_stream(body.into_data_stream().map_ok(complete).take_until(cancelled)))
+            .into_response();
     }
-    let (head, body) = response.into_parts();
     // The exchange counts the result against the tenant while the answer waits for others of its batch.
     let body = reply::holding(exchange.complete(&bytes_of(body).await).into(), exchange);
     (head, begins.then(|| [(SESSION, random())]), Body::from(body)).into_response()
 }
 
 /// A request that a notification can cancel until this is dropped.
-struct Running<'a> {
-    mcp: &'a Mcp,
+struct Running {
+    server: Arc<ServerState>,
     key: Option<RequestKey>,
     cancelled: CancellationToken,
 }
 
-impl<'a> Running<'a> {
-    fn new(mcp: &'a Mcp, key: Option<RequestKey>) -> Self {
+impl Running {
+    fn new(server: &Arc<ServerState>, key: Option<RequestKey>) -> Self {
         let cancelled = CancellationToken::new();
-        mcp.running.lock().extend(key.clone().map(|key| (key, cancelled.clone())));
-        Self { mcp, key, cancelled }
+        server.mcp.running.lock().extend(key.clone().map(|key| (key, cancelled.clone())));
+        Self { server: server.clone(), key, cancelled }
     }
 }
 
-impl Drop for Running<'_> {
+impl Drop for Running {
     fn drop(&mut self) {
         if let Some(key) = &self.key {
-            self.mcp.running.lock().remove(key);
+            self.server.mcp.running.lock().remove(key);
         }
     }
 }

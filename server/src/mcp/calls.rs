@@ -1,19 +1,22 @@
 //! Finding the tool that a client names, and running it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use rmcp::ErrorData;
+use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use serde::Deserialize;
-use witcell::{AgentTool, Error, ErrorCode, JsonText};
+use witcell::{AgentTool, Error, ErrorCode, Follow, JsonText, Update, Updates};
 
 use super::exchange::Exchange;
 use super::tools::{self, AGENT_TOOLS};
-use super::{Handler, failure, results, work_on};
+use super::{Context, Handler, failure, results, work_on};
 
 impl Handler {
     /// Leaves the result in `exchange`. A failure of the tool is a result too.
-    pub(super) async fn call(&self, name: &str, exchange: &Exchange) -> Result<(), ErrorData> {
+    pub(super) async fn call(&self, name: &str, exchange: &Exchange, context: &Context) -> Result<(), ErrorData> {
         let output = match AGENT_TOOLS.into_iter().find(|tool| tool.name() == name) {
             Some(tool) => self.call_shared(tool, exchange).await,
-            None => self.call_direct(name, exchange).await?,
+            None => self.call_direct(name, exchange, context).await?,
         };
         let encode = async {
             let output = output?;
@@ -28,7 +31,12 @@ impl Handler {
     }
 
     /// Returns JSON text. The outer error says that there is no such tool.
-    async fn call_direct(&self, name: &str, exchange: &Exchange) -> Result<witcell::Result<Vec<u8>>, ErrorData> {
+    async fn call_direct(
+        &self,
+        name: &str,
+        exchange: &Exchange,
+        context: &Context,
+    ) -> Result<witcell::Result<Vec<u8>>, ErrorData> {
         let (mut plugins, mut unusable) = (Vec::new(), None);
         let candidates = self.plugin_set.all().await.map_err(failure)?.into_iter();
         for served in candidates.filter(|it| !self.plugin_set.has_prefixes() || tools::may_have(&it.id, name)) {
@@ -44,7 +52,13 @@ impl Handler {
             return Err(ErrorData::invalid_params(message, None));
         };
         let call = tool.open.session.call(tool.operation.name()).worker(tool.worker.id());
-        let outcome = call.json(&exchange.arguments).await;
+        let outcome = match context.meta.get_progress_token().filter(|_| !exchange.is_in_batch.load(Relaxed)) {
+            None => call.json(&exchange.arguments).await,
+            Some(token) => {
+                let (feed, updates) = Follow::PROGRESS.channel();
+                tokio::join!(call.feed(feed).json(&exchange.arguments), notify(updates, token, context)).0
+            }
+        };
         self.plugin_set.show_logs(&outcome.receipt);
         Ok(outcome.result)
     }
@@ -67,5 +81,20 @@ impl Handler {
             return Err(Error::new(ErrorCode::InvalidRequest, format!("`plugin_id` must be one of {ids:?}")));
         };
         Ok(String::from(served.current().await?.session.use_tool(tool, &arguments).await?).into())
+    }
+}
+
+/// MCP wants each notification to have more progress than the last, so the others are left out.
+async fn notify(mut updates: Updates, token: ProgressToken, context: &Context) {
+    let mut last = None;
+    while let Some(Update::Progress(progress)) = updates.next().await {
+        if last < Some(progress.done) {
+            last = Some(progress.done);
+            let mut params = ProgressNotificationParam::new(token.clone(), progress.done as f64);
+            params.total = progress.total.map(|total| total as f64);
+            params.message = Some(progress.message).filter(|message| !message.is_empty());
+            // The client may have gone, which cancels the call.
+            let _ = context.peer.notify_progress(params).await;
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! and the bulk of a result go around it, as text.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use axum::body::Bytes;
@@ -24,6 +25,8 @@ pub type Fields = Vec<(&'static str, Box<RawValue>)>;
 pub struct Exchange {
     /// A JSON object, or no bytes.
     pub arguments: Bytes,
+    /// Whether it shares an HTTP response with others, which then cannot have notifications.
+    pub is_in_batch: AtomicBool,
     /// With what counts them against their tenant.
     result: OnceLock<(Fields, Option<Reservation>)>,
 }
@@ -153,7 +156,7 @@ fn split(bytes: &Bytes) -> Result<Incoming, String> {
     if let Some(arguments @ Value::Null) = message.pointer_mut("/params/arguments") {
         *arguments = json!({});
     }
-    let exchange = Arc::new(Exchange { arguments: bytes.slice_ref(arguments), result: OnceLock::new() });
+    let exchange = Arc::new(Exchange { arguments: bytes.slice_ref(arguments), ..Exchange::default() });
     Ok(Incoming { message: serde_json::from_value(message).map_err(malformed)?, exchange })
 }
 

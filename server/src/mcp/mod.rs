@@ -114,7 +114,7 @@ impl ServerHandler for Handler {
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        let ended = context.ct.run_until_cancelled(self.call(&request.name, exchange(&context))).await;
+        let ended = context.ct.run_until_cancelled(self.call(&request.name, exchange(&context), &context)).await;
         ended.ok_or_else(|| ErrorData::internal_error("the client cancelled the call", None))??;
         Ok(CallToolResult::success(Vec::new()).into())
     }
