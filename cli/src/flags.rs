@@ -93,9 +93,17 @@ pub struct Confining {
     /// Private or loopback addresses that net.fetch may reach, such as 127.0.0.1 or 10.0.0.0/8
     #[arg(long, value_delimiter = ',', value_name = "RANGES", value_parser = range)]
     allow_address: Vec<IpNet>,
+    /// Let plugins import WASI 0.3, which gets no security releases. Only `serve`, `bridge` and `mcp` need this
+    #[arg(long = "wasi-0-3")]
+    wasi_0_3: bool,
 }
 
 impl Confining {
+    /// For a command that serves others' calls.
+    pub fn configure_server(&self, host: HostBuilder) -> HostBuilder {
+        self.configure(host).wasi_0_3(self.wasi_0_3)
+    }
+
     pub fn configure(&self, host: HostBuilder) -> HostBuilder {
         let allowed = self.allow_address.clone();
         host.override_limits(self.fuel, self.timeout, self.memory)

@@ -10,6 +10,7 @@ mod flags;
 mod guest;
 mod lines;
 mod listen;
+mod live;
 mod outline;
 mod program;
 mod provide;

@@ -30,8 +30,13 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
+    /// An empty output has been printed already.
     pub fn of(Outcome { result, receipt }: &'a Outcome<Vec<u8>>) -> Self {
-        let output = result.as_deref().ok().map(|json| serde_json::from_slice(json).expect("an output is JSON"));
+        let output = result
+            .as_deref()
+            .ok()
+            .filter(|json| !json.is_empty())
+            .map(|json| serde_json::from_slice(json).expect("an output is JSON"));
         Self { ok: result.is_ok(), output, error: result.as_ref().err(), receipt }
     }
 

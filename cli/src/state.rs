@@ -130,7 +130,7 @@ impl State {
     /// Compiled code stays in the usual home.
     pub fn builder_at(&self, home: &Path) -> anyhow::Result<HostBuilder> {
         let builder = self.providing.configure(Host::builder(home).cache(self.home()?.join("cache")))?;
-        let builder = self.settings()?.configure(builder);
+        let builder = self.settings()?.configure(builder).wasi_0_3(true);
         let builder = self.mount.iter().fold(builder, |builder, (folder, path)| builder.mount(folder, path));
         let builder = self.env.iter().fold(builder, |builder, (name, value)| builder.env(name, value));
         Ok(builder.compiler(crate::program::compiler()?).grant_hint(|grant, id| match id {

@@ -32,11 +32,13 @@ pub fn logs(receipt: &witcell::Receipt) {
 
 /// Every line is marked, so that a guest cannot pose as this command.
 pub fn log_lines(receipt: &witcell::Receipt) -> impl Iterator<Item = String> {
-    let lines = receipt.logs.iter().flat_map(|entry| {
-        let level = format!("{:?}", entry.level).to_lowercase();
-        entry.message.lines().map(move |line| format!("[{level}] {line}"))
-    });
+    let lines = receipt.logs.iter().flat_map(entry_lines);
     lines.chain(receipt.logs_cut.then(|| "(the rest of the logs was cut)".into()))
+}
+
+pub fn entry_lines(entry: &witcell::LogEntry) -> impl Iterator<Item = String> {
+    let level = format!("{:?}", entry.level).to_lowercase();
+    entry.message.lines().map(move |line| format!("[{level}] {line}"))
 }
 
 /// Prints the library's warnings, and the logs of service providers. `WITCELL_LOG` is another level.

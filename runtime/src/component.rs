@@ -84,7 +84,7 @@ impl Component {
         let operations = self.operations().iter().map(|operation| {
             let (params, result) = (operation.params.tree(true), operation.result.as_ref().map(|ty| ty.tree(true)));
             json!({ "name": operation.name(), "description": operation.description(), "params": params, "result": result,
-                "returns_stream": operation.returns_stream(), "has_streams": operation.has_streams() })
+                "has_streams": operation.has_streams() })
         });
         json!({ "operations": Vec::from_iter(operations), "types": types })
     }

@@ -126,6 +126,7 @@ struct Operation {
     description: Option<String>,
     params: Type,
     result: Option<Type>,
+    has_streams: bool,
 }
 
 impl Operation {

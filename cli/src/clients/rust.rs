@@ -31,8 +31,8 @@ pub fn rust(api: &Api) -> String {
          fn call(&self, operation: &'a str) -> Call<'a> {{\n        (self.options)(self.session.call(operation){worker})\n    }}\n"
     );
     let mut methods = Names::besides(&format!("{KEYWORDS} new with call"));
-    for Operation { name, description, params, result } in &api.operations {
-        if params.members().len() > MAX_PARAMS || !result.iter().chain([params]).all(Type::is_typed) {
+    for Operation { name, description, params, result, has_streams } in &api.operations {
+        if *has_streams || params.members().len() > MAX_PARAMS || !result.iter().chain([params]).all(Type::is_typed) {
             text += &format!(
                 "\n    // {name:?} has more parameters or other types than a typed call takes. Call it by name.\n"
             );

@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { target, hosting }: Args, state: &State) -> anyhow::Result<()> {
-    let host = state.host_with(|builder| hosting.confining.configure(builder)).await?;
+    let host = state.host_with(|builder| hosting.confining.configure_server(builder)).await?;
     let plugin = target.load(&host, &hosting.giving).await?;
     let first = plugin.manifest().workspaces.first().map(|workspace| &workspace.id);
     let mut session = hosting.session(&plugin, hosting.workspace.as_ref().or(first));

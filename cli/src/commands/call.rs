@@ -1,13 +1,15 @@
 //! `witcell call`.
 
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use serde_json::Value;
-use witcell::{Call, Error, ErrorCode, Outcome, Run};
+use witcell::{Call, Error, ErrorCode, Follow, Operation, Outcome, Plugin, Run, Session};
 
 use crate::flags::{Hosting, read_input};
+use crate::live::Live;
 use crate::report::Report;
 use crate::state::State;
 use crate::target::Target;
@@ -95,20 +97,57 @@ async fn call_all(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>
     };
     let interrupted = session.clone();
     tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupted.close()) });
-    let (mut outcome, mut outputs) = (prepare(&args.operation).json(&input).await, Vec::new());
+    // Items that a later call may refer to are kept in the output.
+    let shows_items = !args.json && args.then.is_empty() && returns_stream(&plugin, args);
+    let follow = [(Follow::LOGS, !args.json), (Follow::ITEMS, shows_items)];
+    let follow =
+        follow.into_iter().filter(|(_, is_shown)| *is_shown).fold(Follow::PROGRESS, |all, (part, _)| all | part);
+    let (mut outcome, mut outputs) = (watch(prepare(&args.operation), &input, follow, &session).await?, Vec::new());
     for [operation, input] in args.then.as_chunks().0 {
         let Ok(output) = &outcome.result else { break };
         print(&outcome, args.json)?;
         outputs.push(serde_json::from_slice(output)?);
         let input = with_outputs(read_input(input)?, &outputs)?;
-        let next = prepare(operation).json(&input);
-        outcome = next.await;
+        outcome = watch(prepare(operation), &input, follow, &session).await?;
     }
     host.flush().await;
     if let Err(error) = &mut outcome.result
         && let Some(advice) = advice(error)
     {
         *error = error.clone().advise(advice);
+    }
+    Ok(outcome)
+}
+
+fn returns_stream(plugin: &Plugin, args: &Args) -> bool {
+    let workers = plugin.workers().iter().filter(|worker| args.worker.as_ref().is_none_or(|id| id == worker.id()));
+    let is_named = |operation: &&Operation| {
+        let unversioned =
+            |name: &str| Vec::from_iter(name.split('#').map(|part| part.split('@').next().map(String::from)));
+        operation.name() == args.operation || unversioned(operation.wit_name()) == unversioned(&args.operation)
+    };
+    workers.flat_map(|worker| worker.operations()).find(is_named).is_some_and(Operation::returns_stream)
+}
+
+/// Shows what it follows as that comes, and leaves it out of the outcome. An output that was all items is left empty.
+async fn watch(call: Call<'_>, input: &[u8], follow: Follow, session: &Session) -> anyhow::Result<Outcome<Vec<u8>>> {
+    let ((feed, updates), mut live, mut failure) = (follow.channel(), Live::default(), None);
+    let show = |update| {
+        if let Some(Err(cause)) = failure.is_none().then(|| live.show(update)) {
+            failure = Some(cause);
+            session.close();
+        }
+    };
+    let mut outcome = updates.during(call.feed(feed).json(input), show).await;
+    if follow.has(Follow::LOGS) {
+        outcome.receipt.logs.clear();
+    }
+    match (failure, &mut outcome.result) {
+        // As with `head`, whose leaving is no failure.
+        (Some(cause), result) if cause.kind() == io::ErrorKind::BrokenPipe => *result = Ok(Vec::new()),
+        (Some(cause), _) => return Err(anyhow::Error::new(cause).context("cannot write an item")),
+        (None, Ok(output)) if follow.has(Follow::ITEMS) && matches!(&output[..], b"[]" | b"\"\"") => output.clear(),
+        _ => {}
     }
     Ok(outcome)
 }

@@ -28,7 +28,8 @@ pub struct Args {
 }
 
 pub async fn run(Args { targets, build, only, hosting }: Args, state: &State) -> anyhow::Result<()> {
-    let (host, hosting) = (state.host_with(|builder| hosting.confining.configure(builder)).await?, Arc::new(hosting));
+    let (host, hosting) =
+        (state.host_with(|builder| hosting.confining.configure_server(builder)).await?, Arc::new(hosting));
     let (nothing, has_paths) = (Giving::default(), targets.iter().any(|target| target.exists()));
     let (mut server, mut workspaces) = (StdioServer::new(host.clone(), hosting.clone()), Vec::new());
     for path in targets {

@@ -101,7 +101,8 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     bounds.tenant_calls = args.tenant_calls;
     let mut quotas = Quotas::default();
     quotas.loaded_total = args.tenant_loaded;
-    let builder = args.confining.configure(state.builder()?).bounds(bounds).quotas(quotas).executor(state::dedicated());
+    let builder =
+        args.confining.configure_server(state.builder()?).bounds(bounds).quotas(quotas).executor(state::dedicated());
     let host = server.observe(builder).build().await?;
     for (id, tenant) in public {
         if host.tenant(tenant)?.installation(id).await?.is_none() {
