@@ -28,6 +28,24 @@ export interface CallOptions extends Limits, Abortable {
   within?: Caller;
 }
 
+/** How far a call has come, in its worker's own words. */
+export interface Progress {
+  done: number | bigint;
+  total: number | bigint | null;
+  message: string;
+}
+
+export interface Listeners {
+  onProgress?: (progress: Progress) => void;
+  onLog?: (entry: { level: string; message: string }) => void;
+}
+
+/** The call begins with the loop, and leaving the loop cancels it. A failure is thrown after the items before it. */
+export interface Stream<T> extends AsyncIterable<T> {
+  /** The rest of its output and its receipt, once the loop has ended. */
+  readonly outcome: Outcome<unknown> | undefined;
+}
+
 type Bound =
   | "instances"
   | "worker_instances"
@@ -90,6 +108,8 @@ export interface HostOptions {
   compiler?: { program?: string; timeout?: number; memory?: Amount };
   /** Runs all guests on so many threads, which are shared between tenants by the clock. */
   dedicatedThreads?: number;
+  /** Lets plugins import WASI 0.3, which gets no security releases. */
+  wasi03?: boolean;
   /** Gives each receipt a recording of up to so many bytes. */
   record?: Amount;
 }
@@ -236,7 +256,9 @@ export class Host {
 
 interface Callable {
   /** Runs an operation on Witcell's threads. `input` is keyed by parameter name. */
-  call<T = unknown>(operation: string, input?: unknown, options?: CallOptions): Promise<Outcome<T>>;
+  call<T = unknown>(operation: string, input?: unknown, options?: CallOptions & Listeners): Promise<Outcome<T>>;
+  /** The items of an operation that returns a stream, as they come. */
+  stream<T = unknown>(operation: string, input?: unknown, options?: CallOptions & Listeners): Stream<T>;
   /** Runs it on this thread, which is faster, and blocks the event loop. Its host functions cannot be async. */
   callSync<T = unknown>(operation: string, input?: unknown, options?: CallOptions): Outcome<T>;
   /** Cancels its calls and lets go of it, without waiting for the garbage collector. */

@@ -122,6 +122,7 @@ struct Settings {
     env: Option<BTreeMap<String, String>>,
     dedicated_threads: Option<NonZeroUsize>,
     record: Option<Amount>,
+    wasi_0_3: Option<bool>,
     compiler: Option<Child>,
 }
 
@@ -146,6 +147,7 @@ pub(crate) fn host<S: Source>(settings: S) -> Result<HostBuilder> {
     host = settings.env.into_iter().flatten().fold(host, |host, (name, value)| host.env(name, value));
     host = settings.dedicated_threads.map(Executor::Dedicated).into_iter().fold(host, HostBuilder::executor);
     host = settings.record.map(|bytes| bytes.0 as usize).into_iter().fold(host, HostBuilder::record);
+    host = settings.wasi_0_3.into_iter().fold(host, HostBuilder::wasi_0_3);
     if let Some(limits) = settings.limits {
         host = host.limits(limits.complete(unit)?);
     }

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_bytes::ByteBuf;
-use witcell::{Error, ErrorCode, GuestValue, HostRequest, HostValue, JsonText, Outcome, Result, Session};
+use witcell::{Error, ErrorCode, Feed, GuestValue, HostRequest, HostValue, JsonText, Outcome, Result, Session};
 
 use crate::settings::CallOptions;
 
@@ -18,7 +18,7 @@ pub struct Task(Work);
 #[expect(clippy::large_enum_variant, reason = "it lives for a moment, and calls are the common case")]
 enum Work {
     Call(Call),
-    Request(BoxFuture<'static, Result<Data>>),
+    Request(BoxFuture<'static, Reply>),
 }
 
 pub(crate) struct Call {
@@ -26,6 +26,7 @@ pub(crate) struct Call {
     pub operation: String,
     pub input: HostValue,
     pub options: CallOptions,
+    pub feed: Option<Feed>,
     pub within: Option<Arc<HostRequest>>,
 }
 
@@ -60,15 +61,20 @@ impl Task {
     }
 
     pub(crate) fn request(work: impl Future<Output = Result<Data>> + Send + 'static) -> Self {
+        Self::reply(work.map(Reply::Request))
+    }
+
+    pub(crate) fn reply(work: impl Future<Output = Reply> + Send + 'static) -> Self {
         Self(Work::Request(Box::pin(work)))
     }
 
     /// A call gives `route` to its host functions.
     pub(crate) fn start(self, route: Arc<impl Any + Send + Sync>) -> BoxFuture<'static, Reply> {
         match self.0 {
-            Work::Request(work) => Box::pin(work.map(Reply::Request)),
-            Work::Call(Call { session, operation, input, options, within }) => Box::pin(async move {
-                let call = options.apply(session.call(&operation)).data(route);
+            Work::Request(work) => work,
+            Work::Call(Call { session, operation, input, options, feed, within }) => Box::pin(async move {
+                let call =
+                    feed.into_iter().fold(options.apply(session.call(&operation)).data(route), witcell::Call::feed);
                 Reply::Call(within.iter().fold(call, |call, request| call.within(request)).native(input).await)
             }),
         }

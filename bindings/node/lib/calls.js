@@ -2,10 +2,10 @@
 
 import { Caller } from "./callbacks.js";
 import { checked } from "./options.js";
-import { inbox, run, runSync } from "./tasks.js";
+import { inbox, request, requestSync, run, runSync } from "./tasks.js";
 import { simplify } from "./values.js";
 
-/** @import { CallOptions } from "../index.d.ts" */
+/** @import { CallOptions, Listeners, Outcome } from "../index.d.ts" */
 /** @import { Handle, How } from "./native.d.ts" */
 
 const OPTIONS = ["fuel", "timeout", "memory", "worker", "policy", "signal", "within"];
@@ -21,10 +21,32 @@ export class Target {
   /**
    * @param {string} operation
    * @param {unknown} [input]
-   * @param {CallOptions} [options]
+   * @param {CallOptions & Listeners} [options]
+   * @returns {Promise<any>}
    */
   call(operation, input, options) {
-    return run((how) => this.#start(how, operation, input, options), options?.signal);
+    if (options && ("onProgress" in options || "onLog" in options)) {
+      const heard = this.#follow(false, operation, input, options);
+      return heard.next().then(({ value }) => value);
+    }
+    return run((how) => start(how, this.#handle, operation, input, options), options?.signal);
+  }
+
+  /**
+   * @param {string} operation
+   * @param {unknown} [input]
+   * @param {CallOptions & Listeners} [options]
+   */
+  stream(operation, input, options = {}) {
+    const items = this.#follow(true, operation, input, options);
+    const stream = {
+      /** @type {Outcome<unknown> | undefined} */
+      outcome: undefined,
+      async *[Symbol.asyncIterator]() {
+        stream.outcome = yield* items;
+      },
+    };
+    return stream;
   }
 
   /**
@@ -33,7 +55,7 @@ export class Target {
    * @param {CallOptions} [options]
    */
   callSync(operation, input, options) {
-    return runSync((how) => this.#start(how, operation, input, options), options?.signal);
+    return runSync((how) => start(how, this.#handle, operation, input, options), options?.signal);
   }
 
   close() {
@@ -41,15 +63,45 @@ export class Target {
   }
 
   /**
-   * @param {How} how
+   * @param {boolean} hasItems
    * @param {string} operation
    * @param {unknown} input
-   * @param {CallOptions | undefined} options
+   * @param {CallOptions & Listeners} options
+   * @returns {AsyncGenerator<any, Outcome<unknown>>}
    */
-  #start(how, operation, input, options) {
-    if (typeof operation !== "string") throw new TypeError("an operation's name is a string");
-    const rest =
-      options === undefined ? undefined : { ...checked(options, OPTIONS), signal: undefined, within: undefined };
-    return inbox.call(how, simplify, this.#handle, operation, input, rest, Caller.question(options?.within));
+  async *#follow(hasItems, operation, input, { onProgress, onLog, ...options }) {
+    const names = [hasItems && "items", onProgress && "progress", onLog && "logs"].filter(Boolean);
+    const { handle } = requestSync(this.#handle, "follow", { names });
+    const leaving = new AbortController();
+    const signal = options.signal ? AbortSignal.any([options.signal, leaving.signal]) : leaving.signal;
+    const outcome = run((how) => start(how, handle, operation, input, options), signal);
+    try {
+      // One that is refused at once has no updates to end the loop with. A later failure comes after them.
+      await Promise.race([outcome, undefined]);
+      for (;;) {
+        const update = await request(handle, "next", {}, signal);
+        if ("output" in update) yield update.output;
+        else if (update.value === null) return await outcome;
+        else if (update.value.progress) onProgress?.(update.value.progress);
+        else onLog?.(update.value.log);
+      }
+    } finally {
+      leaving.abort();
+      handle.close();
+    }
   }
+}
+
+/**
+ * @param {How} how
+ * @param {Handle} handle
+ * @param {string} operation
+ * @param {unknown} input
+ * @param {CallOptions | undefined} options
+ */
+function start(how, handle, operation, input, options) {
+  if (typeof operation !== "string") throw new TypeError("an operation's name is a string");
+  const rest =
+    options === undefined ? undefined : { ...checked(options, OPTIONS), signal: undefined, within: undefined };
+  return inbox.call(how, simplify, handle, operation, input, rest, Caller.question(options?.within));
 }

@@ -15,7 +15,7 @@ const CONSENT = ["grants", "config", "secrets", "signal"];
 const ACCEPTING = ["id", "version", "signer", "allowMissingImports"];
 const SETTINGS = [
   ...["limits", "ceilings", "bounds", "quotas", "permissions", "allowAddresses", "mounts", "env"],
-  ...["store", "blobs", "cache", "compiler", "dedicatedThreads", "record", "trustedSigners"],
+  ...["store", "blobs", "cache", "compiler", "dedicatedThreads", "record", "trustedSigners", "wasi03"],
 ];
 
 /** @param {string | URL | null | undefined} place */
@@ -44,7 +44,7 @@ export class Host {
    * @param {api.HostOptions} [given]
    */
   static async open(home, given) {
-    const { allowAddresses, dedicatedThreads, trustedSigners, ...options } = checked(given, SETTINGS);
+    const { allowAddresses, dedicatedThreads, trustedSigners, wasi03, ...options } = checked(given, SETTINGS);
     const child = checked(options.compiler, ["program", "timeout", "memory"]);
     const settings = {
       ...options,
@@ -53,6 +53,7 @@ export class Host {
       mounts: Object.fromEntries(Object.entries(options.mounts ?? {}).map(([path, folder]) => [path, pathOf(folder)])),
       allow_addresses: allowAddresses,
       trusted_signers: trustedSigners,
+      wasi_0_3: wasi03,
       dedicated_threads: dedicatedThreads,
       compiler: { ...child, args: [], program: child.program ?? compiler },
     };

@@ -10,6 +10,7 @@ from ._host import Host
 from ._native import Caller, Outcome
 from ._plugin import Plugin
 from ._session import Session, Shell
+from ._streams import Stream
 from ._types import (
     Ask,
     Bounds,
@@ -19,6 +20,7 @@ from ._types import (
     File,
     Installation,
     Limits,
+    Progress,
     Quotas,
     Receipt,
     Skill,
@@ -37,9 +39,11 @@ __all__ = [
     "Limits",
     "Outcome",
     "Plugin",
+    "Progress",
     "Quotas",
     "Receipt",
     "Session",
     "Shell",
     "Skill",
+    "Stream",
 ]

@@ -48,6 +48,7 @@ class Host:
         compiler: Compiler | None = None,
         dedicated_threads: int | None = None,
         record: Amount | None = None,
+        wasi_0_3: bool = False,
     ) -> None:
         # Not at the top, where `python -m witcell_host` would find its module imported already.
         from .__main__ import ARGUMENTS
@@ -71,6 +72,7 @@ class Host:
             "compiler": child,
             "dedicated_threads": dedicated_threads,
             "record": record,
+            "wasi_0_3": wasi_0_3,
         }
         self._handle: Handle = Request(_loops.background.inbox.open_host(settings), lambda *reply: reply[2]).wait()
         self._callbacks: list[Callback] = []

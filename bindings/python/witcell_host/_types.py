@@ -26,6 +26,14 @@ class CallOptions(Limits, total=False):
     policy: str | None
 
 
+class Progress(TypedDict):
+    """How far a call has come, in its worker's own words."""
+
+    done: int
+    total: int | None
+    message: str
+
+
 class Accepting(TypedDict, total=False):
     """What is accepted of a package. With an `id`, it is a bare component that gets this id and `version`."""
 

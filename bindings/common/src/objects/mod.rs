@@ -1,5 +1,6 @@
 //! Hosts, plugins and sessions, as a language holds them.
 
+mod followed;
 mod host;
 mod plugin;
 mod session;
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use witcell::{Error, ErrorCode, Host, Plugin, Result, Session};
 
+use self::followed::Followed;
 use self::shell::Application;
 use crate::inbox::Inbox;
 use crate::process::{Local, context};
@@ -21,7 +23,7 @@ use crate::settings::{self, CallOptions};
 use crate::task::{Call, Data, Task};
 use crate::values::{Reader, Source};
 
-/// A host, a plugin or a session.
+/// A host, a plugin, a session or a followed call.
 pub struct Handle(Local<Mutex<Option<Object>>>);
 
 #[derive(Clone)]
@@ -31,6 +33,7 @@ enum Object {
     /// With the session that its own calls belong to.
     Plugin(Plugin, Session, Arc<Mailbox>),
     Session(Session, Arc<Application>),
+    Followed(Arc<Followed>),
 }
 
 impl Object {
@@ -68,6 +71,10 @@ impl Handle {
     pub fn request(&self, method: &str, params: impl Source) -> Result<Task> {
         let (object, _context) = (self.0.get()?.lock().clone().ok_or_else(closed)?, context());
         match object {
+            Object::Plugin(_, session, _) | Object::Session(session, _) if method == "follow" => {
+                Ok(done(Object::Followed(Arc::new(Followed::new(session, params)?)).with(())))
+            }
+            Object::Followed(followed) => Ok(followed.next()),
             Object::Host(host, background) => host::request(host, background, method, params),
             Object::Plugin(plugin, _, background) => plugin::request(&plugin, background, method, params),
             Object::Session(session, application) => session::request(session, &application, method, params),
@@ -82,13 +89,14 @@ impl Handle {
         options: Option<S>,
         within: Option<&Question>,
     ) -> Result<Task> {
-        let session = match &*self.0.get()?.lock() {
-            Some(Object::Plugin(_, session, _) | Object::Session(session, _)) => session.clone(),
+        let (session, feed) = match &*self.0.get()?.lock() {
+            Some(Object::Plugin(_, session, _) | Object::Session(session, _)) => (session.clone(), None),
+            Some(Object::Followed(followed)) => (followed.session.clone(), followed.feed.lock().take()),
             _ => return Err(closed()),
         };
         let options = CallOptions::read(options)?;
         let input = options.apply(session.call(&operation)).input(Reader::new(input))?;
-        Ok(Task::call(Call { session, operation, input, options, within: within.and_then(Question::request) }))
+        Ok(Task::call(Call { session, operation, input, options, feed, within: within.and_then(Question::request) }))
     }
 
     /// Lets go of it now, and cancels its calls.
