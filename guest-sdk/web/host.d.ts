@@ -1,6 +1,6 @@
 /** The host's side of a workspace. `witcell serve` has this module at `/host.js`. */
 
-import type { Context, Placement, PluginError, Theme } from "./stabledge";
+import type { Context, Listeners, Placement, PluginError, Theme } from "./stabledge";
 
 export interface MountOptions {
   /** The address of `witcell serve`, which may be relative to this page. */
@@ -44,8 +44,8 @@ export interface WorkspaceInfo {
 }
 
 export interface Mounted {
-  /** Sends a Bridge or control frame in the current session. */
-  request<T = unknown>(method: string, params?: object): Promise<T>;
+  /** Sends a Bridge or control frame in the current session. `listeners` are for `worker.invoke`. */
+  request<T = unknown>(method: string, params?: object, listeners?: Listeners): Promise<T>;
   /** These three also hold for later sessions. */
   setTheme(theme: Theme): Promise<void>;
   setLocale(locale: string): Promise<void>;

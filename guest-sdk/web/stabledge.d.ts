@@ -43,7 +43,28 @@ export type BlobSource = Blob | ArrayBuffer | ArrayBufferView | string;
 export type Target = string | { worker_id: string } | { service_id: string };
 export type CallState = "queued" | "running" | "succeeded" | "failed" | "cancelled" | "unknown";
 
-export interface InvokeOptions {
+/** How far a call has come, in its worker's own words. */
+export interface Progress {
+  done: number | bigint;
+  total: number | bigint | null;
+  message: string;
+}
+
+export interface LogEntry {
+  level: string;
+  message: string;
+}
+
+/** They are called in order, and all before the call settles. One that throws cancels it. */
+export interface Listeners {
+  onProgress?(progress: Progress): void;
+  onLog?(entry: LogEntry): void;
+  /** Gets the items of a stream, which the output then leaves out. While its promise is pending, the worker waits. */
+  // biome-ignore lint/suspicious/noExplicitAny: its type is the operation's
+  onItem?(item: any): unknown;
+}
+
+export interface InvokeOptions extends Listeners {
   timeout_ms?: number;
   policy?: string;
   /** Blobs that a service's provider may read. */
@@ -58,7 +79,7 @@ export interface Receipt {
   peak_memory: number;
   host_calls: Record<string, number>;
   cold: boolean;
-  logs: { level: string; message: string }[];
+  logs: LogEntry[];
   logs_cut: boolean;
 }
 

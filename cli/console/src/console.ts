@@ -30,8 +30,8 @@ let state: State | undefined;
 let mounted: Mounted | undefined;
 let server: WebSocket;
 
-const request: Request = (method, params) =>
-  mounted?.request(method, params) ?? Promise.reject(pluginError(ended("closed", "there is no plugin")));
+const request: Request = (method, params, listeners) =>
+  mounted?.request(method, params, listeners) ?? Promise.reject(pluginError(ended("closed", "there is no plugin")));
 const showOperations = operations(request);
 const showPermissions = permissions((wish) => server.send(JSON.stringify(wish)));
 const agentView = agent(request);

@@ -1,8 +1,8 @@
 /** What `witcell dev` tells the console. */
 
-import type { Receipt, StoredBlob } from "../../../guest-sdk/web/stabledge";
+import type { Listeners, Receipt, StoredBlob } from "../../../guest-sdk/web/stabledge";
 
-export type Request = <T>(method: string, params?: object) => Promise<T>;
+export type Request = <T>(method: string, params?: object, listeners?: Listeners) => Promise<T>;
 
 export interface Ask {
   grant: string;

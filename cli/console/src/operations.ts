@@ -3,6 +3,7 @@
 import type { Invoked } from "../../../guest-sdk/web/stabledge";
 import { byId, h, keyed, remembered } from "./dom";
 import { blank } from "./form";
+import { live } from "./live";
 import type { Operation, Plugin, Request, Worker } from "./model";
 import { runner } from "./runner";
 
@@ -21,8 +22,11 @@ export function operations(request: Request): (plugin: Plugin | null) => void {
     const start = (input: unknown) => {
       const request_id = crypto.randomUUID();
       const params = { target: worker.id, operation: name, input, request_id, policy: policies?.value || undefined };
+      const { view, listeners, end } = live();
+      const invoked = request<Invoked<unknown>>("worker.invoke", params, listeners).finally(end);
       return {
-        result: request<Invoked<unknown>>("worker.invoke", params).then(({ output }) => output),
+        view,
+        result: invoked.then(({ output }) => output),
         cancel: () => request("worker.cancel", { request_id }),
       };
     };

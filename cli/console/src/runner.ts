@@ -9,6 +9,8 @@ import type { Type } from "./model";
 export interface Job {
   result: Promise<unknown>;
   cancel?: () => unknown;
+  /** Shown above the result, from the start. */
+  view?: HTMLElement;
 }
 
 export interface Runnable {
@@ -69,14 +71,18 @@ export function runner(runnable: Runnable): HTMLDetailsElement {
   const { key, name, about, verb, options, start } = runnable;
   const [{ form, editor, reset }, outcome] = [editors(runnable), h("output")];
   const cancel = Object.assign(h("button", "Cancel"), { hidden: true });
+  let view: HTMLElement | undefined;
   const run = async () => {
     // Not `disabled`, which would take its focus.
     if (send.ariaDisabled) return;
     send.ariaDisabled = "true";
     outcome.replaceChildren();
+    view?.remove();
     try {
       const job = start(withFiles(editor.value));
       Object.assign(cancel, { hidden: !job.cancel, onclick: job.cancel });
+      if (job.view) outcome.before(job.view);
+      view = job.view;
       outcome.append(h("pre", json(await job.result)));
     } catch (cause) {
       const { code = "The input is not JSON", message } = cause as Partial<PluginError>;

@@ -1,6 +1,7 @@
 /** The page's end of its port: requests with their time-outs, and events. */
 
 import type { HostEvents, Unsubscribe } from "../../stabledge";
+import { Followers } from "../follow";
 import { parse, stringify } from "../json";
 import { type Frame, invalid, PING, PORT, pluginError, resultOf } from "../wire";
 import { greet } from "./greeting";
@@ -9,6 +10,7 @@ export const BRIDGE_TIMEOUT = 30_000;
 
 type Listener = (payload: never) => unknown;
 
+export const followers = new Followers();
 const waiting = new Map<number, (answer: Frame) => void>();
 const listeners = new Map<string, Set<Listener>>();
 const hooks = new Map<string, Listener>();
@@ -22,6 +24,7 @@ addEventListener("message", (message) => {
   port = message.ports[0];
   port.onmessage = ({ data }: MessageEvent<Frame | typeof PING>) => {
     if (data === PING) post(PING);
+    else if (followers.hear(data.event, data.payload)) return;
     else if (data.event)
       (hooks.get(data.event) ?? ((payload) => tell(data.event ?? "", payload)))(data.payload as never);
     else waiting.get(data.id ?? 0)?.(data);

@@ -5,7 +5,7 @@ import { parse } from "../json";
 import { fromBase64, toBase64, toBlob } from "../wire";
 import { publish } from "./actions";
 import { capture, exportBlob, put } from "./blobs";
-import { BRIDGE_TIMEOUT, hook, on, request, tell } from "./connection";
+import { BRIDGE_TIMEOUT, followers, hook, on, request, tell } from "./connection";
 import { watchDrags } from "./drags";
 import { subscribe } from "./events";
 import { catchLinks } from "./links";
@@ -32,7 +32,10 @@ function invokeCancelable<T>(target: Target, operation: string, input?: unknown,
   const request_id = crypto.getRandomValues(new Uint32Array(4)).join("-");
   // Without one, the deadline is the manifest's, which only the host knows.
   const patience = typeof options?.timeout_ms === "number" ? options.timeout_ms + GRACE : null;
-  const result = request<Invoked<T>>("worker.invoke", { ...options, target, operation, input, request_id }, patience);
+  const { onProgress, onLog, onItem, ...rest } = options ?? {};
+  const invoke = (more: object) =>
+    request<Invoked<T>>("worker.invoke", { ...rest, ...more, target, operation, input, request_id }, patience);
+  const result = followers.follow(request_id, { onProgress, onLog, onItem }, request, invoke);
   result.catch(({ code }) => {
     if (code === "PLUGIN_WORKSPACE_BRIDGE_TIMEOUT") request("worker.cancel", { request_id }).catch(() => {});
   });

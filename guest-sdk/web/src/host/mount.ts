@@ -1,6 +1,7 @@
 /** A workspace across its sessions. */
 
 import type { Mounted, MountOptions } from "../../host";
+import type { Listeners } from "../../stabledge";
 import type { Frame } from "../wire";
 import { Session } from "./session";
 import { View } from "./view";
@@ -44,7 +45,15 @@ export function mountWith(container: HTMLElement, given: MountOptions, parseAnsw
     });
   };
   return {
-    request: (method, params) => session.socket.request(method, params, parseAnswer),
+    request<T>(method: string, params?: object, listeners?: Listeners) {
+      const { socket, followers } = session;
+      const send = <A>(method: string, params?: object) => socket.request<A>(method, params, parseAnswer);
+      if (!listeners) return send<T>(method, params);
+      const { request_id = crypto.getRandomValues(new Uint32Array(4)).join("-") } = params as { request_id?: string };
+      return followers.follow(request_id, listeners, send, (more) =>
+        send<T>(method, { ...params, ...more, request_id }),
+      );
+    },
     setTheme: (theme) => set("theme", theme),
     setLocale: (locale) => set("locale", locale),
     setPlacement: (placement) => set("placement", placement),

@@ -20,6 +20,8 @@ export class Session implements Occupant {
   hasEnded = false;
   readonly #disposal = new AbortController();
   #port: MessagePort | undefined;
+  /** Of the application's own calls. */
+  readonly followers = new Followers();
   /** Drops that came before the page. Its `ready` makes up for the other events. */
   #held: Frame[] = [];
   #dialogs: Promise<unknown> = Promise.resolve();
@@ -111,7 +113,7 @@ export class Session implements Occupant {
     else if (event === "control.trigger") this.#emit({ ...(payload as object), kind: "trigger" } as MountEvent);
     else if (event === "control.dialog") this.#ask(payload as Dialog);
     else if (event === "control.open_external") open((payload as { url: string }).url, "_blank", "noopener,noreferrer");
-    else if (event?.startsWith("control.")) return;
+    else if (event?.startsWith("control.") || this.followers.hear(event, payload)) return;
     else if (this.#port) this.#port.postMessage(frame);
     else if (event === "host.files_dropped" && this.view.frame) this.#held.push(frame);
   }
