@@ -19,7 +19,10 @@ impl Floor {
         pool.linear_memory_keep_resident(2 << 20).table_keep_resident(64 << 10).pagemap_scan(Enabled::Auto);
         pool.total_core_instances(10_000).total_tables(3000);
         let mut config = Config::new();
-        config.consume_fuel(true).allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
+        config
+            .consume_fuel(true)
+            .concurrency_support(false)
+            .allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
         let engine = Engine::new(&config).unwrap();
         let component = Component::from_file(&engine, component).unwrap();
         let mut linker = Linker::new(&engine);

@@ -8,6 +8,7 @@ mod rig;
 mod size;
 mod soak;
 mod storage;
+mod streams;
 mod tenants;
 
 use std::path::PathBuf;
@@ -98,6 +99,7 @@ fn main() {
     part("bytes", &|bench| runtime.block_on(size::bytes(bench)));
     part("soak", &|bench| tokio::runtime::Runtime::new().unwrap().block_on(soak::soak(bench)));
     part("cores", &|bench| runtime.block_on(cores(bench)));
+    part("streams", &|bench| runtime.block_on(streams::streams(bench)));
     part("values", &|bench| runtime.block_on(storage::values(bench)));
     part("blobs", &|bench| runtime.block_on(storage::blobs(bench)));
     part("neighbours", &hostile::neighbours);

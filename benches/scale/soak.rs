@@ -1,9 +1,9 @@
-//! A million calls, a tenth of them hostile or cancelled. A wrong answer stops it.
+//! A million calls, a ninth of them hostile or cancelled. A wrong answer stops it.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use witcell::{ErrorCode, Session};
+use witcell::{ErrorCode, Follow, Session};
 
 use crate::rig::guests::repository;
 use crate::size::kib;
@@ -52,6 +52,21 @@ async fn bad(session: &Session, number: usize) {
     }
 }
 
+/// The same for an async guest.
+async fn bad_tasks(session: &Session, number: usize) {
+    let (call, short) = (|operation| session.call(operation), Duration::from_micros(200));
+    let (feed, _unread) = Follow::ITEMS.channel();
+    let (outcome, code) = match number % 6 {
+        0 => (call("yield").fuel(100).json(b"").await, ErrorCode::FuelExhausted),
+        1 => (call("threads").memory(8 << 20).json(b"").await, ErrorCode::MemoryExceeded),
+        2 => (call("deadlock").json(b"").await, ErrorCode::Crashed),
+        3 => (call("silent").timeout(short).json(b"").await, ErrorCode::Timeout),
+        4 => (call("flood").timeout(short).feed(feed).json(b"").await, ErrorCode::Timeout),
+        _ => return assert_eq!(call("yield_after").json(b"").await.result.unwrap(), b"null"),
+    };
+    assert_eq!(outcome.result.unwrap_err().code(), code);
+}
+
 pub async fn soak(bench: &Bench) {
     let (host, mut clients) = (bench.builder().build().await.unwrap(), Vec::new());
     for client in 0..CLIENTS {
@@ -59,16 +74,19 @@ pub async fn soak(bench: &Bench) {
             (host.tenant(&(client % 3).to_string()).unwrap(), ["resident", "pooled", "fresh"][client % 3]);
         let plugin = rig::plugin(bench.folder.path(), &format!("p{client}"), &bench.guest, &format!("mode = '{mode}'"));
         let hostile = tenant.load(repository().join("tests/guests/wat/hostile.wat")).await.unwrap();
-        clients.push((tenant.load(plugin).grant_all().await.unwrap(), hostile));
+        let tasks = tenant.load(repository().join("tests/guests/wat/tasks.wat")).await.unwrap();
+        clients.push((tenant.load(plugin).grant_all().await.unwrap(), hostile, tasks));
     }
     let (mut readings, began) = ([const { Vec::new() }; 3], std::time::Instant::now());
     for stage in 0..STAGES {
-        let tasks = clients.iter().cloned().map(|(plugin, hostile)| {
+        let tasks = clients.iter().cloned().map(|(plugin, hostile, tasks)| {
             tokio::spawn(async move {
                 for number in stage * CALLS..(stage + 1) * CALLS {
                     // Each has a session of its own, as over HTTP.
                     if number % 10 == 0 {
                         bad(&hostile.connect(), number / 10).await
+                    } else if number % 100 == 55 {
+                        bad_tasks(&tasks.connect(), number / 100).await
                     } else {
                         good(&plugin.connect(), number).await
                     }
