@@ -11,6 +11,7 @@ mod cluster;
 mod codec;
 mod compatibility;
 mod compile;
+mod concurrent;
 mod conformance;
 mod crashes;
 mod distribution;

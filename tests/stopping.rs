@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::task::JoinHandle;
 use witcell::{CallState, ErrorCode, Executor, Lifecycle, Outcome, Session, StopReason};
 
-use crate::support::{Lab, call, failed, ok, wat};
+use crate::support::{Lab, call, failed, guests, ok, wat};
 
 const ENDLESS: [&str; 7] =
     ["spin", "fill", "sleep_in_wasi", "wait_in_host", "pester_host", "pester_wasi", "pester_engine"];
@@ -87,10 +87,13 @@ async fn stops_in_every_state(executor: Executor) {
         .unwrap();
     let neighbour = host.load(wat("counter")).await.unwrap().connect();
     let hostile = host.load(wat("hostile")).await.unwrap();
+    let (tasks, flow) = (host.load(wat("tasks")).await.unwrap(), host.load(guests::rust("flow")).await.unwrap());
+    let endless = ENDLESS.map(|operation| (&hostile, operation));
+    let endless = [&endless[..], &[(&tasks, "yield"), (&tasks, "spin"), (&tasks, "silent"), (&flow, "sleep")]].concat();
     let mut neighbour_calls = 0;
 
     for means in MEANS {
-        for operation in ENDLESS {
+        for &(hostile, operation) in &endless {
             let victim = Victim::start(hostile.connect(), operation, means).await;
             victim.reach(CallState::Running).await;
             neighbour_calls += 1;

@@ -58,6 +58,8 @@ async fn exercise(language: &str) -> Value {
     };
     let tested = witcell(&["test", "--full"]).await;
     assert_eq!(tested.stdout.lines().last(), Some("11 passed, 0 failed"), "{}{}", tested.stdout, tested.stderr);
+    let tidied = witcell(&["call", ".", "tidy", r#"{"prefix": "x"}"#, "--grant", "all"]).await;
+    assert_says(&tidied.stderr, "[progress] 1 of 2 tidied 茶");
 
     let draw = json!({ "url": server.url("bytes/3") }).to_string();
     let record =

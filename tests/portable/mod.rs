@@ -2,11 +2,12 @@
 
 mod handlers;
 mod loading;
-mod outside;
+pub mod outside;
 mod resources;
 mod stock;
 mod stores;
 mod wast;
+mod wast_stock;
 
 use witcell::Plugin;
 

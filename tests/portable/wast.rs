@@ -1,6 +1,6 @@
-//! The component model's own tests of values and of resources, run by name through JSON.
+//! The component model's own assertions, run by name through JSON, and beside that on stock wasmtime.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -8,6 +8,8 @@ use wast::component::WastVal;
 use wast::parser::{ParseBuffer, parse};
 use wast::{Wast, WastArg, WastDirective, WastExecute, WastInvoke, WastRet};
 use witcell::{ErrorCode, Host, Plugin};
+
+use super::wast_stock::Stock;
 
 use crate::support::{Lab, base64, call, details};
 
@@ -63,7 +65,12 @@ fn to_json(value: &WastVal<'_>, ty: &Value) -> Value {
 /// Returns the result as WIT has it, and its type.
 async fn invoke(plugin: &Plugin, invoke: &WastInvoke<'_>) -> (witcell::Result<Value>, Value) {
     let worker = &plugin.workers()[0];
-    let name = worker.operations().iter().find(|it| it.wit_name() == invoke.name).expect(invoke.name).name();
+    let Some(name) = worker.operations().iter().find(|it| it.wit_name() == invoke.name).map(|it| it.name()) else {
+        return (
+            Err(witcell::Error::new(ErrorCode::OperationUnknown, format!("{:?}", worker.unsupported()))),
+            Value::Null,
+        );
+    };
     let signatures = worker.signatures();
     let signature = signatures["operations"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
     let input = invoke.args.iter().zip(signature["params"]["members"].as_array().unwrap()).map(|(argument, param)| {
@@ -78,60 +85,111 @@ async fn invoke(plugin: &Plugin, invoke: &WastInvoke<'_>) -> (witcell::Result<Va
     (result, signature["result"].clone())
 }
 
-/// Returns how many assertions hold, and how many are about a component that needs async.
-async fn run_file(host: &Host, path: &Path) -> (usize, usize) {
+/// A component that starts `inner`, and has an operation to make that happen.
+fn starting(inner: &[u8]) -> Vec<u8> {
+    let outer = r#"(component (component) (instance (instantiate 0))
+      (core module $m (func (export "f"))) (core instance $i (instantiate $m)) (func (export "f") (canon lift (core func $i "f"))))"#;
+    let (outer, mut binary) = (wat::parse_str(outer).unwrap(), Vec::new());
+    // Its first section is the empty component: an id, a length and eight bytes.
+    binary.extend(&outer[..9]);
+    wasm_encoder::Encode::encode(inner, &mut binary);
+    [&binary, &outer[18..]].concat()
+}
+
+/// For each assertion: its place, why it fails here if it does, and whether it holds on stock wasmtime.
+async fn run_file(host: &Host, stock: &mut Stock, path: &Path) -> Vec<(String, Option<String>, bool)> {
     let text = std::fs::read_to_string(path).unwrap();
     let buffer = ParseBuffer::new(&text).unwrap();
-    let load = async |binary: Vec<u8>| match host.load_bytes("test", binary).await {
-        Err(refusal) if refusal.message().contains("async functions") => None,
-        other => Some(other.unwrap_or_else(|error| panic!("{}: {error}", path.display()))),
+    let (mut definitions, mut current, mut verdicts) = (HashMap::new(), None, Vec::new());
+    let expect = |error: Option<witcell::Error>, code| match error {
+        Some(error) if error.code() == code => None,
+        other => Some(format!("{other:?}")),
     };
-    let (mut definitions, mut current, mut counts) = (HashMap::new(), None, (0, 0));
     for directive in parse::<Wast>(&buffer).unwrap().directives {
-        let place = format!("{}:{}", path.display(), directive.span().linecol_in(&text).0 + 1);
-        match (directive, &current) {
-            (WastDirective::Module(mut component), _) => current = load(component.encode().unwrap()).await,
-            (WastDirective::ModuleDefinition(mut component), _) => {
-                definitions.insert(component.name().unwrap().name(), component.encode().unwrap());
+        let place = format!("{}:{}", path.file_stem().unwrap().display(), directive.span().linecol_in(&text).0 + 1);
+        let mut start = async |binary: Vec<u8>| {
+            stock.start(&binary).await;
+            Some(host.load_bytes("test", binary).await)
+        };
+        let here = async |call| match &current {
+            Some(Ok(plugin)) => invoke(plugin, call).await,
+            Some(Err(refusal)) => (Err(witcell::Error::clone(refusal)), Value::Null),
+            None => panic!("{place}: there is no component"),
+        };
+        let (failure, holds_on_stock) = match directive {
+            WastDirective::Module(mut component) => {
+                current = start(component.encode().unwrap()).await;
+                continue;
             }
-            (WastDirective::ModuleInstance { module, .. }, _) => {
-                current = load(definitions[module.unwrap().name()].clone()).await
+            WastDirective::ModuleDefinition(mut component) => {
+                definitions.insert(component.name().map(|name| name.name()), component.encode().unwrap());
+                continue;
             }
-            (WastDirective::AssertReturn { .. } | WastDirective::AssertTrap { .. }, None) => counts.1 += 1,
-            (WastDirective::AssertReturn { exec: WastExecute::Invoke(call), results, .. }, Some(plugin)) => {
-                let (output, ty) = invoke(plugin, &call).await;
-                let expected = match &results[..] {
-                    [WastRet::Component(value)] => to_json(value, &ty),
-                    _ => Value::Null,
+            WastDirective::ModuleInstance { module, .. } => {
+                current = start(definitions[&module.map(|name| name.name())].clone()).await;
+                continue;
+            }
+            WastDirective::Invoke(call) => {
+                drop((here(&call).await, stock.call(&call).await));
+                continue;
+            }
+            WastDirective::AssertReturn { exec: WastExecute::Invoke(call), results, .. } => {
+                let ((output, ty), on_stock) = (here(&call).await, stock.call(&call).await);
+                let expected = if let [WastRet::Component(value)] = &results[..] { Some(value) } else { None };
+                let is_right = |output: &Value| *output == expected.map_or(Value::Null, |value| to_json(value, &ty));
+                (
+                    (!output.as_ref().is_ok_and(is_right)).then(|| format!("{output:?}")),
+                    on_stock.is_ok_and(|it| Stock::is(it, expected)),
+                )
+            }
+            WastDirective::AssertTrap { exec: WastExecute::Invoke(call), .. } => (
+                expect(here(&call).await.0.err(), ErrorCode::Crashed),
+                stock.call(&call).await.is_err_and(|is_trap| is_trap),
+            ),
+            WastDirective::AssertTrap { exec: WastExecute::Wat(mut component), .. } => {
+                let binary = component.encode().unwrap();
+                let started = async {
+                    call(&host.load_bytes("test", starting(&binary)).await?.connect(), "f", Value::Null).await.result
                 };
-                assert_eq!(output.map_err(|error| error.to_string()), Ok(expected), "{place}");
-                counts.0 += 1;
+                (
+                    expect(started.await.err(), ErrorCode::Crashed),
+                    stock.is_valid(&binary) && !stock.start(&binary).await,
+                )
             }
-            (WastDirective::AssertTrap { exec: WastExecute::Invoke(call), .. }, Some(plugin)) => {
-                assert_eq!(
-                    invoke(plugin, &call).await.0.map_err(|error| error.code()),
-                    Err(ErrorCode::Crashed),
-                    "{place}"
-                );
-                counts.0 += 1;
+            WastDirective::AssertInvalid { mut module, .. } => {
+                let binary = module.encode().unwrap();
+                (
+                    expect(host.load_bytes("test", binary.clone()).await.err(), ErrorCode::PackageInvalid),
+                    !stock.is_valid(&binary),
+                )
             }
             _ => panic!("{place}: this directive is not run"),
-        }
+        };
+        verdicts.push((place, failure, holds_on_stock));
     }
-    counts
+    verdicts
 }
 
 #[tokio::test]
 #[ignore = "needs WITCELL_OUTSIDE"]
-async fn outside_assertions_on_values_and_resources_hold() {
-    let (lab, mut counts) = (Lab::cold(), std::collections::BTreeMap::new());
+async fn outside_assertions_hold_where_they_do_on_stock_wasmtime() {
+    let (lab, mut stock, mut counts) = (Lab::cold(), Stock::new(), BTreeMap::new());
     let host = lab.host().await;
-    for group in ["values", "resources"] {
+    for group in ["async", "linking", "resources", "values"] {
         for entry in std::fs::read_dir(super::outside::folder().join("component-model/test").join(group)).unwrap() {
-            let ((held, with_async), total) =
-                (run_file(&host, &entry.unwrap().path()).await, counts.entry(group).or_insert((0, 0)));
-            *total = (total.0 + held, total.1 + with_async);
+            for (place, failure, holds_on_stock) in run_file(&host, &mut stock, &entry.unwrap().path()).await {
+                let [all, on_stock, here] = counts.entry(group).or_insert([0; 3]);
+                (*all, *on_stock, *here) =
+                    (*all + 1, *on_stock + u32::from(holds_on_stock), *here + u32::from(failure.is_none()));
+                if let Some(failure) = failure.filter(|_| holds_on_stock) {
+                    assert!(failure.contains("instantiates code that is passed in"), "{place}: {failure}");
+                }
+            }
         }
     }
-    assert_eq!(Vec::from_iter(counts), [("resources", (17, 0)), ("values", (96, 35))]);
+    // All assertions, those that hold on stock wasmtime, and those that hold here.
+    let expected = json!({
+        "async": [176, 173, 173], "linking": [207, 207, 148], "resources": [17, 17, 17], "values": [131, 131, 131]
+    });
+    assert_eq!(json!(counts), expected);
 }

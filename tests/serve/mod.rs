@@ -87,7 +87,7 @@ impl Served {
     }
 
     /// HTTP/1.0, so that the answer is not in chunks.
-    async fn send(&self, line: &str, headers: &str, body: &[u8]) -> TcpStream {
+    pub async fn send(&self, line: &str, headers: &str, body: &[u8]) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).await.unwrap();
         let default = |name: &str, value: &str| {
             if headers.contains(name) { String::new() } else { format!("{name} {value}\r\n") }

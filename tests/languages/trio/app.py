@@ -3,7 +3,7 @@
 import random
 
 from app_template import WitWorld as Template
-from witcell import Err, HostError, agent, blobs, net, storage, workspace
+from witcell import Err, HostError, agent, blobs, net, progress, storage, workspace
 
 
 def fail(message):
@@ -32,6 +32,7 @@ class WitWorld(Template):
     def tidy(self, prefix):
         total = sum(value for _, value in storage.scan(prefix))
         storage.batch(dict.fromkeys(storage.keys(prefix)))
+        progress(1, 2, "tidied 茶")
         return total
 
     def explode(self, message):

@@ -1,6 +1,6 @@
 // Extends the module of the template.
 
-import { agent, blobs, storage, workspace } from "./witcell/index.js";
+import { agent, blobs, progress, storage, workspace } from "./witcell/index.js";
 
 export { greet } from "./template.js";
 
@@ -25,6 +25,7 @@ export function tidy(prefix) {
   const sum = [...storage.scan(prefix)].reduce((total, [, value]) => total + value, 0);
   const keys = [...storage.keys(prefix)];
   storage.batch(Object.fromEntries(keys.map((key) => [key, undefined])));
+  progress(1, 2, "tidied 茶");
   return sum;
 }
 

@@ -2,6 +2,7 @@
 
 import type { MountEvent, MountOptions, WorkspaceInfo } from "../../host";
 import type { Context } from "../../stabledge";
+import { Followers } from "../follow";
 import { DRAG, ended, type Failure, type Frame, invalid, MAX_FILES, PING, pluginError, size } from "../wire";
 import { activation } from "./activation";
 import { ask, confirmLink, type Dialog, encode } from "./dialogs";
