@@ -178,3 +178,38 @@ async fn a_stream_inside_a_list_or_without_values_is_unsupported_alone() {
     assert_eq!(Vec::from_iter(plugin.workers()[0].unsupported().iter().map(|it| &*it.name)), ["nested", "ticks"]);
     assert_eq!(ok(&plugin.connect(), "zero", Value::Null).await, 0);
 }
+
+#[tokio::test]
+async fn a_read_in_a_waitable_set_may_be_cancelled_only_if_its_stream_has_no_items() {
+    let component = |item: &str| {
+        format!(
+            r#"(component (type $stream (stream {item}))
+  (core module $shared (memory (export "memory") 1)) (core instance $shared (instantiate $shared))
+  (alias core export $shared "memory" (core memory $memory))
+  (core func $new (canon stream.new $stream)) (core func $read (canon stream.read $stream async (memory $memory)))
+  (core func $cancel (canon stream.cancel-read $stream))
+  (core func $set (canon waitable-set.new)) (core func $join (canon waitable.join))
+  (core module $guest
+    (import "" "new" (func $new (result i64))) (import "" "read" (func $read (param i32 i32 i32) (result i32)))
+    (import "" "cancel" (func $cancel (param i32) (result i32)))
+    (import "" "set" (func $set (result i32))) (import "" "join" (func $join (param i32 i32)))
+    (func (export "run") (result i32) (local $reader i32)
+      (drop (call $read (local.tee $reader (i32.wrap_i64 (call $new))) (i32.const 0) (i32.const 1)))
+      (call $join (local.get $reader) (call $set))
+      (call $cancel (local.get $reader))))
+  (core instance $guest (instantiate $guest (with "" (instance (export "new" (func $new)) (export "read" (func $read))
+    (export "cancel" (func $cancel)) (export "set" (func $set)) (export "join" (func $join))))))
+  (func (export "run") async (result u32) (canon lift (core func $guest "run"))))"#
+        )
+    };
+    let lab = Lab::new();
+    let host = lab.host().await;
+    let run = async |item| {
+        call(&host.load_bytes("test", component(item).into_bytes()).await.unwrap().connect(), "run", Value::Null)
+            .await
+            .result
+    };
+    const CANCELLED: u32 = 2;
+    assert_eq!(run("").await.unwrap(), CANCELLED);
+    assert_says(failed(run("u8").await, ErrorCode::Crashed).message(), "while added to a waitable set");
+}

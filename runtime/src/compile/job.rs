@@ -6,6 +6,7 @@ use wasmtime::Engine;
 
 use super::screen::{self, Needs};
 use super::validate::{features_for, needs_concurrency, validate, validate_outline};
+use super::wakeups::cancel_asynchronously;
 use super::{invalid, rejected, rewrite, share};
 use crate::engine::{Target, is_shortage, shortage};
 use crate::{Error, Result};
@@ -48,6 +49,7 @@ impl Job {
         }
         let features = features_for(needs, is_concurrent);
         validate_outline(&binary, features)?;
+        let binary = if is_concurrent { cancel_asynchronously(binary, features).map_err(rejected)? } else { binary };
         let Some(share::Parts { shell, modules }) =
             share::take_apart(&binary, needs).filter(|it| validate(&it.shell, features).is_ok())
         else {

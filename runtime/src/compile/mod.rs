@@ -19,6 +19,7 @@ mod screen;
 mod share;
 mod type_sizes;
 mod validate;
+mod wakeups;
 
 pub use child::Compiler;
 pub(crate) use loader::Loader;
