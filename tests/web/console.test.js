@@ -133,6 +133,38 @@ test("markup in titles, logs, snapshots and stored values stays text", async (t)
 
 const outcome = (item) => item.locator("output pre").textContent();
 
+test("a call shows its progress and its items while it runs, and a page gets them too", async (t) => {
+  const folder = plugin();
+  const ticks = `(component (core module $m (func (export "f") (result i32) unreachable)) (core instance $i (instantiate $m))
+    (func (export "ticks") (result (stream)) (canon lift (core func $i "f"))))`;
+  writeFileSync(join(folder, "payload/ticks.wat"), ticks);
+  const source = JSON.stringify(join(repository, "tests/guests/flow"));
+  const workers = `[workers.flow]\ncomponent = "payload/flow.wasm"\nsource = ${source}\n[workers.odd]\ncomponent = "payload/ticks.wat"\n`;
+  edit(join(folder, "plugin.toml"), (text) => text + workers);
+  const { page, run } = await visit(t, folder, "--grant", "all");
+  match(await page.locator(".unsupported").textContent(BUILD), /ticks.*without values/);
+  const rows = await run("flow / rows", { count: 2, pause_ms: 600_000 });
+  await rows.locator(".items", { hasText: '{"n":0,"text":""}' }).waitFor();
+  await rows.getByText("1 of 2 rows").waitFor();
+  deepEqual(await rows.getByRole("progressbar").evaluate(({ value, max }) => [value, max]), [1, 2]);
+  equal(await rows.locator(".logs").textContent(), "[info] row 0\n");
+  await rows.getByRole("button", { name: "Cancel" }).click();
+  match(await outcome(rows), /^PLUGIN_WORKER_CANCELLED/);
+  await outcome(await run("flow / rows", { count: 1000, pause_ms: 0 }));
+  await rows.getByText("The last 200 of 1000 items").waitFor();
+
+  const heard = await (await frameOf(page)).evaluate(async () => {
+    const heard = { sum: 0 };
+    const onItem = ({ n }) => new Promise((resolve) => setTimeout(() => resolve((heard.sum += n))));
+    const onProgress = (progress) => Object.assign(heard, progress);
+    const { output } = await sdk.worker.invoke("flow", "rows", { count: 300, pause_ms: 0 }, { onItem, onProgress });
+    const leave = () => Promise.reject({ code: "left" });
+    const left = await codeOf(sdk.worker.invoke("flow", "rows", { count: 2, pause_ms: 600_000 }, { onItem: leave }));
+    return { ...heard, output, left };
+  });
+  deepEqual(heard, { sum: 44_850, done: 300, total: 300, message: "rows", output: [], left: "left" });
+});
+
 test("operations show their types, take a form, and keep every number and what was typed", async (t) => {
   const folder = guest("values", "policies = { tight = { fuel = 1 } }");
   const { page, run } = await visit(t, folder, "--grant", "all");
@@ -163,7 +195,7 @@ test("operations show their types, take a form, and keep every number and what w
   deepEqual([items.map(({ note }) => note), attachment], [[null, "茶"], buffer.toString("base64")]);
   await order.getByLabel("Policy of").selectOption("tight");
   match(await outcome(await run("echo.of_order")), /^PLUGIN_WORKER_FUEL_EXHAUSTED/);
-  match(await page.locator(".unsupported").textContent(), /counter.*it takes or returns resources/);
+  match(await outcome(await run("handles.counter.new")), /^"h[\w-]{48}"$/);
 
   const typed = await input();
   edit(join(folder, "plugin.toml"), (text) => text.replace("tight", "other"));
