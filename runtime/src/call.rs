@@ -101,8 +101,8 @@ impl<'a> Call<'a> {
 
     /// Calls with encoded input, and encodes the output in the same format.
     pub fn encoded(self, format: Format, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
-        let component = &*self.worker.0.component;
-        self.run(input.len(), move |operation| Encoded::new(component, operation, format, input))
+        let owner = (&*self.worker.0.component, &self.worker.0.tenancy);
+        self.run(input.len(), move |operation| Encoded::new(owner, operation, format, input))
     }
 
     /// Calls with what [`Operation::input`] has made, and leaves the output in the guest's layout.
@@ -203,8 +203,9 @@ impl<'a> Call<'a> {
         let runtime = &worker.component.runtime;
         let operation = worker.component.operations.find(self.operation, self.reserved)?;
         self.parent.map(Parent::check_depth).transpose()?;
-        if size > runtime.bounds.input {
-            let message = format!("the input is larger than the limit of {} bytes", runtime.bounds.input);
+        let most = worker.tenancy.bound(&runtime.bounds, |bounds| bounds.input);
+        if size > most {
+            let message = format!("the input is larger than the limit of {most} bytes");
             return Err(Error::new(ErrorCode::PayloadTooLarge, message));
         }
         let mut invoke = prepare(operation)?;

@@ -220,19 +220,22 @@ impl Imports {
         ) -> Pin<Box<dyn Future<Output = Result<http::Response<Bytes>>> + Send>>,
     ) {
         let whole = |body| stream::iter([Ok(body)]).boxed();
-        self.http_streaming(max_body, move |scope, request| send(scope, request).map_ok(move |it| it.map(whole)));
+        self.http_streaming(
+            move |_| max_body,
+            move |scope, request| send(scope, request).map_ok(move |it| it.map(whole)),
+        );
     }
 
-    /// Like [`http`](Self::http), with responses that the guest reads as they arrive.
+    /// Like [`http`](Self::http), with responses that the guest reads as they arrive, and a limit for each caller.
     pub fn http_streaming<F>(
         &mut self,
-        max_body: usize,
+        max_body: impl Fn(&Scope) -> usize + Send + Sync + 'static,
         send: impl Fn(Arc<Scope>, http::Request<Bytes>) -> F + Send + Sync + 'static,
     ) where
         F: Future<Output = Result<StreamedResponse>> + Send + 'static,
     {
         let send = Box::new(move |scope, request| send(scope, request).boxed());
-        self.http_sender = Arc::new(Sender { send, max_body });
+        self.http_sender = Arc::new(Sender { send, max_body: Box::new(max_body) });
     }
 
     pub(crate) fn linker(&self, engine: &Engine, is_concurrent: bool) -> Result<Linker<Sandbox>> {

@@ -117,6 +117,9 @@ impl Runtime {
         let is_exact = changed.is_none() && engine == ENGINE;
         let component = match changed {
             Some(changed) => changed,
+            None if component.is_empty() => {
+                return Err(Error::new(ErrorCode::InvalidRequest, "the recording has no component; name the plugin"));
+            }
             None => self.load_with_stack(component, stack).await?,
         };
         let worker = Worker::new(&component, (Mode::Resident, Default::default()), Tenancy::default(), |_| {}, |_| {});

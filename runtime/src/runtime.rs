@@ -31,7 +31,12 @@ impl Runtime {
 
     /// The same for a worker that asks for so many bytes of stack, which [`Bounds::stack`] must allow.
     pub async fn load_with_stack(&self, source: Vec<u8>, stack: Option<usize>) -> Result<Component> {
-        self.loader.load(self.shared.clone(), source.into(), stack).await
+        self.load_within(source, stack, self.shared.bounds).await
+    }
+
+    /// The same under a tenant's own bounds.
+    pub async fn load_within(&self, source: Vec<u8>, stack: Option<usize>, bounds: Bounds) -> Result<Component> {
+        self.loader.load((self.shared.clone(), bounds), source.into(), stack).await
     }
 
     /// Notes in the cache, if there is one, how to load these components without reading or hashing their sources.
@@ -42,9 +47,9 @@ impl Runtime {
     }
 
     /// The components and the note that were [remembered](Self::remember), if the cache still has all their parts.
-    pub async fn recall(&self, name: String) -> Option<(Vec<Component>, Vec<u8>)> {
+    pub async fn recall(&self, name: String, bounds: Bounds) -> Option<(Vec<Component>, Vec<u8>)> {
         let this = self.clone();
-        blocking(move || this.loader.recall(&this.shared, &name)).await
+        blocking(move || this.loader.recall(&this.shared, bounds, &name)).await
     }
 
     /// Counts `bytes` that the host is about to hold for a tenant against that tenant's memory.

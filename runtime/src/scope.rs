@@ -51,8 +51,8 @@ struct Requests {
 }
 
 impl Scope {
-    /// It remembers the states of so many finished calls.
-    pub(crate) fn remembering(remembered: usize, data: Box<dyn Any + Send + Sync>) -> Arc<Self> {
+    /// Like [`Scope::new`], for one that remembers the states of so many finished calls.
+    pub fn remembering(remembered: usize, data: Box<dyn Any + Send + Sync>) -> Arc<Self> {
         Arc::new(Self {
             data,
             closed: Signal::default(),

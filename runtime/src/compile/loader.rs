@@ -18,7 +18,7 @@ use crate::engine::USUAL_STACK;
 use crate::environment::Bundle;
 use crate::shared::Shared;
 use crate::threads::blocking;
-use crate::{Component, Result};
+use crate::{Bounds, Component, Result};
 
 /// The kinds of cache entries that are not code.
 const BUNDLE: &str = "files";
@@ -37,15 +37,16 @@ pub(crate) struct Loader {
 /// A component that is being loaded.
 struct Order {
     runtime: Arc<Shared>,
+    bounds: Bounds,
     origin: Origin,
     digest: Digest,
     ingredients: Ingredients,
 }
 
 impl Order {
-    fn new(runtime: Arc<Shared>, mut recipe: Recipe, ingredients: Ingredients) -> Result<Self> {
-        let most = runtime.bounds.stack;
-        check_size(&runtime, recipe.size)?;
+    fn new(runtime: Arc<Shared>, bounds: Bounds, mut recipe: Recipe, ingredients: Ingredients) -> Result<Self> {
+        let most = bounds.stack;
+        check_size(&bounds, recipe.size)?;
         if let Some(stack) = recipe.asked_stack.filter(|stack| *stack > most.max(USUAL_STACK)) {
             return Err(invalid(format!("it asks for a stack of {stack} bytes, and this host allows at most {most}")));
         }
@@ -53,21 +54,21 @@ impl Order {
         // Workers whose stacks come to the same size share the component.
         recipe.asked_stack = recipe.asked_stack.map(|_| tier.target.stack);
         let digest = Sha256::digest(recipe.to_bytes()).into();
-        Ok(Self { runtime, origin: Origin { recipe, tier, source: None }, digest, ingredients })
+        Ok(Self { runtime, bounds, origin: Origin { recipe, tier, source: None }, digest, ingredients })
     }
 
     /// The same for an engine with concurrency.
     fn concurrent(&self) -> Result<Self> {
         let recipe = Recipe { is_concurrent: true, ..self.origin.recipe.clone() };
-        let mut order = Self::new(self.runtime.clone(), recipe, self.ingredients.clone())?;
+        let mut order = Self::new(self.runtime.clone(), self.bounds, recipe, self.ingredients.clone())?;
         order.origin.source.clone_from(&self.origin.source);
         Ok(order)
     }
 }
 
-fn check_size(runtime: &Shared, size: usize) -> Result<()> {
-    if size > runtime.bounds.component {
-        return Err(invalid(format!("the component is larger than the limit of {} bytes", runtime.bounds.component)));
+fn check_size(bounds: &Bounds, size: usize) -> Result<()> {
+    if size > bounds.component {
+        return Err(invalid(format!("the component is larger than the limit of {} bytes", bounds.component)));
     }
     Ok(())
 }
@@ -80,14 +81,14 @@ impl Loader {
 
     pub async fn load(
         self: &Arc<Self>,
-        runtime: Arc<Shared>,
+        (runtime, bounds): (Arc<Shared>, Bounds),
         source: Bytes,
         stack: Option<usize>,
     ) -> Result<Component> {
-        check_size(&runtime, source.len())?;
+        check_size(&bounds, source.len())?;
         let order = blocking(move || -> Result<_> {
             let (recipe, ingredients) = Recipe::of(&source, stack)?;
-            let mut order = Order::new(runtime, recipe, ingredients)?;
+            let mut order = Order::new(runtime, bounds, recipe, ingredients)?;
             order.origin.source = order.runtime.recording.map(|_| source[..].into());
             Ok(Arc::new(order))
         });
@@ -135,13 +136,14 @@ impl Loader {
     }
 
     /// After any failure the caller loads the sources, which gives the error. It blocks.
-    pub fn recall(&self, runtime: &Arc<Shared>, name: &str) -> Option<(Vec<Component>, Vec<u8>)> {
+    pub fn recall(&self, runtime: &Arc<Shared>, bounds: Bounds, name: &str) -> Option<(Vec<Component>, Vec<u8>)> {
         // A recording holds the source.
         let cache = self.code.cache.as_ref().filter(|_| runtime.recording.is_none())?;
         let entry = cache.read(&Key::data(&Sha256::digest(name).into(), SHORTCUT))?;
         let (recipes, note): Shortcut = ciborium::from_reader(&entry.bytes[..]).ok()?;
         let load = |recipe: &ByteBuf| {
-            let order = Order::new(runtime.clone(), ciborium::from_reader(&recipe[..]).ok()?, Ingredients::default());
+            let order =
+                Order::new(runtime.clone(), bounds, ciborium::from_reader(&recipe[..]).ok()?, Ingredients::default());
             self.reuse(&order.ok()?).ok()?
         };
         Some((recipes.iter().map(load).collect::<Option<_>>()?, note.into_vec()))
@@ -156,7 +158,11 @@ impl Loader {
     }
 
     /// `None` if one of its bundles is neither at hand nor in the cache.
-    fn link(&self, Order { runtime, origin, digest, ingredients }: &Order, code: Code) -> Result<Option<Component>> {
+    fn link(
+        &self,
+        Order { runtime, origin, digest, ingredients, .. }: &Order,
+        code: Code,
+    ) -> Result<Option<Component>> {
         let digests = origin.recipe.bundles.iter().enumerate();
         let bundles = digests.map(|(position, it)| Some((*it, self.bundle(it, ingredients.bundles.get(position))?)));
         let Some(bundles) = bundles.collect() else { return Ok(None) };

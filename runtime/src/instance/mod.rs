@@ -53,7 +53,7 @@ impl Instance {
     pub fn new(component: &Linked, (slots, share): (Slots, Share), claim: Claim, watch: &Watch) -> Box<Self> {
         let account = share.account.clone();
         let runtime = &component.runtime;
-        let recording = runtime.recording.filter(|_| !component.is_concurrent);
+        let recording = runtime.recording.or(account.tenancy.recording()).filter(|_| !component.is_concurrent);
         let mut sandbox = Sandbox::new(runtime.bounds, runtime.http_sender.clone(), recording, share, claim, watch);
         sandbox.concurrency = component.is_concurrent.then(|| Concurrency::new(component.stack));
         sandbox.own_files.clone_from(&component.own_files);
@@ -86,6 +86,14 @@ impl Instance {
         self.store.data().memory.used
     }
 
+    /// Whether its tenant has calls recorded, and the next one might not be.
+    #[inline]
+    pub fn has_outgrown_its_recording(&self, component: &Linked) -> bool {
+        self.account.tenancy.recording().is_some()
+            && !component.is_concurrent
+            && self.store.data().tape.as_ref().is_none_or(|tape| tape.is_half_full())
+    }
+
     /// Whether a caller has a handle to a resource in it.
     #[inline]
     pub fn is_held(&self) -> bool {
@@ -105,6 +113,9 @@ impl Instance {
         self.sound = false;
         receipt.cold = self.handle.is_none();
         let sandbox = self.store.data_mut();
+        if let Some(bounds) = tenancy.own_bounds() {
+            sandbox.bounds = bounds;
+        }
         sandbox.watch = Some(watch.clone());
         sandbox.meter = Meter::new(watch.started);
         sandbox.meter.start_fuel_left = watch.start_fuel.unwrap_or(sandbox.bounds.start_fuel);
@@ -138,7 +149,7 @@ impl Instance {
                     // Boxed to keep the future of a warm call small.
                     receipt.start_fuel = Box::pin(self.start(component)).await?;
                 }
-                self.begin(limits.fuel, component.runtime.bounds.output);
+                self.begin(limits.fuel, self.store.data().bounds.output);
                 match component.is_concurrent {
                     false => invoke.run(self, operation).await,
                     true => Box::pin(self.run_with_tasks(invoke, operation)).await,
@@ -193,7 +204,7 @@ impl Instance {
     /// Returns the fuel that starting took.
     async fn start(&mut self, component: &Linked) -> Result<u64, Fault> {
         self.store.data_mut().meter.is_starting = true;
-        self.begin(self.store.data().meter.start_fuel_left, component.runtime.bounds.input);
+        self.begin(self.store.data().meter.start_fuel_left, self.store.data().bounds.input);
         self.store.data_mut().memory.count_stack(component.stack).map_err(|refusal| Fault::Engine(refusal.into()))?;
         let handle = component.pre.instantiate_async(&mut self.store).await?;
         if let Some((loader, text)) = &component.draft {

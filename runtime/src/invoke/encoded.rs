@@ -11,6 +11,7 @@ use crate::fault::Fault;
 use crate::instance::{Instance, Invoke};
 use crate::sandbox::Sandbox;
 use crate::tenancy::Account;
+use crate::tenancy::Tenancy;
 use crate::value::{Allowance, Image, MAX_IMAGE, Memory, SMALL, Type, UNCOUNTED, decode};
 use crate::{ErrorCode, Format, Limits, Operation, Reservation, Result};
 
@@ -27,7 +28,12 @@ pub(crate) struct Encoded<'a> {
 
 impl<'a> Encoded<'a> {
     /// Decodes the input now if that is quick.
-    pub fn new(component: &Linked, operation: &Operation, format: Format, input: &'a [u8]) -> Result<Self> {
+    pub fn new(
+        (component, tenancy): (&Linked, &Tenancy),
+        operation: &Operation,
+        format: Format,
+        input: &'a [u8],
+    ) -> Result<Self> {
         // CBOR's strings and bytes are only borrowed, unless they must be copied for another thread.
         let is_quick = input.len() <= SMALL
             || (format == Format::Cbor && component.runtime.scheduler.is_none() && !operation.params.has_json());
@@ -36,7 +42,7 @@ impl<'a> Encoded<'a> {
             Some(Err(error)) if error.code() != ErrorCode::PayloadTooLarge => return Err(error),
             _ => (Image::default(), Some(input)),
         };
-        let raw = component.source.is_some().then(|| input.to_vec());
+        let raw = (component.source.is_some() || tenancy.recording().is_some()).then(|| input.to_vec());
         Ok(Self { format, image, undecoded, raw, image_memory: None })
     }
 

@@ -5,9 +5,9 @@ mod pool;
 mod reservation;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::Semaphore;
 
 pub(crate) use self::deadlock::Claim;
@@ -25,6 +25,11 @@ pub struct Tenancy(pub(crate) Arc<Totals>);
 
 #[derive(Default)]
 pub(crate) struct Totals {
+    /// Whether `bounds` stand in place of the runtime's. A tenant with none of its own then takes no lock.
+    has_bounds: AtomicBool,
+    bounds: RwLock<Bounds>,
+    /// The bytes that each of its instances may record, or 0.
+    recording: AtomicUsize,
     pub waiting_bytes: AtomicU64,
     slots: AtomicU64,
     /// Its instances and its reservations.
@@ -60,7 +65,8 @@ impl Default for Offloads {
 pub(crate) struct Account {
     pub tenancy: Tenancy,
     pool: Arc<Pool>,
-    pub memory_cap: u64,
+    /// Unless the tenant has bounds of its own.
+    memory_cap: u64,
 }
 
 /// One instance's part of its tenant's totals.
@@ -73,12 +79,41 @@ pub(crate) struct Share {
 pub(crate) struct Running<'a>(&'a AtomicU64);
 
 impl Tenancy {
+    /// Puts these in place of the runtime's bounds, from its next call on. [`Bounds::instances`] stays the runtime's.
+    pub fn set_bounds(&self, bounds: Bounds) {
+        *self.0.bounds.write() = bounds;
+        self.0.has_bounds.store(true, Relaxed);
+    }
+
+    /// Has its calls recorded without their component, or with `None` no longer. An instance is replaced once it has
+    /// recorded half of `max_bytes`, so that a long-lived one does not outgrow its recording.
+    pub fn set_recording(&self, max_bytes: Option<usize>) {
+        self.0.recording.store(max_bytes.unwrap_or(0), Relaxed);
+    }
+
     #[inline]
-    pub(crate) fn check_running(&self, bounds: &Bounds) -> Result<()> {
-        if self.0.running.load(Relaxed) < bounds.tenant_calls.into() {
+    pub(crate) fn recording(&self) -> Option<usize> {
+        Some(self.0.recording.load(Relaxed)).filter(|bytes| *bytes > 0)
+    }
+
+    #[inline]
+    pub(crate) fn own_bounds(&self) -> Option<Bounds> {
+        self.0.has_bounds.load(Relaxed).then(|| *self.0.bounds.read())
+    }
+
+    /// Reads from its own bounds, or else from the runtime's.
+    #[inline]
+    pub(crate) fn bound<T>(&self, usual: &Bounds, read: impl Fn(&Bounds) -> T) -> T {
+        if self.0.has_bounds.load(Relaxed) { read(&self.0.bounds.read()) } else { read(usual) }
+    }
+
+    #[inline]
+    pub(crate) fn check_running(&self, usual: &Bounds) -> Result<()> {
+        let most = self.bound(usual, |bounds| bounds.tenant_calls);
+        if self.0.running.load(Relaxed) < most.into() {
             return Ok(());
         }
-        Err(Error::new(ErrorCode::Busy, format!("the tenant has {} calls running already", bounds.tenant_calls)))
+        Err(Error::new(ErrorCode::Busy, format!("the tenant has {most} calls running already")))
     }
 
     pub(crate) fn running(&self) -> Running<'_> {
@@ -133,13 +168,17 @@ impl Account {
         Self { tenancy, pool, memory_cap }
     }
 
+    pub fn memory_cap(&self) -> u64 {
+        self.tenancy.own_bounds().map_or(self.memory_cap, |bounds| bounds.tenant_memory)
+    }
+
     pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
         let mut reservation = Reservation::empty(self.clone());
         reservation.resize(bytes).map(|()| reservation)
     }
 
     pub fn take_memory(&self, bytes: u64) -> bool {
-        self.add(&self.tenancy.0.memory, bytes, self.memory_cap)
+        self.add(&self.tenancy.0.memory, bytes, self.memory_cap())
     }
 
     pub fn give_memory(&self, bytes: u64) {

@@ -26,7 +26,7 @@ impl Reservation {
     pub fn resize(&mut self, bytes: usize) -> Result<()> {
         let (before, after) = (counted(self.bytes), counted(bytes as u64));
         if after > before && !self.account.take_memory(after - before) {
-            let cap = self.account.memory_cap;
+            let cap = self.account.memory_cap();
             let message = format!(
                 "there is no room for {bytes} bytes: the tenant's instances, inputs and answers may hold {cap} together"
             );

@@ -153,6 +153,13 @@ impl Recording {
         ciborium::into_writer(&file, &mut bytes).expect("it is plain data");
         Ok(bytes)
     }
+
+    /// Puts a component into the file of a [tenant's recording](crate::Tenancy::set_recording), which has none.
+    pub fn complete(file: &[u8], component: Vec<u8>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        ciborium::into_writer(&File { component, ..File::parse(file)? }, &mut bytes).expect("it is plain data");
+        Ok(bytes)
+    }
 }
 
 impl std::fmt::Debug for Recording {

@@ -150,6 +150,14 @@ impl Tape {
         Self::new(Take::default(), notes, Direction::Writing { cap, earlier: Ok(Arc::default()) })
     }
 
+    /// Whether it has used half of its room, or has been given up.
+    pub fn is_half_full(&self) -> bool {
+        match &self.direction {
+            Direction::Writing { cap, earlier: Ok(_) } => self.notes.lock().room.is_none_or(|room| room < cap / 2),
+            _ => true,
+        }
+    }
+
     pub fn playing(mut call: Take) -> Box<Self> {
         let refusal = call.code().zip(call.error.clone()).filter(|_| call.was_refused);
         let notes = Notes {
@@ -276,6 +284,6 @@ impl Tape {
             let count = calls.lock().len();
             (calls, count)
         });
-        Some(Recording { component: component?.clone(), stack, calls })
+        Some(Recording { component: component.cloned().unwrap_or_default(), stack, calls })
     }
 }

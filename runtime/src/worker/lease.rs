@@ -109,8 +109,8 @@ impl Lease {
             None => {}
         }
         let runtime = &worker.component.runtime;
-        let share =
-            Share::take(runtime.account(&worker.tenancy), worker.component.slots, runtime.bounds.tenant_instances)?;
+        let most = worker.tenancy.bound(&runtime.bounds, |bounds| bounds.tenant_instances);
+        let share = Share::take(runtime.account(&worker.tenancy), worker.component.slots, most)?;
         lease.slot = match runtime.pool.try_take(worker) {
             Some(slots) => InstanceSlot::Empty(Box::new((slots, share))),
             None => InstanceSlot::Wanted(Box::new(share)),
@@ -167,8 +167,9 @@ impl Lease {
                 return worker.retire(instance, StopReason::Finished);
             }
             let is_due = |most: Option<u64>, now: u64| most.is_some_and(|most| now >= most);
-            let is_worn =
-                is_due(worker.recycle.calls, instance.calls) || is_due(worker.recycle.memory, instance.memory());
+            let is_worn = is_due(worker.recycle.calls, instance.calls)
+                || is_due(worker.recycle.memory, instance.memory())
+                || instance.has_outgrown_its_recording(&worker.component);
             let has_leaks = instance.residence.as_ref().is_some_and(|residence| residence.has_leaks.load(SeqCst));
             if (is_worn || has_leaks || instance.store.data().is_cluttered()) && !instance.is_held() {
                 drop(state);

@@ -126,7 +126,7 @@ impl Worker {
         let permits = match mode {
             Mode::Resident => 1,
             Mode::Pooled(count) | Mode::Fresh(count) => {
-                count.get().min(component.0.runtime.bounds.worker_instances.max(1))
+                count.get().min(tenancy.bound(&component.0.runtime.bounds, |bounds| bounds.worker_instances).max(1))
             }
         };
         Self(Arc::new(WorkerInner {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::WorkerInner;
-use crate::{Error, ErrorCode, Result};
+use crate::{Bounds, Error, ErrorCode, Result};
 
 /// A call's place in the queue.
 pub(super) struct QueueEntry<'a> {
@@ -13,7 +13,7 @@ pub(super) struct QueueEntry<'a> {
 
 impl<'a> QueueEntry<'a> {
     pub fn take(worker: &'a WorkerInner, bytes: usize) -> Result<Self> {
-        let (bounds, bytes) = (&worker.component.runtime.bounds, bytes as u64);
+        let (bounds, bytes) = (worker.tenancy.bound(&worker.component.runtime.bounds, Bounds::clone), bytes as u64);
         let ahead = worker.waiting.fetch_add(1, Relaxed);
         let held = worker.tenancy.0.waiting_bytes.fetch_add(bytes, Relaxed) + bytes;
         let entry = Self { worker, bytes };

@@ -29,6 +29,7 @@ type Answer = Result<(http::Response<WasiBody>, Done), HttpError>;
 /// The requests of one call.
 pub(super) struct Exchanges {
     sender: Arc<Sender>,
+    max_body: usize,
     scope: Arc<Scope>,
     account: Account,
     logs: Arc<Mutex<Logs>>,
@@ -44,8 +45,10 @@ pub(super) struct Exchanges {
 impl Exchanges {
     pub fn new(sandbox: &mut Sandbox, unread: &Unread) -> Arc<Self> {
         let sender = sandbox.http_sender.clone();
+        let max_body = (sender.max_body)(&sandbox.watch().scope);
         Arc::new(Self {
-            room: unread.room_for(sender.max_body.saturating_mul(MAX_IN_FLIGHT)),
+            room: unread.room_for(max_body.saturating_mul(MAX_IN_FLIGHT)),
+            max_body,
             sender,
             scope: sandbox.watch().scope.clone(),
             account: sandbox.memory.account().clone(),
@@ -99,7 +102,7 @@ impl Exchanges {
             return Err(HttpError::ConnectionLimitReached);
         }
         let (mut memory, (head, body)) = (Reservation::empty(self.account.clone()), request.into_parts());
-        let request = http::Request::from_parts(head, collect(body, self.sender.max_body, &mut memory).await?);
+        let request = http::Request::from_parts(head, collect(body, self.max_body, &mut memory).await?);
         self.logs.lock().unbilled += request.body().len();
         let taped = self.tape.as_ref().map(|tape| (tape, fingerprint(&request)));
         if let Some((tape, (digest, line))) = taped.as_ref().filter(|(tape, _)| tape.lock().is_replay) {

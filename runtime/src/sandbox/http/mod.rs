@@ -49,14 +49,17 @@ type Handler = dyn Fn(Arc<Scope>, http::Request<Bytes>) -> BoxFuture<'static, Re
 /// How the host sends a guest's request.
 pub(crate) struct Sender {
     pub send: Box<Handler>,
-    pub max_body: usize,
+    pub max_body: Box<dyn Fn(&Scope) -> usize + Send + Sync>,
 }
 
 /// For a host without a network. A guest's handler needs the rest of `wasi:http` there too.
 impl Default for Sender {
     fn default() -> Self {
         let refuse = || Error::new(crate::ErrorCode::PermissionDenied, "this host lets no worker send requests");
-        Self { send: Box::new(move |_, _| Box::pin(std::future::ready(Err(refuse())))), max_body: 1 << 20 }
+        Self {
+            send: Box::new(move |_, _| Box::pin(std::future::ready(Err(refuse())))),
+            max_body: Box::new(|_| 1 << 20),
+        }
     }
 }
 
