@@ -12,6 +12,7 @@ use crate::executor::{Pacer, Scheduler};
 use crate::instance::Invoke;
 use crate::invoke::{Encoded, Native, Typed, TypedFuture, TypedStream};
 use crate::sandbox::Bill;
+use crate::scope::Counted;
 use crate::tally::Tally;
 use crate::watch::{Watch, cancelled, timed_out};
 use crate::worker::Lease;
@@ -41,7 +42,7 @@ impl<T> From<Error> for Outcome<T> {
 #[must_use = "nothing runs until it is given its input and awaited"]
 pub struct Call<'a> {
     pub(crate) worker: &'a Worker,
-    pub(crate) scope: &'a Arc<Scope>,
+    pub(crate) scope: Counted<'a>,
     pub(crate) operation: &'a str,
     pub(crate) limits: Limits,
     pub(crate) ticket: Option<Ticket>,
@@ -57,7 +58,7 @@ impl Worker {
     pub fn call<'a>(&'a self, scope: &'a Arc<Scope>, operation: &'a str, limits: Limits) -> Call<'a> {
         Call {
             worker: self,
-            scope,
+            scope: Counted::new(scope),
             operation,
             limits,
             ticket: None,
@@ -149,7 +150,7 @@ impl<'a> Call<'a> {
         let started = Instant::now();
         let request = self.ticket.as_ref().map(|ticket| ticket.request.clone());
         self.limits = self.parent.map_or(self.limits, |parent| parent.confine(self.limits, started));
-        let mut watch = Watch::new(started, self.limits.timeout, self.scope.clone(), request);
+        let mut watch = Watch::new(started, self.limits.timeout, self.scope.0.clone(), request);
         (watch.tag, watch.feed) = (self.tag.clone(), self.feed.as_ref().map(|feed| feed.0.clone()));
         let bill = self.parent.map(|parent| {
             (watch.ancestors, watch.start_fuel) = (Some(parent.chain.clone()), Some(parent.start_fuel));

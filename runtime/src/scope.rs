@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::collections::{HashMap, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -38,6 +38,9 @@ pub enum CallState {
 pub struct Scope {
     data: Box<dyn Any + Send + Sync>,
     pub(crate) closed: Signal,
+    /// What its calls fail with once it is closed, if that is more than a plain cancellation.
+    pub(crate) reason: OnceLock<Error>,
+    calls: AtomicUsize,
     remembered: usize,
     requests: Mutex<Requests>,
     handles: OnceLock<Arc<Handles>>,
@@ -56,6 +59,8 @@ impl Scope {
         Arc::new(Self {
             data,
             closed: Signal::default(),
+            reason: OnceLock::new(),
+            calls: AtomicUsize::new(0),
             remembered,
             requests: Mutex::default(),
             handles: OnceLock::new(),
@@ -111,6 +116,17 @@ impl Scope {
         self.closed.fire();
     }
 
+    /// The same, with the error that they fail with. Its code should be [`ErrorCode::Cancelled`].
+    pub fn close_with(&self, reason: Error) {
+        self.reason.get_or_init(|| reason);
+        self.close();
+    }
+
+    /// Whether one of its calls has been prepared, and has not ended.
+    pub fn has_calls(&self) -> bool {
+        self.calls.load(Ordering::SeqCst) > 0
+    }
+
     /// Waits until the scope is closed.
     pub async fn closed(&self) {
         self.closed.fired().await;
@@ -123,12 +139,30 @@ impl Scope {
     }
 }
 
+/// Counts a call in its scope until it is dropped.
+pub(crate) struct Counted<'a>(pub &'a Arc<Scope>);
+
+impl<'a> Counted<'a> {
+    #[inline]
+    pub fn new(scope: &'a Arc<Scope>) -> Self {
+        scope.calls.fetch_add(1, Ordering::SeqCst);
+        Self(scope)
+    }
+}
+
+impl Drop for Counted<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.calls.fetch_sub(1, Ordering::Release);
+    }
+}
+
 fn is_live(state: CallState) -> bool {
     matches!(state, CallState::Queued | CallState::Running)
 }
 
 pub(crate) struct Request {
-    id: Arc<str>,
+    pub id: Arc<str>,
     state: Mutex<CallState>,
     pub cancelled: Signal,
 }

@@ -59,7 +59,7 @@ impl Watch {
             || self.request.as_ref().is_some_and(|request| request.cancelled.has_fired())
             || self.feed.as_ref().is_some_and(|feed| feed.is_left.has_fired())
         {
-            return Err(cancelled());
+            return Err(self.scope.reason.get().cloned().unwrap_or_else(cancelled));
         }
         Ok(())
     }
