@@ -157,7 +157,9 @@ impl<'a> Call<'a> {
             Bill::new(parent, watch.tally.insert(Arc::default()).clone())
         });
         let mut receipt = Receipt::default();
-        let mut result = self.attempt(size, prepare, watch, &mut receipt).await;
+        let unfinished = Unfinished { call: &self, receipt: &mut receipt, started };
+        let mut result = self.attempt(size, prepare, watch, &mut *unfinished.receipt).await;
+        std::mem::forget(unfinished);
         let elapsed = started.elapsed();
         receipt.wall_us = elapsed.as_micros() as u64;
         if receipt.is_unpaid {
@@ -170,7 +172,7 @@ impl<'a> Call<'a> {
         if let Some(bill) = bill {
             bill.settle(&receipt);
         }
-        if let Some(ticket) = self.ticket {
+        if let Some(ticket) = &self.ticket {
             let state = match result.as_ref().map_err(Error::code) {
                 Ok(_) => CallState::Succeeded,
                 Err(ErrorCode::Cancelled) => CallState::Cancelled,
@@ -180,10 +182,8 @@ impl<'a> Call<'a> {
                 result = Err(cancelled());
             }
         }
-        let (scope, operation, tag) = (&**self.scope, self.operation, self.tag.as_ref());
-        let is_known = result.is_ok() || self.worker.0.component.operations.has(operation, self.reserved);
-        let error = result.as_ref().err();
-        (self.worker.0.observer)(&Ended { scope, operation, is_known, tag, error, receipt: &receipt });
+        self.report(result.as_ref().err(), &receipt, false);
+        self.ticket = None;
         // Now, since whoever waits for the end of the updates may keep this future.
         self.feed = None;
         // A loop of short calls never waits, and would otherwise starve its thread.
@@ -191,6 +191,21 @@ impl<'a> Call<'a> {
         // From here on the output is the caller's, to count or not.
         receipt.output_memory = None;
         Outcome { result, receipt }
+    }
+
+    #[inline]
+    fn report(&self, error: Option<&Error>, receipt: &Receipt, was_dropped: bool) {
+        (self.worker.0.observer)(&Ended {
+            scope: self.scope.0,
+            operation: self.operation,
+            is_known: error.is_none() || self.worker.0.component.operations.has(self.operation, self.reserved),
+            request_id: self.ticket.as_ref().map(|ticket| &*ticket.request.id),
+            tag: self.tag.as_ref(),
+            is_nested: self.parent.is_some(),
+            was_dropped,
+            error,
+            receipt,
+        });
     }
 
     async fn attempt<I: Invoke>(
@@ -247,16 +262,40 @@ impl<'a> Call<'a> {
             (result, own_receipt)
         };
         let mut job = scheduler.spawn(&self.worker.0.tenancy, work);
+        let left_behind = LeftBehind(&tally, receipt);
         let ended = tokio::select! {
             biased;
             ended = &mut job => Some(ended),
             () = watch.must_stop() => job.finish_here().await,
         };
+        drop(left_behind);
         let Some((result, whole)) = ended else {
-            tally.fill(receipt);
             return Err(watch.check_cancelled().err().unwrap_or_else(|| timed_out(limits.timeout)));
         };
         *receipt = whole;
         result
+    }
+}
+
+/// Reports a call whose future is dropped, so that what it has spent is still counted.
+struct Unfinished<'c, 'a> {
+    call: &'c Call<'a>,
+    receipt: &'c mut Receipt,
+    started: Instant,
+}
+
+impl Drop for Unfinished<'_, '_> {
+    fn drop(&mut self) {
+        self.receipt.wall_us = self.started.elapsed().as_micros() as u64;
+        self.call.report(Some(&cancelled()), self.receipt, true);
+    }
+}
+
+/// Fills in what a call on the dedicated threads has spent so far, for a caller that does not get its receipt.
+struct LeftBehind<'a>(&'a Tally, &'a mut Receipt);
+
+impl Drop for LeftBehind<'_> {
+    fn drop(&mut self) {
+        self.0.fill(self.1);
     }
 }

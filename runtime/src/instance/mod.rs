@@ -166,13 +166,8 @@ impl Instance {
         let mut ended = ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())));
 
         let started = self.handle.is_some();
-        // A call that it was waiting for when it stopped has been dropped, and has left its bill.
-        let sandbox = self.store.data_mut();
-        sandbox.meter.owed = sandbox.meter.owed.saturating_add(sandbox.take_children_fuel());
-        let (spent, budget) = (self.spent(), self.store.data().meter.budget);
-        *(if started { &mut receipt.fuel } else { &mut receipt.start_fuel }) = spent.min(budget);
         // The engine looks at fuel only in loops and calls, so a guest can return overdrawn.
-        if spent > budget && matches!(ended, Ok(_) | Err(Fault::Clean(_))) {
+        if self.settle_fuel(receipt) && matches!(ended, Ok(_) | Err(Fault::Clean(_))) {
             ended = Err(Fault::Engine(Trap::OutOfFuel.into()));
         }
         // A program's start-up code traps if it is run again.
@@ -186,6 +181,17 @@ impl Instance {
             Self::trace(sandbox, component, result.as_ref().err(), receipt);
         }
         result
+    }
+
+    /// Puts the fuel of a call that has stopped into its receipt, and returns whether it is overdrawn.
+    #[inline]
+    pub fn settle_fuel(&mut self, receipt: &mut Receipt) -> bool {
+        // A call that it was waiting for when it stopped has been dropped, and has left its bill.
+        let sandbox = self.store.data_mut();
+        sandbox.meter.owed = sandbox.meter.owed.saturating_add(sandbox.take_children_fuel());
+        let (spent, budget) = (self.spent(), self.store.data().meter.budget);
+        *(if self.handle.is_some() { &mut receipt.fuel } else { &mut receipt.start_fuel }) = spent.min(budget);
+        spent > budget
     }
 
     #[cold]

@@ -146,7 +146,10 @@ impl Lease {
         let InstanceSlot::Taken(instance) = &mut self.slot else { unreachable!("`acquire` waits for a slot") };
         let operation = &component.operations.callable[operation];
         instance.table = self.table.take();
-        let result = instance.serve((component, &self.worker.tenancy), operation, invoke, limits, watch, receipt).await;
+        let serving = Serving(instance, receipt);
+        let result =
+            serving.0.serve((component, &self.worker.tenancy), operation, invoke, limits, watch, &mut *serving.1).await;
+        std::mem::forget(serving);
         self.release(Some(result.as_ref().map(drop)), watch.started);
         result
     }
@@ -210,6 +213,15 @@ impl Lease {
             }
             Some(_) => worker.retire(instance, StopReason::Limit),
         }
+    }
+}
+
+/// Notes what a call has spent, if it is dropped while it runs.
+struct Serving<'a>(&'a mut Instance, &'a mut Receipt);
+
+impl Drop for Serving<'_> {
+    fn drop(&mut self) {
+        self.0.settle_fuel(self.1);
     }
 }
 

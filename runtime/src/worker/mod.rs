@@ -50,7 +50,7 @@ pub struct Recycle {
     pub memory: Option<u64>,
 }
 
-/// A call that has ended, for a worker's observer. One whose future is dropped never does.
+/// A call that has ended, for a worker's observer.
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the types are the meaning")]
 pub struct Ended<'a> {
@@ -59,7 +59,12 @@ pub struct Ended<'a> {
     pub operation: &'a str,
     /// Whether the worker has such an operation. If not, the name is any text that the caller chose.
     pub is_known: bool,
+    pub request_id: Option<&'a str>,
     pub tag: Option<&'a Tag>,
+    /// Whether another call has made it. That one's receipt includes its fuel.
+    pub is_nested: bool,
+    /// Whether its future was dropped, so that nobody else gets its receipt.
+    pub was_dropped: bool,
     pub error: Option<&'a Error>,
     pub receipt: &'a Receipt,
 }

@@ -74,7 +74,7 @@ impl Worker {
         let (own_id, on_call) = (id.to_owned(), tenant.host.settings.on_call.clone());
         let observer = move |call: &Ended<'_>| {
             observers.iter().for_each(|observe| observe(&own_id, call));
-            if let Some(observe) = &on_call {
+            if let Some(observe) = on_call.as_ref().filter(|_| !call.was_dropped) {
                 let Ended { scope, operation, error, receipt, .. } = *call;
                 let plugin = &SessionState::of(scope).plugin;
                 let (tenant, plugin_id) = (&*plugin.tenant.id, &*plugin.manifest.id);

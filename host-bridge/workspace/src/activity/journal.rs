@@ -27,6 +27,9 @@ impl Journal {
 
     #[inline]
     pub fn note(self: &Arc<Self>, worker: &str, call: &Ended<'_>) {
+        if call.was_dropped {
+            return;
+        }
         let earlier = self.calls.fetch_add(1, Relaxed);
         if earlier < PLAIN_ROWS || call.error.is_some() || call.tag.is_some() {
             self.keep(worker, call, earlier == 0);
