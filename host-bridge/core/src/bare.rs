@@ -58,7 +58,7 @@ impl Host {
             )));
         }
         let host = &self.tenant.host;
-        let loaded = host.runtime.load(component.clone()).await?;
+        let loaded = host.runtime.load_within(component.clone(), None, self.tenant.plan().bounds).await?;
         let Manifest { permissions, installer, .. } = &host.manifest_for(&loaded, id.into());
         let mode = if is_only_a_handler(&loaded) { "fresh" } else { "resident" };
         let workers = toml::toml! { main = { component = PATH, mode = mode } };

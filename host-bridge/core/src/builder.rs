@@ -13,12 +13,14 @@ use crate::grant::Permission;
 use crate::host::Host;
 use crate::manifest::Asked;
 use crate::package::parse_signer;
+use crate::plan::Plan;
 use crate::quotas::Quotas;
 use crate::state::asks::OWN_PERMISSION;
 use crate::state::caller::Caller;
 use crate::state::capability::Capability;
 use crate::state::definitions::{Definition, Definitions};
 use crate::state::host::{HostState, Settings};
+use crate::state::plans::Plans;
 use crate::state::registry::Registry;
 use crate::state::request::{HostAnswer, HostRequest};
 use crate::state::worker::EndedCall;
@@ -277,7 +279,9 @@ impl HostBuilder {
         runtime.imports.by_name(move |name| defined.provider(name));
         let background =
             threads.as_ref().map_or_else(tokio::runtime::Handle::current, |threads| threads.handle().clone());
+        let usual = Arc::new(Plan::new(settings.limits, settings.ceilings, runtime.bounds, settings.quotas));
         let host = Arc::new(HostState {
+            plans: Plans { usual, own: Default::default() }.into(),
             runtime: blocking(move || runtime.build()).await?,
             live: Default::default(),
             tenants: Default::default(),

@@ -96,7 +96,7 @@ impl Host {
     /// Runs a [recording](witcell_runtime::Recording::to_bytes) again, on the component in it or on that of `changed`.
     /// It needs no grant, and uses no capability.
     pub async fn replay(&self, recording: Vec<u8>, changed: Option<&Worker>) -> Result<Replay> {
-        let HostState { runtime, settings, .. } = &*self.tenant.host;
-        runtime.replay(recording, changed.map(|worker| worker.component.clone()), settings.ceilings).await
+        let (runtime, ceilings) = (&self.tenant.host.runtime, self.tenant.plan().ceilings);
+        runtime.replay(recording, changed.map(|worker| worker.component.clone()), ceilings).await
     }
 }

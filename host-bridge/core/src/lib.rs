@@ -41,6 +41,7 @@ mod load;
 mod manifest;
 mod member;
 mod package;
+mod plan;
 mod plugin;
 mod quotas;
 mod rate;
@@ -71,6 +72,7 @@ pub use manifest::{
 };
 pub use member::{Member, Role};
 pub use package::{Package, SigningKey};
+pub use plan::Plan;
 pub use plugin::Plugin;
 pub use quotas::Quotas;
 pub use rate::RateLimit;

@@ -75,15 +75,16 @@ impl Load {
             given => blocking(move || Source::open(&path, given)).await?,
         };
         let compiled = match source {
-            Source::Package(package) => Compiled::of(&tenant.host, &package).await?,
+            Source::Package(package) => Compiled::of(&tenant, &package).await?,
             Source::Bare(bytes) => {
                 let name = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
-                let component =
-                    tenant.host.runtime.load(bytes).await.map_err(|error| error.about(name(canonical.file_name())))?;
+                let component = tenant.host.runtime.load_within(bytes, None, tenant.plan().bounds).await;
+                let component = component.map_err(|error| error.about(name(canonical.file_name())))?;
                 let manifest = Arc::new(tenant.host.manifest_for(&component, name(canonical.file_stem())));
                 Compiled { manifest, catalogs: Arc::default(), components: vec![component], package: None }
             }
         };
+        tenant.before_load().await?;
         let access = consent.apply(&tenant, &member, &compiled.manifest, &Access::default()).await?;
         // The path, and not the id: an id is a claim that any folder could make.
         let kind = if is_named { "name" } else { "path" };

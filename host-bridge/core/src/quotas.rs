@@ -10,10 +10,12 @@ pub struct Quotas {
     pub unread_frames: usize,
     /// Bytes of compiled code, mounted files and pages that all of a tenant's loaded plugins keep in memory.
     pub loaded_total: u64,
+    /// Plugins that a tenant may have installed.
+    pub installations: u64,
 }
 
 impl Default for Quotas {
     fn default() -> Self {
-        Self { frame_rate: 1000, unread_frames: 512 << 20, loaded_total: 4 << 30 }
+        Self { frame_rate: 1000, unread_frames: 512 << 20, loaded_total: 4 << 30, installations: u64::MAX }
     }
 }

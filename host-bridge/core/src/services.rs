@@ -42,7 +42,7 @@ async fn invoke_defined(
 ) -> Result<Vec<u8>> {
     definition.permission.iter().try_for_each(|permission| caller.require(permission))?;
     let params = decode_params(&caller, format, &params)?;
-    if !GuestValue::admits_json(params.as_str().len(), caller.ctx.plugin.host().runtime.bounds().input) {
+    if !GuestValue::admits_json(params.as_str().len(), caller.ctx.plugin.tenant.plan().bounds.input) {
         return Err(Error::new(
             ErrorCode::PayloadTooLarge,
             "`params` would take too much memory as the host's objects",
@@ -73,7 +73,7 @@ pub(crate) fn define<F>(
 }
 
 fn decode_params(caller: &Caller, format: Format, params: &[u8]) -> Result<JsonText> {
-    let limit = caller.ctx.plugin.host().runtime.bounds().input;
+    let limit = caller.ctx.plugin.tenant.plan().bounds.input;
     match params {
         [] => Ok(Value::Null.into()),
         bytes if bytes.len() > limit => {

@@ -68,7 +68,7 @@ impl Endpoint {
                 refusal
             });
         }
-        let (mut body, limit) = (Vec::new(), tenant.host.bounds().input);
+        let (mut body, limit) = (Vec::new(), tenant.plan().bounds.input);
         while let Some(piece) = response.chunk().await.map_err(unreachable)? {
             if body.len() + piece.len() > limit {
                 return Err(failure(format!("its endpoint answered with more than {limit} bytes")));

@@ -23,7 +23,7 @@ impl Host {
     /// The same, with what `consent` accepts of a package.
     pub async fn check_with(&self, package: &Package, consent: &Consent) -> Result<Vec<String>> {
         consent.check_signer(package)?;
-        self.check_compiled(Box::pin(Compiled::of(&self.tenant.host, package)).await?, consent)
+        self.check_compiled(Box::pin(Compiled::of(&self.tenant, package)).await?, consent)
     }
 
     /// Fails unless the package is signed as `consent` and this host's trusted signers demand. Installing does this first.

@@ -72,15 +72,16 @@ impl Tenant {
         if record.state == State::Disabled {
             return Err(Error::new(ErrorCode::PermissionDenied, format!("{id} is disabled")));
         }
+        self.before_load().await?;
         let state = self.shared();
         let _loading = state.loading.lock().await;
         if self.running(id).is_some() {
             return Ok(());
         }
-        let compiled = match Compiled::recall(host, &record.digest).await {
+        let compiled = match Compiled::recall(self, &record.digest).await {
             Some(compiled) => compiled,
             None => match self.stored_package(id, &record).await? {
-                Some(package) => Compiled::of_installed(host, &package).await?,
+                Some(package) => Compiled::of_installed(self, &package).await?,
                 None if self.record(id).await?.0 != revision => return Ok(()),
                 None => {
                     let message = format!("the stored package of {id} is missing");

@@ -84,7 +84,7 @@ impl Host {
         let manifest = package.manifest();
         self.check_signer(package, &consent)?;
         consent.check_declared(&self.tenant.host, manifest)?;
-        self.check_compiled(Box::pin(Compiled::of_installed(&self.tenant.host, package)).await?, &consent)?;
+        self.check_compiled(Box::pin(Compiled::of_installed(&self.tenant, package)).await?, &consent)?;
         let stored = package.clone();
         let (digest, bytes) = blocking(move || (stored.digest(), bytes::Bytes::from(stored.to_stored()))).await;
         loop {

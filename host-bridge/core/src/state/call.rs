@@ -230,9 +230,10 @@ pub(crate) fn admit(ctx: &Context, worker: &Worker, policy: Option<&str>) -> Res
     }
     let Some(policy) = policy else { return Ok(worker.limits()) };
     let undeclared = || format!("the worker `{}` has no policy `{policy:.120}`", worker.id());
-    let limits = worker.policies.get(policy).ok_or_else(|| Error::new(ErrorCode::PolicyDenied, undeclared()))?;
+    let limits = worker.limits.of_policy(policy, &ctx.plugin.tenant.plan());
+    let limits = limits.ok_or_else(|| Error::new(ErrorCode::PolicyDenied, undeclared()))?;
     ctx.plugin.check_grant(&Grant::policy(policy), ErrorCode::PolicyDenied)?;
-    Ok(*limits)
+    Ok(limits)
 }
 
 /// No `async fn`, which would store the call and then copy it once more.

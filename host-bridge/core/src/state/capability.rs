@@ -47,6 +47,11 @@ pub trait Capability: Any + Send + Sync {
         Ok(())
     }
 
+    /// Called before one of a tenant's plugins is loaded to run. An error refuses that.
+    async fn before_load(&self, _tenant: &Tenant) -> Result<()> {
+        Ok(())
+    }
+
     /// Called before a plugin is first used. A bare component has no package. An error refuses the plugin.
     fn plugin_loaded(&self, _plugin: &Arc<PluginState>, _package: Option<&Package>) -> Result<()> {
         Ok(())

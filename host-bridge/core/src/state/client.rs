@@ -60,7 +60,7 @@ impl Client {
                 frames,
                 unread: 0.into(),
                 was_read: Notify::new(),
-                most_unread: tenant.host.settings.quotas.unread_frames,
+                most_unread: tenant.plan().quotas.unread_frames,
                 backlog: Backlog::new(tenant.clone()),
                 overflowed: false.into(),
                 has_heartbeat: false.into(),

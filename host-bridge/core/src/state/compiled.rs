@@ -8,7 +8,7 @@ use crate::i18n::Catalog;
 use crate::manifest;
 use crate::manifest::Manifest;
 use crate::package::Package;
-use crate::state::host::HostState;
+use crate::state::host::{HostState, Tenant};
 
 /// A package with its workers compiled, in the order of their ids.
 pub(crate) struct Compiled {
@@ -20,31 +20,32 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub async fn of(host: &HostState, package: &Package) -> Result<Self> {
+    pub async fn of(tenant: &Tenant, package: &Package) -> Result<Self> {
+        let (host, bounds) = (&tenant.host, tenant.plan().bounds);
         let mut compiled = Self::without_workers(host, package)?;
         for worker in compiled.manifest.workers.values() {
             let source = package.named_file(&worker.component).to_vec();
-            let component = host.runtime.load_with_stack(source, worker.limits.stack()).await;
+            let component = host.runtime.load_within(source, worker.limits.stack(), bounds).await;
             compiled.components.push(component.map_err(|error| error.about(&worker.component))?);
         }
         Ok(compiled)
     }
 
     /// The same, and lets [`recall`](Self::recall) find it from now on, if that saves time.
-    pub async fn of_installed(host: &HostState, package: &Package) -> Result<Self> {
-        let (compiled, whole) = (Self::of(host, package).await?, package.clone());
+    pub async fn of_installed(tenant: &Tenant, package: &Package) -> Result<Self> {
+        let (compiled, whole) = (Self::of(tenant, package).await?, package.clone());
         // The digest is made here, and not taken from a store that others may write to.
         if let Some((rest, digest)) = blocking(move || Some((whole.without_components()?, whole.digest()))).await {
-            host.runtime.remember(digest, compiled.components.clone(), rest).await;
+            tenant.host.runtime.remember(digest, compiled.components.clone(), rest).await;
         }
         Ok(compiled)
     }
 
     /// That of the package with this digest, from the cache alone. Its `package` has empty components.
-    pub async fn recall(host: &HostState, digest: &str) -> Option<Self> {
-        let (components, rest) = host.runtime.recall(digest.into()).await?;
+    pub async fn recall(tenant: &Tenant, digest: &str) -> Option<Self> {
+        let (components, rest) = tenant.host.runtime.recall(digest.into(), tenant.plan().bounds).await?;
         let package = blocking(move || Package::from_archive(&rest)).await.ok()?;
-        Some(Self { components, ..Self::without_workers(host, &package).ok()? })
+        Some(Self { components, ..Self::without_workers(&tenant.host, &package).ok()? })
     }
 
     fn without_workers(host: &HostState, package: &Package) -> Result<Self> {

@@ -19,6 +19,7 @@ use crate::state::capability::{Capability, GrantRules};
 use crate::state::definitions::{Definition, Definitions};
 use crate::state::live::Live;
 use crate::state::method::Method;
+use crate::state::plans::Plans;
 use crate::state::registry::Service;
 use crate::state::tenant::TenantState;
 use crate::state::worker::EndedCall;
@@ -29,6 +30,7 @@ pub struct HostState {
     pub(crate) runtime: Runtime,
     pub(crate) store: Arc<dyn InstallationStore>,
     pub(crate) settings: Settings,
+    pub(crate) plans: RwLock<Plans>,
     pub(crate) capabilities: Vec<Box<dyn Capability>>,
     pub(crate) permissions: RwLock<BTreeMap<String, Permission>>,
     pub(crate) definitions: Arc<Definitions>,
@@ -60,9 +62,14 @@ pub(crate) struct Settings {
 }
 
 impl HostState {
-    /// The limits that hold for every worker.
-    pub fn bounds(&self) -> &witcell_runtime::Bounds {
-        self.runtime.bounds()
+    /// Where its installations are kept.
+    pub fn store(&self) -> &dyn InstallationStore {
+        &*self.store
+    }
+
+    /// The host, acting in a tenant.
+    pub fn tenant(self: &Arc<Self>, id: TenantId) -> Tenant {
+        Tenant::new(self.clone(), id)
     }
 
     /// One of its capabilities, by its type.
@@ -125,7 +132,8 @@ impl Tenant {
     }
 
     pub(crate) fn shared(&self) -> &TenantState {
-        self.shared.get_or_init(|| self.host.tenants.lock().entry(self.id.clone()).or_default().clone())
+        let new = || Arc::new(TenantState::new(self.host.plans.read().of(&self.id), self.host.runtime.bounds()));
+        self.shared.get_or_init(|| self.host.tenants.lock().entry(self.id.clone()).or_insert_with(new).clone())
     }
 }
 

@@ -79,7 +79,7 @@ impl PluginState {
                 // Nobody may be listening.
                 let _ = events.send(event);
             };
-            Worker::new(&tenant, id, spec, (component, &mounted), listener, observers.clone())
+            Worker::new(&tenant, (id, spec), identity.is_some(), (component, &mounted), listener, observers.clone())
         });
         let plugin = Arc::new(Self {
             workers: workers.collect::<Result<_>>()?,
@@ -97,6 +97,7 @@ impl PluginState {
             sessions,
             events,
         });
+        plugin.follow_plan();
         plugin
             .host()
             .capabilities

@@ -138,7 +138,7 @@ impl Context {
 
     /// A session of an expired plugin is closed from the start.
     pub(crate) fn open(plugin: Arc<PluginState>, setup: Setup) -> Self {
-        let quotas = &plugin.host().settings.quotas;
+        let plan = plugin.tenant.plan();
         let owner = setup.handles.is_none().then(|| HandleOwner::new(&plugin)).flatten();
         let handles = setup.handles.or_else(|| Some(owner.as_ref()?.handles.clone()));
         let state = SessionState {
@@ -150,11 +150,11 @@ impl Context {
             caller: setup.caller,
             extensions: setup.extensions,
             listeners: Listeners::new(setup.client),
-            rate: RateLimit::new(quotas.frame_rate, Duration::from_secs(1), "requests a second"),
+            rate: RateLimit::new(plan.quotas.frame_rate, Duration::from_secs(1), "requests a second"),
             ending: OnceLock::new(),
             plugin: plugin.clone(),
         };
-        let ctx = Self { scope: Scope::new(&plugin.host().runtime, state) };
+        let ctx = Self { scope: Scope::remembering(plan.bounds.finished_calls, Box::new(state)) };
         handles.into_iter().for_each(|handles| ctx.scope.use_handles(handles));
         plugin.sessions.admit(&ctx);
         ctx

@@ -3,18 +3,25 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-use witcell_runtime::{Error, ErrorCode, Reservation, Result, Tenancy};
+use parking_lot::{Mutex, RwLock};
+use witcell_runtime::{Bounds, Error, ErrorCode, Reservation, Result, Tenancy};
 
+use crate::plan::Plan;
 use crate::state::extensions::Extensions;
 use crate::state::host::Tenant;
+use crate::state::plugin::PluginState;
 
-#[derive(Default)]
 pub(crate) struct TenantState {
+    pub(super) plan: RwLock<Arc<Plan>>,
+    /// Those that are loaded, whose limits follow the plan.
+    pub(super) plugins: Mutex<Vec<Weak<PluginState>>>,
+    /// What its calls are refused with. The flag spares each call the lock.
+    refusal: Mutex<Option<Error>>,
+    is_refused: AtomicBool,
     extensions: Extensions,
     pub(crate) tenancy: Tenancy,
     /// Held while one of its installations is read and compiled, which takes several times the package's size.
@@ -25,6 +32,27 @@ pub(crate) struct TenantState {
     loaded_bytes: Arc<AtomicU64>,
     /// By the address of the code, so that a part which several plugins have counts once.
     loaded_code: Mutex<HashMap<usize, Weak<Loaded>>>,
+}
+
+impl TenantState {
+    pub(super) fn new(plan: Arc<Plan>, usual: &Bounds) -> Self {
+        let (plugins, refusal, is_refused, extensions, tenancy, loading, changes, loaded_bytes, loaded_code) =
+            Default::default();
+        let state = Self {
+            plan: RwLock::new(plan.clone()),
+            plugins,
+            refusal,
+            is_refused,
+            extensions,
+            tenancy,
+            loading,
+            changes,
+            loaded_bytes,
+            loaded_code,
+        };
+        state.set_plan(plan, usual);
+        state
+    }
 }
 
 /// Compiled code or a page's files, counted against the quota `loaded_total` until it is dropped.
@@ -43,6 +71,27 @@ impl Tenant {
     /// A capability's state in this tenant, made on first use.
     pub fn state<T: Any + Default + Send + Sync>(&self) -> &T {
         self.shared().extensions.get_or_insert_with(T::default)
+    }
+
+    /// Has its new calls fail with this error, or with `None` no longer. Running calls go on, and may make others.
+    pub fn refuse_calls(&self, refusal: Option<Error>) {
+        let (state, mut current) = (self.shared(), self.shared().refusal.lock());
+        state.is_refused.store(refusal.is_some(), Relaxed);
+        *current = refusal;
+    }
+
+    /// Fails while its calls are refused.
+    #[inline]
+    pub fn check_calls(&self) -> Result<()> {
+        let state = self.shared();
+        if state.is_refused.load(Relaxed) { state.refusal.lock().clone().map_or(Ok(()), Err) } else { Ok(()) }
+    }
+
+    pub(crate) async fn before_load(&self) -> Result<()> {
+        for capability in &self.host.capabilities {
+            capability.before_load(self).await?;
+        }
+        Ok(())
     }
 
     pub(crate) fn tenancy(&self) -> Tenancy {
@@ -74,7 +123,7 @@ impl Tenant {
 
     /// The tenant's installations that nobody is using make way if need be.
     pub(crate) fn count_loaded(&self, bytes: u64) -> Result<Arc<Loaded>> {
-        let (total, quota) = (self.shared().loaded_bytes.clone(), self.host.settings.quotas.loaded_total);
+        let (total, quota) = (self.shared().loaded_bytes.clone(), self.plan().quotas.loaded_total);
         let add = |held: u64| held.checked_add(bytes).filter(|sum| *sum <= quota);
         while total.fetch_update(Relaxed, Relaxed, add).is_err() {
             if bytes > quota || !self.host.live.unload_one(&self.id) {

@@ -1,6 +1,5 @@
 //! One of a plugin's workers, with its limits settled.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use witcell_runtime::{
@@ -8,9 +7,10 @@ use witcell_runtime::{
 };
 
 use crate::manifest;
-use crate::manifest::{Asked, WorkerSpec};
+use crate::manifest::WorkerSpec;
 use crate::state::capability::CallObserver;
-use crate::state::host::{Settings, Tenant};
+use crate::state::host::Tenant;
+use crate::state::limits::WorkerLimits;
 use crate::state::session::SessionState;
 
 /// What [`HostBuilder::on_call`](crate::HostBuilder::on_call) is told.
@@ -36,36 +36,35 @@ pub struct Worker {
     id: String,
     pub(crate) component: Component,
     pub(crate) runner: witcell_runtime::Worker,
-    limits: Limits,
-    pub(crate) policies: BTreeMap<String, Limits>,
+    pub(crate) limits: WorkerLimits,
     pub(crate) requires: Vec<String>,
 }
 
 impl Worker {
     pub(crate) fn new(
         tenant: &Tenant,
-        id: &str,
-        spec: &WorkerSpec,
+        (id, spec): (&str, &WorkerSpec),
+        is_installed: bool,
         (component, mounted): (Component, &Folder),
         listener: impl Fn(Lifecycle) + Send + Sync + 'static,
         observers: Arc<[CallObserver]>,
     ) -> Result<Self> {
         let invalid = |problem: String| manifest::invalid(format!("workers.{id} {problem}"));
-        let Settings { limits: defaults, ceilings, overrides, .. } = tenant.host.settings;
-        let most = tenant.host.runtime.bounds().worker_instances;
-        if spec.instances.is_some_and(|count| count.get() > most) {
-            return Err(invalid(format!("may have at most {most} instances on this host")));
+        let limits = WorkerLimits::new(spec, tenant.host.settings.overrides);
+        // A plan may have been lowered since it was installed, and then only cuts it down.
+        if !is_installed {
+            let plan = tenant.plan();
+            let most = plan.bounds.worker_instances;
+            if spec.instances.is_some_and(|count| count.get() > most) {
+                return Err(invalid(format!("may have at most {most} instances on this host")));
+            }
+            limits.check(&plan).map_err(invalid)?;
         }
         for (service, interface) in &spec.provides {
             if !component.operations().iter().any(|operation| belongs_to(operation, interface)) {
                 return Err(invalid(format!("provides {} as `{interface}`, but exports no such interface", service.0)));
             }
         }
-        let resolve =
-            |asked: Asked, base| within(overrides.over(asked.over(base)), overrides.over(ceilings)).map_err(invalid);
-        let limits = resolve(spec.limits.of_calls(), Asked::from(defaults).under(ceilings))?;
-        let policies = spec.policies.iter().map(|(name, asked)| Ok((name.0.clone(), resolve(*asked, limits)?)));
-        let policies = policies.collect::<Result<_>>()?;
         let mut environment = Environment::default();
         for (path, folder) in &spec.mounts {
             environment.mount(&path.0, mounted.subfolder(&folder.0).expect("the package was checked"))?;
@@ -89,7 +88,7 @@ impl Worker {
             observer,
         )
         .with_environment(environment);
-        Ok(Self { id: id.into(), component, runner, limits, policies, requires: spec.requires.clone() })
+        Ok(Self { id: id.into(), component, runner, limits, requires: spec.requires.clone() })
     }
 
     /// Its id in the manifest.
@@ -124,7 +123,7 @@ impl Worker {
 
     /// The names of the policies that its manifest declares.
     pub fn policies(&self) -> impl Iterator<Item = &str> {
-        self.policies.keys().map(String::as_str)
+        self.limits.policies.keys().map(String::as_str)
     }
 
     /// How many of its calls are running, and how many are queued.
@@ -139,7 +138,7 @@ impl Worker {
 
     /// The limits of a call that names no policy.
     pub fn limits(&self) -> Limits {
-        self.limits
+        self.limits.usual()
     }
 }
 
@@ -149,17 +148,4 @@ pub(crate) fn belongs_to(operation: &Operation, interface: &str) -> bool {
     let unversioned = full.split('@').next().unwrap_or(full);
     let short = unversioned.rsplit('/').next().unwrap_or(unversioned);
     [full, unversioned, short].contains(&interface.replace('_', "-").as_str())
-}
-
-fn within(limits: Limits, ceilings: Limits) -> Result<Limits, String> {
-    let (asked, ceiling) = if limits.fuel > ceilings.fuel {
-        (format!("{} units of fuel", limits.fuel), ceilings.fuel.to_string())
-    } else if limits.timeout > ceilings.timeout {
-        (format!("a time-out of {:?}", limits.timeout), format!("{:?}", ceilings.timeout))
-    } else if limits.memory > ceilings.memory {
-        (format!("{} bytes of memory", limits.memory), ceilings.memory.to_string())
-    } else {
-        return Ok(limits);
-    };
-    Err(format!("asks for {asked}, and this host allows at most {ceiling}"))
 }
