@@ -46,6 +46,10 @@ pub struct Quotas {
     pub skills_total: u64,
     /// Bytes of compiled code, mounted files and pages that all its loaded plugins keep in memory.
     pub loaded_total: u64,
+    /// Plugins that a tenant may have installed.
+    pub installations: u64,
+    /// Bytes of the keys, values, blobs and open uploads of all its plugins.
+    pub storage_total: u64,
 }
 
 /// Says which fields each crate enforces. Their defaults are that crate's.
@@ -68,8 +72,8 @@ macro_rules! parts {
 }
 
 parts! {
-    core: witcell_core::Quotas { frame_rate, unread_frames, loaded_total }
-    storage: witcell_storage::StorageQuotas { kv_key, kv_value, kv_total, blob, blob_total, blob_count }
+    core: witcell_core::Quotas { frame_rate, unread_frames, loaded_total, installations }
+    storage: witcell_storage::StorageQuotas { kv_key, kv_value, kv_total, blob, blob_total, blob_count, storage_total }
     net: witcell_net::NetQuotas { fetch_body, fetch_redirects, fetch_timeout }
     agent: witcell_agent::AgentQuotas { snapshot, publish_rate, trigger_rate }
     workspace: witcell_workspace::WorkspaceQuotas {

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 use witcell_core::ids::random_id;
 use witcell_core::{Context, Error, ErrorCode, File, Result, Workspace};
-use witcell_storage::{Blob, Blobs, STORAGE_BLOB, Storage, import_files};
+use witcell_storage::{Blob, Blobs, STORAGE_BLOB, StorageQuotas, import_files};
 
 use super::bindings::agent::Picture;
 use crate::session::{SessionAgent, Side};
@@ -140,7 +140,7 @@ impl Captures {
         if width.max(height) > limit {
             return Err(failure(format!("{width} by {height} pixels is more than the `max_long_edge` of {limit}")));
         }
-        let (png, most) = (Bytes::from(png), plugin.host().capability::<Storage>()?.quotas.blob);
+        let (png, most) = (Bytes::from(png), StorageQuotas::of(&plugin.tenant).blob);
         if png.len() as u64 > most {
             return Err(failure(format!("the picture has more than the {most} bytes that a blob may have")));
         }

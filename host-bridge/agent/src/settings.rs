@@ -34,12 +34,13 @@ impl Default for AgentQuotas {
 #[derive(Default)]
 #[non_exhaustive]
 pub struct AgentBinding {
-    /// Its quotas.
+    /// Its quotas, for a tenant whose plan has none.
     pub quotas: AgentQuotas,
 }
 
 pub(crate) fn quotas_of(session: &SessionState) -> AgentQuotas {
-    session.plugin.host().capability::<AgentBinding>().map(|agent| agent.quotas).unwrap_or_default()
+    let own = || Some(session.plugin.host().capability::<AgentBinding>().ok()?.quotas);
+    session.plugin.tenant.plan_part().or_else(own).unwrap_or_default()
 }
 
 pub(crate) fn requires(manifest: &Manifest, permission: &str) -> bool {

@@ -6,7 +6,7 @@ use fs::base_name;
 use serde_json::json;
 use witcell_core::wire::check_length;
 use witcell_core::{Context, Error, ErrorCode, File, Result, Workspace, fs, invalid_request};
-use witcell_storage::{Blob, SessionBlobs, Storage, checked_media_type, import_files};
+use witcell_storage::{Blob, SessionBlobs, Storage, StorageQuotas, checked_media_type, import_files};
 use witcell_ui::{FileRequest, MAX_TITLE, shell_of};
 
 pub(crate) const FILES_DIALOG: &str = "files.dialog";
@@ -33,7 +33,7 @@ impl Files {
                 invalid_request(format!("`extensions` lists 1 to {MAX_EXTENSIONS} endings of file names, like \"md\""))
             })?;
         check_length("a title", title.as_deref().unwrap_or_default(), MAX_TITLE)?;
-        let max_bytes = max_bytes.unwrap_or(u64::MAX).min(self.0.plugin.host().capability::<Storage>()?.quotas.blob);
+        let max_bytes = max_bytes.unwrap_or(u64::MAX).min(StorageQuotas::of(&self.0.plugin.tenant).blob);
         let picked = shell_of(&self.0).open_file(FileRequest::new(extensions.clone(), max_bytes, title)).await?;
         Ok(import_files(&self.0, picked.into_iter().collect(), &extensions, Some(max_bytes)).await?.pop())
     }
@@ -48,7 +48,7 @@ impl Files {
 
     /// The same for bytes that are not stored, so that nothing is left if the session ends meanwhile.
     pub async fn export_data(&self, data: Vec<u8>, media_type: Option<String>, name: Option<String>) -> Result<bool> {
-        let most = self.0.plugin.host().capability::<Storage>()?.quotas.blob;
+        let most = StorageQuotas::of(&self.0.plugin.tenant).blob;
         if data.len() as u64 > most {
             return Err(Error::new(ErrorCode::BlobItemTooLarge, format!("a file has at most {most} bytes")));
         }

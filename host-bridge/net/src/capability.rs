@@ -1,13 +1,13 @@
 //! The grants of the network, and its doors: the WIT imports, `wasi:http` and the service `host.net_fetch`.
 
 use witcell_core::{
-    Ask, Capability, Context, Grant, GrantRules, Manifest, Package, Permission, PluginState, Registry, Result,
-    host_pattern, invalid_package, invalid_request,
+    Ask, Capability, Context, Grant, GrantRules, Manifest, Package, Permission, PluginState, Registry, Result, Scope,
+    SessionState, host_pattern, invalid_package, invalid_request,
 };
 
 use super::bindings::{net, net_async};
 use super::imports;
-use crate::client::Network;
+use crate::client::{NetQuotas, Network};
 use crate::fetch::{NET_FETCH, Net, granted_host, host_grant};
 
 const SERVICE: &str = "host.net_fetch";
@@ -34,7 +34,12 @@ impl Capability for Network {
         registry.guarded_func(net::FETCH, Net::open, imports::fetch);
         registry.guarded_concurrent_func(net_async::FETCH, Net::open, imports::fetch);
         registry.guarded_concurrent_func(net_async::OPEN, Net::open, imports::open);
-        registry.imports().http_streaming(self.quotas.fetch_body, |scope, request| async {
+        let usual = self.quotas;
+        // A replay has no session.
+        let max_body = move |scope: &Scope| {
+            scope.data().map_or(usual, |session: &SessionState| NetQuotas::of(&session.plugin.tenant)).fetch_body
+        };
+        registry.imports().http_streaming(max_body, |scope, request| async {
             Net::open(&Context::of_scope(scope))?.fetch_http(request).await
         });
         registry.service(SERVICE, |caller, method, format, params| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use rustls::pki_types::CertificateDer;
 use tokio::sync::OnceCell;
-use witcell_core::{Error, ErrorCode, HostState, Result, blocking};
+use witcell_core::{Error, ErrorCode, HostState, Result, Tenant, blocking};
 
 use crate::address::Policy;
 use crate::connect::Limited;
@@ -34,6 +34,12 @@ impl Default for NetQuotas {
     }
 }
 
+impl NetQuotas {
+    pub(crate) fn of(tenant: &Tenant) -> Self {
+        tenant.plan_part().unwrap_or_else(|| tenant.host.network().quotas)
+    }
+}
+
 pub(crate) trait HostExt {
     fn network(&self) -> &Network;
 }
@@ -47,7 +53,7 @@ impl HostExt for HostState {
 /// The capability. By default it reaches public addresses only.
 #[derive(Default)]
 pub struct Network {
-    /// Its quotas.
+    /// Its quotas, for a tenant whose plan has none.
     pub quotas: NetQuotas,
     pub(crate) policy: Policy,
     /// Certificate authorities that are trusted besides the system's.

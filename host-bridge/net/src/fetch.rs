@@ -15,7 +15,7 @@ use witcell_core::{Context, Error, ErrorCode, Grant, Result, invalid_request, pa
 
 use crate::address::Refused;
 use crate::body::{Body, Deadline};
-use crate::client::HostExt;
+use crate::client::{HostExt, NetQuotas};
 use crate::connect::{self, TimedOut};
 use crate::failure::{causes, explain, failure};
 use crate::lookup::on_behalf_of;
@@ -85,7 +85,7 @@ impl Net {
 
     /// Returns once the response's head has come.
     pub async fn begin(&self, request: Request, timeout_ms: Option<u64>) -> Result<Response<Body>> {
-        let quotas = &self.0.plugin.host().network().quotas;
+        let quotas = NetQuotas::of(&self.0.plugin.tenant);
         if request.body.len() > quotas.fetch_body {
             return Err(invalid_request(format!("a request's body has at most {} bytes", quotas.fetch_body)));
         }
@@ -101,7 +101,7 @@ impl Net {
 
     /// Also returns where the redirects have led.
     async fn follow(&self, mut request: Request) -> Result<(Url, reqwest::Response)> {
-        let most = self.0.plugin.host().network().quotas.fetch_redirects;
+        let most = NetQuotas::of(&self.0.plugin.tenant).fetch_redirects;
         let follows = !request.sees_redirects && !self.0.plugin.manifest.sees_redirects;
         for _ in 0..=most {
             self.check(&request.url)?;

@@ -5,11 +5,14 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use witcell_core::Result;
 use witcell_core::store::Space;
-use witcell_storage::store::{BlobRecord, BlobStore, TrashHold, check_blob_count, check_blob_total, not_open};
+use witcell_storage::store::{
+    BlobRecord, BlobStore, TenantQuota, TrashHold, check_blob_count, check_blob_total, not_open,
+};
 
 use crate::database::Postgres;
 use crate::errors::{away, soon};
 use crate::node::RECONNECT;
+use crate::spaces::check_tenant;
 use crate::spaces::subject;
 use crate::values::params;
 
@@ -48,12 +51,22 @@ impl BlobStore for Postgres {
         db.commit().await
     }
 
-    async fn upload_grow(&self, space: &Space, id: String, size: u64, quota: u64) -> Result<()> {
-        let (mut db, space, _) = self.lock(space).await?;
+    async fn upload_grow(
+        &self,
+        space: &Space,
+        id: String,
+        size: u64,
+        (quota, tenant_quota): (u64, Option<TenantQuota>),
+    ) -> Result<()> {
+        let (mut db, row, _) = self.lock(space).await?;
+        if tenant_quota.is_some() {
+            let old: i64 = db.one("SELECT size FROM blobs WHERE id = $1", params![id]).await?.unwrap_or_default();
+            check_tenant(&mut db, space, tenant_quota, size as i64 - old).await?;
+        }
         // The subqueries see the table as it was before.
         let update = "UPDATE blobs SET size = $3 WHERE id = $2 AND lease IS NOT NULL
                       RETURNING (SELECT sum(size)::bigint FROM blobs WHERE space = $1), (SELECT size FROM blobs WHERE id = $2)";
-        let (before, old): (i64, i64) = db.rows(update, params![space, id, size]).await?.pop().ok_or_else(not_open)?;
+        let (before, old): (i64, i64) = db.rows(update, params![row, id, size]).await?.pop().ok_or_else(not_open)?;
         check_blob_total(before, before - old + size as i64, quota)?;
         db.commit().await
     }

@@ -7,6 +7,7 @@ use witcell_core::store::Space;
 use witcell_storage::store::{KvBatch, KvStore};
 
 use crate::database::Postgres;
+use crate::spaces::check_tenant;
 use crate::values::params;
 
 #[async_trait::async_trait]
@@ -50,6 +51,7 @@ impl KvStore for Postgres {
             return Ok(false);
         }
         let after = batch.total_after(before, |key| old.get(key).map(|(_, size)| *size))?;
+        check_tenant(&mut db, space, batch.tenant_quota, after - before).await?;
         let write = "
             WITH writes AS (SELECT * FROM unnest($2::text[], $3::text[]) w (key, value)),
             deleted AS (DELETE FROM kv WHERE space = $1 AND key = ANY(ARRAY(SELECT key FROM writes WHERE value IS NULL))),

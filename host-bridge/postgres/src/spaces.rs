@@ -2,6 +2,8 @@
 
 use witcell_core::Result;
 use witcell_core::store::Space;
+use witcell_storage::store::TenantQuota;
+use witcell_store::sql::STORED_BYTES;
 
 use crate::database::Postgres;
 use crate::db::Db;
@@ -27,4 +29,11 @@ pub(crate) const CREATE_SPACE: &str = "INSERT INTO spaces (tenant, owner) VALUES
 
 pub(crate) fn subject(space: &Space) -> String {
     format!("space {}\n{}", space.tenant, space.owner)
+}
+
+/// Fails if the space's tenant may not add `more` bytes. Its other writes that do then wait for this transaction.
+pub(crate) async fn check_tenant(db: &mut Db, space: &Space, quota: Option<TenantQuota>, more: i64) -> Result<()> {
+    let Some(quota) = quota.filter(|_| more > 0) else { return Ok(()) };
+    db.run("SELECT pg_advisory_xact_lock(hashtext('witcell.storage'), hashtext($1))", params![space.tenant]).await?;
+    quota.check(db.one(STORED_BYTES, params![space.tenant]).await?.unwrap_or_default(), more)
 }

@@ -3,11 +3,13 @@
 use rusqlite::{Connection, params};
 use witcell_core::store::Space;
 use witcell_core::{Result, blocking};
-use witcell_storage::store::{BlobRecord, BlobStore, TrashHold, check_blob_count, check_blob_total, not_open};
+use witcell_storage::store::{
+    BlobRecord, BlobStore, TenantQuota, TrashHold, check_blob_count, check_blob_total, not_open,
+};
 
 use super::holds;
 use crate::database::Sqlite;
-use crate::query::{Abort, column, failure, find_space, open_space, rows};
+use crate::query::{Abort, check_tenant, column, failure, find_space, open_space, rows};
 
 /// The number of blobs and uploads, and their bytes.
 fn totals(db: &Connection, space: i64) -> rusqlite::Result<(i64, i64)> {
@@ -23,7 +25,15 @@ fn begin(db: &Connection, space: &Space, blob: &BlobRecord, lease: &str, max_cou
     Ok(())
 }
 
-fn grow(db: &Connection, space: &Space, id: &str, size: u64, quota: u64) -> Result<(), Abort> {
+fn grow(
+    db: &Connection,
+    space: &Space,
+    id: &str,
+    size: u64,
+    (quota, tenant_quota): (u64, Option<TenantQuota>),
+) -> Result<(), Abort> {
+    let old = rows::<(i64,)>(db, "SELECT size FROM blobs WHERE id = ?", [id])?.pop().map_or(0, |(size,)| size);
+    check_tenant(db, space, tenant_quota, size as i64 - old)?;
     let space = open_space(db, space)?.0;
     let (_, before) = totals(db, space)?;
     still_open(
@@ -85,9 +95,15 @@ impl BlobStore for Sqlite {
         self.threads.write(move |db| begin(db, &space, &blob, &lease, max_count)).await
     }
 
-    async fn upload_grow(&self, space: &Space, id: String, size: u64, quota: u64) -> Result<()> {
+    async fn upload_grow(
+        &self,
+        space: &Space,
+        id: String,
+        size: u64,
+        quotas: (u64, Option<TenantQuota>),
+    ) -> Result<()> {
         let space = space.clone();
-        self.threads.write(move |db| grow(db, &space, &id, size, quota)).await
+        self.threads.write(move |db| grow(db, &space, &id, size, quotas)).await
     }
 
     async fn upload_commit(&self, ids: Vec<String>) -> Result<()> {

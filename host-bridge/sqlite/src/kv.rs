@@ -8,7 +8,7 @@ use witcell_core::store::Space;
 use witcell_storage::store::{KvBatch, KvStore};
 
 use crate::database::Sqlite;
-use crate::query::{Abort, find_space, open_space, rows, run};
+use crate::query::{Abort, check_tenant, find_space, open_space, rows, run};
 
 fn get(db: &Connection, space: &Space, key: &str) -> Result<Option<String>, Abort> {
     let mut select =
@@ -42,6 +42,7 @@ fn write(db: &Connection, space: &Space, batch: &KvBatch) -> Result<bool, Abort>
         stored.extend(rows::<(i64, i64)>(db, select, params![id, key])?.pop().map(|row| (key.as_str(), row)));
     }
     let after = batch.total_after(before, |key| stored.get(key).map(|(_, size)| *size as usize))?;
+    check_tenant(db, space, batch.tenant_quota, after - before)?;
     for (key, value) in &batch.writes {
         // A value is replaced in its row, so that the commit need not write a page of the index too.
         match (stored.get(key.as_str()), value) {

@@ -4,6 +4,8 @@ use rusqlite::ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
 use rusqlite::{Connection, Params, Row};
 use witcell_core::store::Space;
 use witcell_core::{Error, ErrorCode, Result};
+use witcell_storage::store::TenantQuota;
+use witcell_store::sql::STORED_BYTES;
 
 /// All the rows of a query, as tuples.
 pub(crate) fn rows<T>(db: &Connection, select: &str, params: impl Params) -> Result<Vec<T>, Abort>
@@ -79,4 +81,10 @@ pub(crate) fn open_space(db: &Connection, space: &Space) -> Result<(i64, i64), A
         None if space.is_installed => Err(Space::purged().into()),
         None => Ok((db.prepare_cached(create)?.insert([&*space.tenant, &*space.owner])?, 0)),
     }
+}
+
+/// Fails if the space's tenant may not add `more` bytes.
+pub(crate) fn check_tenant(db: &Connection, space: &Space, quota: Option<TenantQuota>, more: i64) -> Result<(), Abort> {
+    let Some(quota) = quota.filter(|_| more > 0) else { return Ok(()) };
+    Ok(quota.check(db.prepare_cached(STORED_BYTES)?.query_row([&*space.tenant], |row| row.get(0))?, more)?)
 }

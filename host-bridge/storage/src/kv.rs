@@ -5,8 +5,9 @@ use std::sync::Arc;
 use witcell_core::wire::{INDENTATION_ALLOWANCE, parse_json};
 use witcell_core::{Context, Error, ErrorCode, JsonText, PluginState, Result, invalid_request};
 
+use crate::storage::StorageQuotas;
 use crate::storage::{HostExt, STORAGE_KV};
-use crate::store::{KvBatch, KvEntry};
+use crate::store::{KvBatch, KvEntry, TenantQuota};
 
 /// Keys in one listing, and entries in each half of a batch.
 pub(crate) const MAX_ENTRIES: usize = 1000;
@@ -53,19 +54,15 @@ impl Kv {
 
     /// Makes all the writes if every key in `expect` has that value, and returns whether it did.
     pub async fn batch(&self, expect: Vec<KvEntry>, writes: Vec<KvEntry>) -> Result<bool> {
-        let host = self.0.host();
-        host.storage()
-            .kv
-            .kv_write(
-                &self.0.space,
-                KvBatch::new(self.entries(expect)?, self.entries(writes)?, host.storage().quotas.kv_total),
-            )
-            .await
+        let quotas = StorageQuotas::of(&self.0.tenant);
+        let mut batch = KvBatch::new(self.entries(expect)?, self.entries(writes)?, quotas.kv_total);
+        batch.tenant_quota = TenantQuota::new(quotas.storage_total);
+        self.0.host().storage().kv.kv_write(&self.0.space, batch).await
     }
 
     /// Refuses a value, or a batch so far, of which no encoding could be stored.
     pub fn check_sizes(&self, value: usize, batch: usize) -> Result<()> {
-        let quotas = &self.0.host().storage().quotas;
+        let quotas = StorageQuotas::of(&self.0.tenant);
         if value as u64 > quotas.kv_value {
             return Err(value_too_large(value, quotas.kv_value));
         }
@@ -76,7 +73,7 @@ impl Kv {
         if entries.len() > MAX_ENTRIES {
             return Err(invalid_request(format!("a batch has at most {MAX_ENTRIES} writes and as many conditions")));
         }
-        let (limit, mut size) = (self.0.host().storage().quotas.kv_total, 0);
+        let (limit, mut size) = (StorageQuotas::of(&self.0.tenant).kv_total, 0);
         let check = |(key, json): KvEntry| {
             // What came before could never be stored, so the rest is not worth parsing.
             if size > limit.saturating_mul(INDENTATION_ALLOWANCE) {
@@ -89,7 +86,7 @@ impl Kv {
     }
 
     fn key(&self, key: String) -> Result<String> {
-        let limit = self.0.host().storage().quotas.kv_key;
+        let limit = StorageQuotas::of(&self.0.tenant).kv_key;
         match key.len() as u64 {
             0 => Err(invalid_request("a key cannot be empty")),
             size if size > limit => Err(Error::new(
@@ -101,7 +98,7 @@ impl Kv {
     }
 
     fn value(&self, json: &str) -> Result<String> {
-        let limit = self.0.host().storage().quotas.kv_value;
+        let limit = StorageQuotas::of(&self.0.tenant).kv_value;
         let too_large = |size| value_too_large(size, limit);
         if json.len() as u64 > limit.saturating_mul(INDENTATION_ALLOWANCE) {
             return Err(too_large(json.len()));

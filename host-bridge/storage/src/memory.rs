@@ -11,14 +11,16 @@ use witcell_core::ids::TenantId;
 use witcell_core::store::Space;
 
 use crate::store::{
-    BlobRecord, BlobStorage, BlobStore, Content, KvBatch, KvStore, TrashHold, check_blob_count, check_blob_total,
-    deleted, not_open,
+    BlobRecord, BlobStorage, BlobStore, Content, KvBatch, KvStore, TenantQuota, TrashHold, check_blob_count,
+    check_blob_total, deleted, not_open,
 };
 
 /// A [`KvStore`], a [`BlobStore`] and a [`BlobStorage`] in memory.
 #[derive(Default)]
 pub struct MemoryStorage {
     spaces: Mutex<HashMap<(TenantId, Arc<str>), Contents>>,
+    /// Held from adding up a tenant's bytes until the write that depends on them.
+    growing: Mutex<()>,
     trash: Mutex<BTreeSet<String>>,
     /// Each hold on the trash is a clone.
     holds: Arc<()>,
@@ -48,6 +50,18 @@ impl MemoryStorage {
 
     fn write<T>(&self, space: &Space, work: impl FnOnce(&mut Contents) -> Result<T>) -> Result<T> {
         self.with(space, |contents| if contents.is_purged { Err(Space::purged()) } else { work(contents) })
+    }
+
+    /// The same for a write that may add bytes. It also gets those of all of the tenant's spaces, if `is_capped`.
+    fn grow<T>(&self, space: &Space, is_capped: bool, work: impl FnOnce(&mut Contents, i64) -> Result<T>) -> Result<T> {
+        let _turn = is_capped.then(|| self.growing.lock());
+        let sum = || {
+            let spaces = self.spaces.lock();
+            let own = spaces.iter().filter(|((tenant, _), _)| *tenant == space.tenant);
+            own.map(|(_, contents)| contents.kv_bytes + contents.blob_bytes() as i64).sum()
+        };
+        let total = if is_capped { sum() } else { 0 };
+        self.write(space, |contents| work(contents, total))
     }
 
     fn move_to_trash(&self, space: &Space, is_gone: impl Fn(&BlobRecord, bool) -> bool) {
@@ -84,11 +98,13 @@ impl KvStore for MemoryStorage {
     }
 
     async fn kv_write(&self, space: &Space, batch: KvBatch) -> Result<bool> {
-        self.write(space, |Contents { values, kv_bytes, .. }| {
+        self.grow(space, batch.tenant_quota.is_some(), |Contents { values, kv_bytes, .. }, total| {
             if !batch.holds(|key| Result::<_>::Ok(values.get(key).cloned()))? {
                 return Ok(false);
             }
-            *kv_bytes = batch.total_after(*kv_bytes, |key| values.get(key).map(String::len))?;
+            let after = batch.total_after(*kv_bytes, |key| values.get(key).map(String::len))?;
+            batch.tenant_quota.map_or(Ok(()), |quota| quota.check(total, after - *kv_bytes))?;
+            *kv_bytes = after;
             for (key, value) in batch.writes {
                 match value {
                     Some(value) => values.insert(key, value),
@@ -119,11 +135,18 @@ impl BlobStore for MemoryStorage {
         })
     }
 
-    async fn upload_grow(&self, space: &Space, id: String, size: u64, quota: u64) -> Result<()> {
-        self.write(space, |contents| {
+    async fn upload_grow(
+        &self,
+        space: &Space,
+        id: String,
+        size: u64,
+        (quota, tenant_quota): (u64, Option<TenantQuota>),
+    ) -> Result<()> {
+        self.grow(space, tenant_quota.is_some(), |contents, total| {
             let before = contents.blob_bytes();
             let (upload, _) =
                 contents.blobs.iter_mut().find(|(blob, is_upload)| *is_upload && blob.id == id).ok_or_else(not_open)?;
+            tenant_quota.map_or(Ok(()), |quota| quota.check(total, size as i64 - upload.size as i64))?;
             check_blob_total(before as i64, (before - upload.size + size) as i64, quota).map(|()| upload.size = size)
         })
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use witcell_core::{HostState, Result, blocking};
+use witcell_core::{HostState, Result, Tenant, blocking};
 
 use crate::memory::MemoryStorage;
 use crate::store::{BlobStorage, BlobStore, KvStore};
@@ -33,6 +33,8 @@ pub struct StorageQuotas {
     pub blob_total: u64,
     /// Blobs and open uploads.
     pub blob_count: u64,
+    /// Bytes of the keys, values, blobs and open uploads of all of a tenant's plugins.
+    pub storage_total: u64,
 }
 
 impl Default for StorageQuotas {
@@ -44,14 +46,22 @@ impl Default for StorageQuotas {
             blob: 64 << 20,
             blob_total: 512 << 20,
             blob_count: 10_000,
+            storage_total: u64::MAX,
         }
+    }
+}
+
+impl StorageQuotas {
+    /// Those that hold in a tenant now.
+    pub fn of(tenant: &Tenant) -> Self {
+        tenant.plan_part().or_else(|| Some(tenant.host.capability::<Storage>().ok()?.quotas)).unwrap_or_default()
     }
 }
 
 /// The capability. By default it keeps everything in memory.
 #[non_exhaustive]
 pub struct Storage {
-    /// Its quotas.
+    /// Its quotas, for a tenant whose plan has none.
     pub quotas: StorageQuotas,
     /// Keeps values.
     pub kv: Arc<dyn KvStore>,

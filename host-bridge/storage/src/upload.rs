@@ -8,8 +8,9 @@ use witcell_core::ids::random_id;
 use witcell_core::store::Space;
 use witcell_core::{Error, ErrorCode, HostState, PluginState, Result, Tenant, blocking, fs, invalid_request};
 
+use crate::storage::StorageQuotas;
 use crate::storage::{HeldInTrash, HostExt};
-use crate::store::{BlobRecord, BlobStorage, file_failure};
+use crate::store::{BlobRecord, BlobStorage, TenantQuota, file_failure};
 
 /// Dropping one that is not committed discards it. Steps that must not be left half
 /// done take it by value, so that cancelling them does just that.
@@ -43,14 +44,14 @@ impl Upload {
         let blob = BlobRecord { id: random_id(), size: 0, media_type, filename };
         let upload = Self { tenant, space, blob, open: true, may_be_committed: false };
         let Self { tenant: Tenant { host, .. }, space, blob, .. } = &upload;
-        host.storage().blobs.upload_begin(space, blob.clone(), host.storage().quotas.blob_count).await?;
+        host.storage().blobs.upload_begin(space, blob.clone(), StorageQuotas::of(&plugin.tenant).blob_count).await?;
         upload.on_disk(|bytes, id| bytes.create_draft(id)).await
     }
 
     /// Makes room for `more` bytes. A refusal changes nothing.
     pub async fn reserve(&mut self, more: usize, limit: u64) -> Result<()> {
         let Self { tenant: Tenant { host, .. }, space, blob, .. } = &*self;
-        let (size, quotas) = (blob.size + more as u64, &host.storage().quotas);
+        let (size, quotas) = (blob.size + more as u64, StorageQuotas::of(&self.tenant));
         let limit = limit.min(quotas.blob);
         if size > limit {
             return Err(Error::new(
@@ -59,10 +60,11 @@ impl Upload {
             ));
         }
         self.check_held_bytes().await?;
-        let grow = || host.storage().blobs.upload_grow(space, blob.id.clone(), size, quotas.blob_total);
+        let totals = (quotas.blob_total, TenantQuota::new(quotas.storage_total));
+        let grow = || host.storage().blobs.upload_grow(space, blob.id.clone(), size, totals);
         match grow().await {
             // The room may be held by a process that has died.
-            Err(full) if full.code() == ErrorCode::BlobTotalQuotaExceeded => {
+            Err(full) if matches!(full.code(), ErrorCode::BlobTotalQuotaExceeded | ErrorCode::StorageQuotaExceeded) => {
                 host.storage().sweep_uploads().await?;
                 grow().await?;
             }
@@ -75,7 +77,7 @@ impl Upload {
     /// Deleted blobs keep their bytes during an export, so uploading and deleting could fill the disk meanwhile.
     async fn check_held_bytes(&self) -> Result<()> {
         let HeldInTrash(held) = self.tenant.state();
-        if held.load(Relaxed) < self.tenant.host.storage().quotas.blob_total {
+        if held.load(Relaxed) < StorageQuotas::of(&self.tenant).blob_total {
             return Ok(());
         }
         if !self.tenant.host.storage().empty_blob_trash(None).await? {

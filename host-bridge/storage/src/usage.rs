@@ -3,7 +3,7 @@
 use serde::Serialize;
 use witcell_core::{Context, Result};
 
-use crate::storage::Storage;
+use crate::storage::{Storage, StorageQuotas};
 
 /// The bytes that a plugin has stored, and its quotas. It serializes as the answer to `storage.usage`.
 #[derive(Serialize)]
@@ -20,7 +20,8 @@ pub(crate) struct Quota {
 
 /// Reads the usage of a session's plugin.
 pub async fn usage(ctx: Context) -> Result<Usage> {
-    let (Storage { kv, blobs, quotas, .. }, space) = (ctx.plugin.host().capability()?, &ctx.plugin.space);
+    let (Storage { kv, blobs, .. }, space) = (ctx.plugin.host().capability()?, &ctx.plugin.space);
     let (kv, blob) = (kv.kv_usage(space).await?, blobs.blob_usage(space).await?);
+    let quotas = StorageQuotas::of(&ctx.plugin.tenant);
     Ok(Usage { kv: Quota { used: kv, limit: quotas.kv_total }, blob: Quota { used: blob, limit: quotas.blob_total } })
 }

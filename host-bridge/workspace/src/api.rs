@@ -42,7 +42,7 @@ impl Default for WorkspaceQuotas {
 
 /// The capability. Files in knowledge bases need `witcell-storage` too, and a LangBot needs `witcell-net`.
 pub struct WorkspaceApi {
-    /// Its quotas.
+    /// Its quotas, for a tenant whose plan has none.
     pub quotas: WorkspaceQuotas,
     /// Keeps the local workspaces.
     pub store: Arc<dyn WorkspaceStore>,
@@ -95,5 +95,11 @@ pub(crate) trait HostExt {
 impl HostExt for HostState {
     fn workspace_api(&self) -> &WorkspaceApi {
         self.capability().expect("only its own imports and methods come here")
+    }
+}
+
+impl WorkspaceQuotas {
+    pub(crate) fn of(tenant: &witcell_core::Tenant) -> Self {
+        tenant.plan_part().unwrap_or_else(|| tenant.host.workspace_api().quotas)
     }
 }

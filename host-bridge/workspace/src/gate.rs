@@ -10,7 +10,7 @@ use witcell_core::{Caller, ErrorCode, Format, JsonText, Risk, Run, exact_tree, w
 
 use super::{langbot, secrets};
 use crate::activity::{Audited, UNKNOWN};
-use crate::api::HostExt;
+use crate::api::{HostExt, WorkspaceQuotas};
 use crate::backend::{Availability, availability, backend_of, serve_operation};
 use crate::catalogue::{Entry, covers};
 use crate::error::{Outcome, WorkspaceError};
@@ -90,7 +90,7 @@ impl Gate {
                     let is_the_hosts = plugin.host().workspace_api().catalogue.handlers.contains_key(&operation.id);
                     if is_the_hosts { asked } else { langbot::run_timeout(asked) }
                 }
-                None => plugin.host().workspace_api().quotas.workspace_timeout,
+                None => WorkspaceQuotas::of(&plugin.tenant).workspace_timeout,
             };
         let request = Request { caller: &self.0, ctx: self.0.context(), operation, arguments, memory, turn };
         let unsure =

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::pin::Pin;
 
-pub use rules::{KvBatch, KvEntry, check_blob_count, check_blob_total, not_open};
+pub use rules::{KvBatch, KvEntry, TenantQuota, check_blob_count, check_blob_total, not_open};
 use witcell_core::store::Space;
 use witcell_core::{Error, ErrorCode, ErrorKind, Result, invalid_request};
 
@@ -70,8 +70,9 @@ pub trait BlobStore: Send + Sync {
     /// Opens an upload under this host's lease, which shows whether its process is still alive.
     async fn upload_begin(&self, space: &Space, blob: BlobRecord, max_count: u64) -> Result<()>;
 
-    /// Reserves room for the upload to be `size` bytes.
-    async fn upload_grow(&self, space: &Space, id: String, size: u64, quota: u64) -> Result<()>;
+    /// Reserves room for the upload to be `size` bytes, within the quotas of its space and of its tenant.
+    async fn upload_grow(&self, space: &Space, id: String, size: u64, quotas: (u64, Option<TenantQuota>))
+    -> Result<()>;
 
     /// Turns uploads into blobs, all or none.
     async fn upload_commit(&self, ids: Vec<String>) -> Result<()>;

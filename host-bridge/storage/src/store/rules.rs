@@ -14,13 +14,15 @@ pub struct KvBatch {
     pub expect: Vec<KvEntry>,
     /// `None` deletes a key.
     pub writes: BTreeMap<String, Option<String>>,
+    /// To be checked if the writes add bytes.
+    pub tenant_quota: Option<TenantQuota>,
     quota: u64,
 }
 
 impl KvBatch {
     /// The last write of a key wins. `quota` is for the bytes of all of the space's keys and values.
     pub fn new(expect: Vec<KvEntry>, writes: Vec<KvEntry>, quota: u64) -> Self {
-        Self { expect, writes: writes.into_iter().collect(), quota }
+        Self { expect, writes: writes.into_iter().collect(), tenant_quota: None, quota }
     }
 
     /// Whether each expected key has its value, given a way to read those.
@@ -41,6 +43,22 @@ impl KvBatch {
         });
         let after = before + growth.sum::<i64>();
         check_total(ErrorCode::KvTotalQuotaExceeded, "keys and values", before, after, self.quota).map(|()| after)
+    }
+}
+
+/// The most bytes that the keys, values, blobs and uploads in all of a tenant's spaces may take.
+#[derive(Clone, Copy, Debug)]
+pub struct TenantQuota(u64);
+
+impl TenantQuota {
+    /// `None` where there is no limit, so that a store need not add anything up.
+    pub fn new(bytes: u64) -> Option<Self> {
+        (bytes != u64::MAX).then_some(Self(bytes))
+    }
+
+    /// Fails if a tenant that has stored `total` bytes may not add `more`.
+    pub fn check(self, total: i64, more: i64) -> Result<()> {
+        check_total(ErrorCode::StorageQuotaExceeded, "values and blobs of the tenant", total, total + more, self.0)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use witcell_core::{Result, blocking};
+use witcell_storage::StorageQuotas;
 
 use super::{Diagnosis, Fault, Owners, text};
 use crate::tables::{BLOBS, Cells, KV, PACKAGES, SPACES, Table};
@@ -155,7 +156,7 @@ impl Doctor<'_> {
     }
 
     async fn check_quotas(&mut self, contents: &Contents) -> Result<()> {
-        let (store, quotas) = (&self.upkeep.store, &self.upkeep.storage()?.quotas);
+        let (store, host) = (&self.upkeep.store, &self.upkeep.tenant.host);
         for (id, usage) in &contents.usage {
             let fault = |problem| contents.owners.in_space(&Value::from(*id), problem);
             if usage.counted != usage.kv_bytes as i64
@@ -164,6 +165,8 @@ impl Doctor<'_> {
                 let problem = format!("its values take {} bytes, and are counted as {}", usage.kv_bytes, usage.counted);
                 self.mend(fault(problem), store.recount_kv(&space)).await?;
             }
+            let tenant = contents.owners.space(&Value::from(*id)).map(|space| space.tenant).unwrap_or_default();
+            let quotas = StorageQuotas::of(&host.tenant(tenant));
             for (name, used, quota) in [
                 ("kv_total", usage.kv_bytes, quotas.kv_total),
                 ("blob_total", usage.blob_bytes, quotas.blob_total),

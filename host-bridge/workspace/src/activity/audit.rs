@@ -9,7 +9,7 @@ use witcell_core::ids::TenantId;
 use witcell_core::{Context, Host, HostState, Member, Result, Risk, Run, Tenant};
 
 use super::{row, time_text};
-use crate::api::{HostExt, WorkspaceApi};
+use crate::api::{HostExt, WorkspaceApi, WorkspaceQuotas};
 use crate::secrets::is_secret;
 use crate::store::{Activity, Filter, OK, Page, STARTED, WORKSPACE};
 
@@ -106,7 +106,7 @@ impl Audited {
             let logged = host
                 .workspace_api()
                 .activity
-                .log(&self.tenant.id, vec![row.clone()], host.workspace_api().quotas.audit_rows)
+                .log(&self.tenant.id, vec![row.clone()], WorkspaceQuotas::of(&self.tenant).audit_rows)
                 .await;
             row.id = logged.map_err(|cause| cause.about("it was not run, because it could not be logged"))?;
         }
@@ -150,7 +150,7 @@ async fn store(host: Arc<HostState>, tenant: TenantId, row: Activity) {
         0 => host
             .workspace_api()
             .activity
-            .log(&tenant, vec![row], host.workspace_api().quotas.audit_rows)
+            .log(&tenant, vec![row], WorkspaceQuotas::of(&host.tenant(tenant.clone())).audit_rows)
             .await
             .map(drop),
         _ => host.workspace_api().activity.log_outcome(&tenant, row).await,

@@ -11,7 +11,7 @@ use witcell_core::ids::TenantId;
 use witcell_core::{Ended, HostState, PluginState, Result, Run, SessionState, Tenant};
 
 use super::{UNKNOWN, row};
-use crate::api::{HostExt, WorkspaceApi};
+use crate::api::{HostExt, WorkspaceApi, WorkspaceQuotas};
 use crate::journals::Journal;
 use crate::store::{Activity, OK, WORKER};
 
@@ -90,18 +90,19 @@ pub(crate) fn write_journals_soon(host: &Arc<HostState>) -> tokio::task::JoinHan
     let kept = host.clone();
     host.spawn(async move {
         if let Ok(api) = kept.capability()
-            && let Err(cause) = write_journals(api).await
+            && let Err(cause) = write_journals(&kept, api).await
         {
             tracing::warn!("some calls are missing from the journal: {cause}");
         }
     })
 }
 
-async fn write_journals(WorkspaceApi { journals, activity, quotas, .. }: &WorkspaceApi) -> Result<()> {
+async fn write_journals(host: &Arc<HostState>, WorkspaceApi { journals, activity, .. }: &WorkspaceApi) -> Result<()> {
     let _turn = journals.writing.lock().await;
     let unwritten = std::mem::take(&mut *journals.unwritten.lock());
     let writes = unwritten.iter().map(async |journal| {
         let (calls, rows) = (journal.calls.swap(0, Relaxed), std::mem::take(&mut *journal.rows.lock()));
+        let quotas = WorkspaceQuotas::of(&host.tenant(journal.tenant.clone()));
         let logged = activity.log(&journal.tenant, rows, quotas.audit_rows);
         tokio::try_join!(logged, activity.count_calls(&journal.tenant, calls)).map(drop)
     });

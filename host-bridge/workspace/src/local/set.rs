@@ -25,7 +25,7 @@ pub(super) struct RecordSet {
 /// Only the record that the request names, and the provider that it has. They are read by their keys.
 pub(super) async fn read_one(request: &Request<'_>, kind: &Kind) -> Outcome<RecordSet> {
     let (tenant, mut records) = (request.tenant(), Vec::new());
-    let WorkspaceApi { store, quotas, .. } = tenant.host.workspace_api();
+    let WorkspaceApi { store, .. } = tenant.host.workspace_api();
     let mut wanted = Some((kind.prefix, request.arguments.text(kind.id).to_owned()));
     while let Some((prefix, uuid)) = wanted.take()
         && let Some(text) = store.record(&tenant.id, prefix, &uuid).await?
@@ -35,7 +35,7 @@ pub(super) async fn read_one(request: &Request<'_>, kind: &Kind) -> Outcome<Reco
             (kind.is_model() && records.is_empty()).then(|| (PROVIDER.prefix, record.text("provider_uuid").into()));
         records.push((prefix.into(), record));
     }
-    Ok(RecordSet { records, edit: Edit::default(), quotas: *quotas })
+    Ok(RecordSet { records, edit: Edit::default(), quotas: WorkspaceQuotas::of(tenant) })
 }
 
 fn parse_record(text: &str) -> Outcome {
@@ -48,7 +48,7 @@ pub(super) async fn transact<T: Send + 'static>(
     operation: impl Fn(&mut RecordSet, &Value) -> Outcome<T> + Send + Sync + 'static,
 ) -> Outcome<T> {
     let (tenant, call) = (request.tenant(), Arc::new((operation, request.arguments.clone())));
-    let (store, quotas) = (&tenant.host.workspace_api().store, tenant.host.workspace_api().quotas);
+    let (store, quotas) = (&tenant.host.workspace_api().store, WorkspaceQuotas::of(tenant));
     // Writers in this process take turns, and so one tenant never has more than one job before the database.
     let _turn =
         if request.operation.risk == Risk::Read { None } else { Some(tenant.state::<WorkspaceLock>().0.lock().await) };

@@ -3,28 +3,28 @@
 use std::path::Path;
 
 use tokio::runtime::Handle;
-use witcell_core::{Error, ErrorCode, Result, invalid_request};
+use witcell_core::{Error, ErrorCode, Result, Tenant, invalid_request};
 
 use super::skill_dir::SkillDir;
-use crate::api::WorkspaceApi;
+use crate::api::{WorkspaceApi, WorkspaceQuotas};
 use crate::error::{Outcome, WorkspaceError};
 use crate::store::{Files, not_empty};
 
 impl WorkspaceApi {
-    fn open_skill_dir(&self, name: &str) -> std::io::Result<SkillDir> {
+    fn open_skill_dir(&self, name: &str, quota: u64) -> std::io::Result<SkillDir> {
         let folder = self.skills.as_ref().ok_or_else(|| std::io::Error::other("this host has no folder for skills"))?;
-        SkillDir::open(&folder.join(name), self.quotas.skills_total)
+        SkillDir::open(&folder.join(name), quota)
     }
 
     /// Runs `work` on a tenant's skill directory, again if another node's change comes first.
     pub(super) fn in_skill_dir<T>(
         &self,
-        tenant: &str,
+        tenant: &Tenant,
         writes: bool,
         work: impl Fn(&SkillDir) -> Outcome<T>,
     ) -> Outcome<T> {
-        let name = super::skill_dir::folder_name(tenant);
-        let skill_dir = self.open_skill_dir(&name)?;
+        let name = super::skill_dir::folder_name(&tenant.id);
+        let skill_dir = self.open_skill_dir(&name, WorkspaceQuotas::of(tenant).skills_total)?;
         let Some(shared) = self.store.skills() else { return work(&skill_dir) };
         loop {
             let (stamp, changed) = Handle::current().block_on(shared.skill_dir(&name, skill_dir.stamp().as_deref()))?;
@@ -58,7 +58,7 @@ impl WorkspaceApi {
     pub fn skill_files(&self, name: &str) -> Result<Files> {
         match self.store.skills() {
             Some(shared) => Ok(Handle::current().block_on(shared.skill_dir(name, None))?.1.unwrap_or_default()),
-            None => self.open_skill_dir(name).and_then(|skill_dir| skill_dir.files()).map_err(failure),
+            None => self.open_skill_dir(name, u64::MAX).and_then(|skill_dir| skill_dir.files()).map_err(failure),
         }
     }
 
@@ -69,7 +69,7 @@ impl WorkspaceApi {
             return Err(not_empty());
         }
         let Some(shared) = self.store.skills() else {
-            return self.open_skill_dir(name).and_then(|skill_dir| skill_dir.replace(files)).map_err(failure);
+            return self.open_skill_dir(name, u64::MAX).and_then(|skill_dir| skill_dir.replace(files)).map_err(failure);
         };
         let fill = async {
             let (stamp, _) = shared.skill_dir(name, None).await?;

@@ -29,7 +29,7 @@ async fn in_skill_dir<T: Send + 'static>(
     work: impl Fn(&SkillDir) -> Outcome<T> + Send + 'static,
 ) -> Outcome<T> {
     let (tenant, writes) = (request.tenant().clone(), request.operation.risk != Risk::Read);
-    request.blocking(move || tenant.host.workspace_api().in_skill_dir(&tenant.id, writes, work)).await
+    request.blocking(move || tenant.host.workspace_api().in_skill_dir(&tenant, writes, work)).await
 }
 
 pub(super) async fn list(request: &Request<'_>) -> Outcome<Vec<Value>> {
