@@ -52,8 +52,11 @@ pub(crate) fn is_public(address: IpAddr) -> bool {
 pub(crate) struct Policy(pub Option<Arc<dyn Fn(IpAddr) -> bool + Send + Sync>>);
 
 impl Policy {
-    pub fn allows(&self, address: IpAddr) -> bool {
-        is_public(address) || self.0.as_ref().is_some_and(|allows| allows(destination(address)))
+    /// `own` are the ranges that the asking installation alone may reach.
+    pub fn allows(&self, address: IpAddr, own: &[IpNet]) -> bool {
+        is_public(address)
+            || own.iter().any(|range| range.contains(&destination(address)))
+            || self.0.as_ref().is_some_and(|allows| allows(destination(address)))
     }
 }
 

@@ -1,13 +1,17 @@
 //! The host's HTTP client, which dials only addresses that are allowed.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use ipnet::IpNet;
+use parking_lot::RwLock;
 use rustls::pki_types::CertificateDer;
 use tokio::sync::OnceCell;
-use witcell_core::{Error, ErrorCode, HostState, Result, Tenant, blocking};
+use witcell_core::ids::TenantId;
+use witcell_core::{Error, ErrorCode, HostState, PluginState, Result, Tenant, blocking};
 
 use crate::address::Policy;
 use crate::connect::Limited;
@@ -15,6 +19,9 @@ use crate::lookup::Resolver;
 use crate::tls::client_config;
 
 type StandIn = Box<dyn Fn(http::Request<Vec<u8>>) -> BoxFuture<'static, Result<http::Response<Vec<u8>>>> + Send + Sync>;
+
+/// By tenant and id.
+type OwnRanges = HashMap<(TenantId, String), Arc<[IpNet]>>;
 
 /// The limits of one fetch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +65,7 @@ pub struct Network {
     pub(crate) policy: Policy,
     /// Certificate authorities that are trusted besides the system's.
     pub roots: Vec<CertificateDer<'static>>,
+    own_ranges: RwLock<OwnRanges>,
     pub(crate) stand_in: Option<StandIn>,
     client: OnceCell<reqwest::Client>,
     own_client: OnceCell<reqwest::Client>,
@@ -67,6 +75,17 @@ impl Network {
     /// Lets plugins reach those private, loopback and link-local addresses for which `allows` is true.
     pub fn allow_addresses(&mut self, allows: impl Fn(IpAddr) -> bool + Send + Sync + 'static) {
         self.policy.0 = Some(Arc::new(allows));
+    }
+
+    /// Lets single installations, by their tenant and id, reach such addresses too. It replaces what was given before.
+    pub fn allow_ranges(&self, ranges: OwnRanges) {
+        *self.own_ranges.write() = ranges;
+    }
+
+    /// Any folder can claim an id, so only an installed plugin has any.
+    pub(crate) fn ranges_of(&self, plugin: &PluginState) -> Arc<[IpNet]> {
+        let key = (plugin.tenant.id.clone(), plugin.manifest.id.clone());
+        self.own_ranges.read().get(&key).filter(|_| plugin.space.is_installed).cloned().unwrap_or_default()
     }
 
     /// Answers plugins' requests in place of the network.

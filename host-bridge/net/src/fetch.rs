@@ -18,7 +18,7 @@ use crate::body::{Body, Deadline};
 use crate::client::{HostExt, NetQuotas};
 use crate::connect::{self, TimedOut};
 use crate::failure::{causes, explain, failure};
-use crate::lookup::on_behalf_of;
+use crate::lookup::within_ranges;
 use crate::mask::Mask;
 
 /// Any other header may be a credential, whatever it is called.
@@ -129,7 +129,7 @@ impl Net {
         }
         let hop = network.client().await?.request(request.method.clone(), request.url.clone());
         let sending = connect::within(request.connect_timeout, hop.headers(headers).body(request.body.clone()).send());
-        on_behalf_of(&self.0.plugin, sending).await.map_err(|error| {
+        within_ranges(&self.0.plugin, network.ranges_of(&self.0.plugin), sending).await.map_err(|error| {
             if causes(&error).any(|cause| cause.is::<TimedOut>()) {
                 return Error::new(ErrorCode::Timeout, TimedOut.to_string());
             }
@@ -153,7 +153,8 @@ impl Net {
             Some(Host::Ipv6(address)) => Some(address.into()),
             _ => None,
         };
-        if literal.is_some_and(|address| !plugin.host().network().policy.allows(address)) {
+        let network = plugin.host().network();
+        if literal.is_some_and(|address| !network.policy.allows(address, &network.ranges_of(plugin))) {
             return Err(self.refuse_address(name));
         }
         Ok(())

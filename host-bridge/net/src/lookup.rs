@@ -5,6 +5,7 @@ use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 
+use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::{Semaphore, oneshot};
 use witcell_core::PluginState;
@@ -42,14 +43,18 @@ impl Default for TenantLookups {
 
 tokio::task_local! {
     /// The client is shared, and tells its resolver nothing of the request.
-    static ASKER: [LookupPermits; 2];
+    static ASKER: ([LookupPermits; 2], Arc<[IpNet]>);
 }
 
 /// Sends a request whose lookup is `plugin`'s.
 pub async fn on_behalf_of<T>(plugin: &PluginState, send: impl Future<Output = T>) -> T {
-    ASKER
-        .scope([plugin.state::<PluginLookups>().0.clone(), plugin.tenant.state::<TenantLookups>().0.clone()], send)
-        .await
+    within_ranges(plugin, Arc::default(), send).await
+}
+
+/// The same for one that may also reach these ranges.
+pub(crate) async fn within_ranges<T>(plugin: &PluginState, ranges: Arc<[IpNet]>, send: impl Future<Output = T>) -> T {
+    let permits = [plugin.state::<PluginLookups>().0.clone(), plugin.tenant.state::<TenantLookups>().0.clone()];
+    ASKER.scope((permits, ranges), send).await
 }
 
 /// The client connects to exactly what this returns, so there is no second lookup to trick.
@@ -59,9 +64,9 @@ impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
         let policy = self.0.clone();
         Box::pin(async move {
-            let permits = ASKER.try_with(Clone::clone)?;
+            let (permits, own) = ASKER.try_with(Clone::clone)?;
             let found = look_up(permits, move || (name.as_str(), 0).to_socket_addrs()).await?;
-            let allowed: Vec<SocketAddr> = found.filter(|found| policy.allows(found.ip())).collect();
+            let allowed: Vec<SocketAddr> = found.filter(|found| policy.allows(found.ip(), &own)).collect();
             if allowed.is_empty() { Err(Refused.into()) } else { Ok(Box::new(allowed.into_iter()) as Addrs) }
         })
     }
