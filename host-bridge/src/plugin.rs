@@ -46,7 +46,7 @@ impl IntoFuture for Load {
 /// A plugin that is ready to run. Clones share its workers.
 ///
 /// Revoking, disabling, upgrading or uninstalling expires it with all its sessions.
-/// Ask the host for it again after that.
+/// Ask the host for it again after that. An upgrade lets the calls that have begun finish.
 #[derive(Clone)]
 pub struct Plugin(pub(crate) witcell_core::Plugin);
 
@@ -54,6 +54,11 @@ impl Plugin {
     /// The manifest. A bare component gets one with a single worker, `main`.
     pub fn manifest(&self) -> &Manifest {
         self.0.manifest()
+    }
+
+    /// Whether it has expired, so that the host must be asked for it again.
+    pub fn has_expired(&self) -> bool {
+        self.0.has_expired()
     }
 
     /// Everything that can be granted to it.

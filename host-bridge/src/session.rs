@@ -181,6 +181,12 @@ impl SessionBuilder {
         Self(self.0.shared_handles())
     }
 
+    /// For a host that opens a session for each call: an upgrade does not end this one, which goes on with its version
+    /// even if the upgrade comes before its call. Taking away a grant that it holds still ends it.
+    pub fn outlast_upgrades(self) -> Self {
+        Self(self.0.outlast_upgrades())
+    }
+
     /// Gives the session a window and dialogs.
     pub fn shell(self, shell: Arc<dyn Shell>) -> Self {
         Self(witcell_ui::with_shell(self.0, shell))

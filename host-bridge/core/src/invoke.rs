@@ -72,7 +72,7 @@ async fn attempt(
     let Route { ctx, worker, operation } = routed.map_err(|_| bridge_timeout(BRIDGE_TIMEOUT))??;
     let worker = ctx.plugin.worker(Some(&worker), &operation)?;
     let asked = Asked { timeout: invocation.timeout_ms.map(Duration::from_millis), ..Asked::default() };
-    let limits = asked.under(admit(&ctx, worker, invocation.policy.as_deref())?);
+    let limits = asked.under(admit(&ctx, worker, invocation.policy.as_deref(), invocation.parent.is_some())?);
     let call = worker.runner.call(&ctx.scope, &operation, limits).ticket(ticket.take()).feed(feed);
     let call = call.tag(invocation.run.as_ref().map(Run::tag)).parent(invocation.parent.as_ref());
     let time_limit = limits.timeout.saturating_add(GRACE);
@@ -82,7 +82,7 @@ async fn attempt(
         ended = &mut running => ended,
         // A provider's session lasts no longer than its caller's.
         () = caller.scope.closed() => {
-            ctx.end(Ending::Closed);
+            ctx.end(caller.ending().unwrap_or(Ending::Closed));
             running.await
         }
     };
@@ -100,6 +100,9 @@ async fn attempt(
 
 async fn route(caller: &Context, invocation: &Invocation) -> Result<Route> {
     caller.check_open()?;
+    if invocation.parent.is_none() {
+        caller.check_new_call()?;
+    }
     let service = match &invocation.target {
         Target::Id(worker) | Target::Worker { worker_id: worker } => {
             return Ok(Route { ctx: caller.clone(), worker: worker.clone(), operation: invocation.operation.clone() });
@@ -131,7 +134,10 @@ async fn open_provider(caller: &Context, provider: Arc<PluginState>, lent: &[Val
     let plugin = &caller.plugin;
     let name = if plugin.identity.is_some() { &*plugin.manifest.id } else { &*plugin.space.owner };
     let handles = caller.handles_in(&provider);
-    let ctx = Context::open(provider, Setup { caller: Some(name.into()), handles, ..Setup::default() });
+    let ctx = Context::open(
+        provider,
+        Setup { caller: Some(name.into()), handles, outlasts_upgrades: true, ..Setup::default() },
+    );
     for capability in plugin.host().capabilities.iter().filter(|_| !lent.is_empty()) {
         capability.lend(caller, &ctx, lent).await?;
     }

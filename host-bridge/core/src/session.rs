@@ -172,6 +172,13 @@ impl SessionBuilder {
         self
     }
 
+    /// For a host that opens a session for each call: an upgrade does not end this one, which goes on with its version
+    /// even if the upgrade comes before its call. Taking away a grant that it holds still ends it.
+    pub fn outlast_upgrades(mut self) -> Self {
+        self.setup.outlasts_upgrades = true;
+        self
+    }
+
     /// Gives the session a capability's [state](crate::SessionState::existing_state) to begin with.
     pub fn state(mut self, value: impl Any + Send + Sync) -> Self {
         self.setup.extensions.insert(value);

@@ -120,7 +120,7 @@ pub async fn call(
     let timeout = options.timeout_ms.map(Duration::from_millis);
     let (plugin, emitted) =
         (server.plugin(&member.host, &id, timeout).await?, Arc::new(EventCollector::new(&member.host)?));
-    let session = CloseOnDrop(plugin.session().shared_handles().shell(emitted.clone()).open()?);
+    let session = CloseOnDrop(plugin.session().shared_handles().outlast_upgrades().shell(emitted.clone()).open()?);
     let request_id = options.request_id.clone().unwrap_or_else(random);
     let span = tracing::info_span!("call", plugin = ?id, ?operation, ?request_id);
     let streaming = framing.map(|framing| (framing, member.clone(), request_id.clone())).zip(updates);

@@ -54,7 +54,7 @@ impl Served {
 
     pub async fn current(&self) -> Result<Open> {
         let mut kept = self.open.lock().await;
-        kept.take_if(|open| open.session.is_closed());
+        kept.take_if(|open| open.session.is_closed() || open.plugin.has_expired());
         if let Some(open) = &*kept {
             return Ok(open.clone());
         }
@@ -76,7 +76,7 @@ impl Open {
             Some(frontend) => frontend.session(&plugin, workspace),
             None => workspace.into_iter().fold(plugin.session(), SessionBuilder::workspace),
         };
-        Ok(Self { session: session.open()?, plugin })
+        Ok(Self { session: session.outlast_upgrades().open()?, plugin })
     }
 
     /// Gives the worker a while to publish. Fails if the plugin has a skill and stays unbound.

@@ -120,7 +120,7 @@ impl Bridge {
         let room = connection.room.clone().try_acquire_many_owned(frame.len().max(LEAST) as u32);
         // Its params are copied out of it.
         let memory = connection.pending.add(frame.len().max(REQUEST));
-        let (room, mut work) = match connection.accept(fields, room.is_ok(), memory.as_ref().err()) {
+        let (room, (mut work, awaited)) = match connection.accept(fields, room.is_ok(), memory.as_ref().err()) {
             Ok(work) => ((room, memory), work),
             Err(refusal) => return connection.answer(Some(id), Err(refusal).into()),
         };
@@ -134,6 +134,7 @@ impl Bridge {
             let answer = work.await;
             drop(room);
             connection.answer(Some(id), answer);
+            drop(awaited);
         });
     }
 }
@@ -148,7 +149,13 @@ impl Connection {
         Ok((fields.take("id")?, fields))
     }
 
-    fn accept(&self, mut frame: Fields<'_>, has_room: bool, no_memory: Option<&Error>) -> Result<Work> {
+    /// For a call, it also returns what keeps an upgrade from ending the session before the answer.
+    fn accept(
+        &self,
+        mut frame: Fields<'_>,
+        has_room: bool,
+        no_memory: Option<&Error>,
+    ) -> Result<(Work, Option<Arc<()>>)> {
         let (ctx, method) = (&self.session.ctx, frame.take::<String>("method")?);
         let params = Fields::params(self.format, frame.raw("params"));
         frame.finish()?;
@@ -164,7 +171,7 @@ impl Connection {
             return Err(refusal.clone());
         }
         if self.client.is_trusted() && method.starts_with("control.") {
-            return self.dispatch_control(&method, params?);
+            return Ok((self.dispatch_control(&method, params?)?, None));
         }
         let admitted = match method.as_str() {
             // Cancelling is the way to lower the load, so it is never turned away.
@@ -177,9 +184,10 @@ impl Connection {
         if method != "bridge.ready" && !self.ready.load(Ordering::Relaxed) {
             return Err(invalid_request("`bridge.ready` must come first"));
         }
+        let awaited = (method == "worker.invoke").then(|| self.client.awaited_calls.clone());
         let work = self.dispatch(&method, params?, admitted.err())?;
         self.ready.store(true, Ordering::Relaxed);
-        Ok(work)
+        Ok((work, awaited))
     }
 
     fn answer(&self, id: Option<Id>, Answer(result, extra): Answer) {

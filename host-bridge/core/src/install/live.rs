@@ -1,7 +1,7 @@
 //! Starting installations, and keeping the running ones in step with the store.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use witcell_runtime::{Error, ErrorCode, Result, blocking};
 
@@ -10,34 +10,29 @@ use crate::error::invalid_package;
 use crate::ids::PluginId;
 use crate::package::Package;
 use crate::state::compiled::Compiled;
-use crate::state::ending::Ending;
 use crate::state::host::Tenant;
-use crate::state::live::LiveEntry;
+use crate::state::live::{LiveEntry, Successor};
 use crate::state::plugin::PluginState;
 
 /// What the store gets to answer in, however short a call's time-out is.
 const LEAST_STORE_TIME: Duration = Duration::from_millis(500);
 const MEND: &str = "an upgrade to the same package mends it";
 
-impl LiveEntry {
-    /// What has happened to it, given the record that has replaced its own.
-    fn ending(&self, record: Option<Record>) -> Ending {
-        let Some(record) = record else { return Ending::Uninstalled };
-        match record.state {
-            State::Uninstalled => Ending::Uninstalled,
-            State::Disabled => Ending::Disabled,
-            State::Enabled if record.digest != self.digest => Ending::Upgraded,
-            State::Enabled if !self.plugin.access.read().grants.is_subset(&record.access.grants) => Ending::Revoked,
-            State::Enabled => Ending::Changed,
-        }
-    }
-}
-
 impl Tenant {
     /// The running installation with this id, started if need be.
     pub async fn open(&self, id: &PluginId) -> Result<Arc<PluginState>> {
         loop {
-            if let Some(plugin) = self.running(id) {
+            let mut running = self.running(id);
+            if let Some((_, Some(Successor { expected_by, loading }))) = &mut running {
+                // Either way, whichever version is live then serves.
+                let _ = Box::pin(tokio::time::timeout(
+                    expected_by.saturating_duration_since(Instant::now()),
+                    loading.changed(),
+                ))
+                .await;
+                running = self.running(id);
+            }
+            if let Some((plugin, _)) = running {
                 return Ok(plugin);
             }
             // Boxed, so that a caller's future stays small and within the compiler's limit on nesting.
@@ -60,12 +55,17 @@ impl Tenant {
         }
     }
 
-    fn running(&self, id: &PluginId) -> Option<Arc<PluginState>> {
-        Some(self.host.live.plugins.lock().get(&self.id)?.get(id)?.plugin.clone())
+    pub(super) fn running(&self, id: &PluginId) -> Option<(Arc<PluginState>, Option<Successor>)> {
+        let plugins = self.host.live.plugins.lock();
+        plugins.get(&self.id)?.get(id).map(|entry| (entry.plugin.clone(), entry.successor.clone()))
+    }
+
+    fn is_up_to_date(&self, id: &PluginId) -> bool {
+        matches!(self.running(id), Some((_, None)))
     }
 
     /// Makes it live, unless it has changed while it was being compiled.
-    async fn start(&self, id: &PluginId) -> Result<()> {
+    pub(super) async fn start(&self, id: &PluginId) -> Result<()> {
         let host = &self.host;
         host.start_watching().await?;
         let (revision, record) = self.installed(id).await?;
@@ -75,34 +75,42 @@ impl Tenant {
         self.before_load().await?;
         let state = self.shared();
         let _loading = state.loading.lock().await;
-        if self.running(id).is_some() {
+        if self.is_up_to_date(id) {
             return Ok(());
         }
-        let compiled = match Compiled::recall(self, &record.digest).await {
+        let compiled = match self.compiled(id, &record.digest).await? {
             Some(compiled) => compiled,
-            None => match self.stored_package(id, &record).await? {
-                Some(package) => Compiled::of_installed(self, &package).await?,
-                None if self.record(id).await?.0 != revision => return Ok(()),
-                None => {
-                    let message = format!("the stored package of {id} is missing");
-                    return Err(Error::new(ErrorCode::RequestFailed, message).advise(MEND));
-                }
-            },
+            None if self.record(id).await?.0 != revision => return Ok(()),
+            None => {
+                let message = format!("the stored package of {id} is missing");
+                return Err(Error::new(ErrorCode::RequestFailed, message).advise(MEND));
+            }
         };
-        let owner = record.identity.owner();
-        let plugin = PluginState::new(self.clone(), compiled, Default::default(), &owner, Some(record.identity))?;
+        let (owner, installed) = (record.identity.owner(), (record.identity, record.digest));
+        let plugin = PluginState::new(self.clone(), compiled, Default::default(), &owner, Some(installed))?;
         let _turn = host.live.turn.lock().await;
-        if self.running(id).is_none() {
-            self.settle(id, plugin).await?;
+        if !self.is_up_to_date(id)
+            && let Some(record) = self.record(id).await?.1.filter(|record| plugin.is_from(record))
+        {
+            self.settle(id, plugin, record).await?;
         }
         Ok(())
     }
 
-    async fn stored_package(&self, id: &PluginId, record: &Record) -> Result<Option<Package>> {
+    /// `None` if the store has no such package.
+    pub(super) async fn compiled(&self, id: &PluginId, digest: &str) -> Result<Option<Compiled>> {
+        if let Some(compiled) = Compiled::recall(self, digest).await {
+            return Ok(Some(compiled));
+        }
+        let Some(package) = self.stored_package(id, digest).await? else { return Ok(None) };
+        Compiled::of_installed(self, &package).await.map(Some)
+    }
+
+    pub(super) async fn stored_package(&self, id: &PluginId, digest: &str) -> Result<Option<Package>> {
         let host = &self.host;
-        let Some(bytes) = host.store.package(&record.digest).await? else { return Ok(None) };
+        let Some(bytes) = host.store.package(digest).await? else { return Ok(None) };
         // Whoever can write to a bucket must not thereby get to run code under a plugin's grants.
-        let expected = host.store.cluster().map(|_| record.digest.clone());
+        let expected = host.store.cluster().map(|_| digest.to_owned());
         let read = blocking(move || {
             Package::from_archive(&bytes)
                 .map(|package| expected.is_none_or(|it| it == package.digest()).then_some(package))
@@ -121,37 +129,38 @@ impl Tenant {
             .map(|(own, entry)| (own.clone(), entry.plugin.clone()))
             .collect();
         for (id, plugin) in concerned {
-            self.settle(&id, plugin).await?;
+            match self.record(&id).await?.1 {
+                Some(record) if plugin.is_from(&record) => self.settle(&id, plugin, record).await?,
+                record => self.supersede(&id, plugin, record.as_ref()),
+            }
         }
+        self.stop_replaced(id).await?;
         if let Some(state) = self.host.tenants.lock().get(&self.id) {
             state.changes.send_replace(());
         }
         Ok(())
     }
 
-    /// Gives `plugin` its stored access and lists it as live, or else expires it.
-    async fn settle(&self, id: &PluginId, plugin: Arc<PluginState>) -> Result<()> {
-        let plugins = &self.host.live.plugins;
-        let is_current = |record: &Record| Some(&record.identity) == plugin.identity.as_ref();
-        let record = self.record(id).await?.1;
-        let record = match record {
-            Some(record) if is_current(&record) => record,
-            record => {
-                let entry = plugins.lock().get_mut(&self.id).and_then(|tenant| tenant.remove(id));
-                plugin.sessions.expire(entry.map_or(Ending::Changed, |entry| entry.ending(record)));
-                return Ok(());
-            }
-        };
+    /// Gives `plugin` its stored access, and lists it as live.
+    async fn settle(&self, id: &PluginId, plugin: Arc<PluginState>, record: Record) -> Result<()> {
         let providers = record.access.providers.values().map(|provider| provider.plugin.clone()).collect();
         let access = self.in_reach(record.access).await?;
         if std::mem::replace(&mut *plugin.access.write(), access.clone()) != access {
             plugin.sessions.announce_context();
         }
-        plugins
-            .lock()
-            .entry(self.id.clone())
-            .or_default()
-            .insert(id.clone(), LiveEntry { plugin, digest: record.digest, providers });
+        let entry = LiveEntry { plugin: plugin.clone(), successor: None, providers };
+        let before = self.host.live.plugins.lock().entry(self.id.clone()).or_default().insert(id.clone(), entry);
+        if let Some(before) = before.filter(|before| !Arc::ptr_eq(&before.plugin, &plugin)) {
+            before.plugin.make_way(plugin.digest.as_deref());
+            // It may have lost something in a change that has not been heard of yet.
+            self.stop_replaced(id).await?;
+        }
         Ok(())
+    }
+}
+
+impl PluginState {
+    fn is_from(&self, record: &Record) -> bool {
+        Some(&record.identity) == self.identity.as_ref()
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod consent;
 mod live;
 mod providers;
 mod record;
+mod replace;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -75,7 +76,13 @@ impl Host {
     /// What installing or upgrading to this package would ask for, beyond the grants that carry over.
     pub async fn asks(&self, package: &Package) -> Result<Vec<Ask>> {
         let manifest = package.manifest();
-        let old = self.tenant.record(&manifest.plugin_id()).await?.1.map(|old| old.carried_to(manifest)).transpose()?;
+        let old = self
+            .tenant
+            .record(&manifest.plugin_id())
+            .await?
+            .1
+            .map(|old| old.carried_to(&self.tenant.host, manifest))
+            .transpose()?;
         let held = old.map(|old| old.access.grants).unwrap_or_default();
         Ok(self.tenant.host.asks(manifest).into_iter().filter(|ask| !held.contains(&*ask.grant)).collect())
     }
@@ -90,10 +97,11 @@ impl Host {
         loop {
             let (revision, old) = self.tenant.record(&manifest.plugin_id()).await?;
             check_takeover(package, old.as_ref(), upgrade)?;
-            let (lineage, state, access) = match old.map(|old| old.carried_to(manifest)).transpose()? {
-                Some(old) => (old.identity.lineage, old.state, old.access),
-                None => (random_id(), State::Enabled, Access::default()),
-            };
+            let (lineage, state, access) =
+                match old.map(|old| old.carried_to(&self.tenant.host, manifest)).transpose()? {
+                    Some(old) => (old.identity.lineage, old.state, old.access),
+                    None => (random_id(), State::Enabled, Access::default()),
+                };
             let access = consent.apply(&self.tenant, &self.member, manifest, &access).await?;
             self.member.require(Member::MANAGE)?;
             consent::check_complete(manifest, &access)?;

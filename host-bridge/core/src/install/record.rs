@@ -8,7 +8,7 @@ use crate::access::{Access, Identity};
 use crate::grant::Grant;
 use crate::ids::PluginId;
 use crate::manifest::Manifest;
-use crate::state::host::Tenant;
+use crate::state::host::{HostState, Tenant};
 use crate::store::{Change, Revision};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -53,8 +53,8 @@ impl Record {
         Manifest::parse(self.manifest.as_bytes())
     }
 
-    /// Without the policies that would allow more under `next` than they did when they were granted.
-    pub fn carried_to(mut self, next: &Manifest) -> Result<Self> {
+    /// Without the grants that would allow more under `next` than they did when they were granted.
+    pub fn carried_to(mut self, host: &HostState, next: &Manifest) -> Result<Self> {
         let old = self.manifest()?;
         for (id, worker) in &next.workers {
             for (name, asked) in &worker.policies {
@@ -64,6 +64,7 @@ impl Record {
                 }
             }
         }
+        self.access.grants.retain(|grant| host.grant_rules().all(|rules| rules.carries_over(&old, next, grant)));
         Ok(self)
     }
 
@@ -140,6 +141,7 @@ impl Tenant {
         let committed = self.host.store.change_installation(&self.id, change).await?;
         if committed {
             self.refresh_around(&id).await?;
+            self.await_successor(&id).await;
         }
         Ok(committed)
     }

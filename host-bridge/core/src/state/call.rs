@@ -210,7 +210,7 @@ impl<'a> Call<'a> {
     fn prepare(self) -> Result<witcell_runtime::Call<'a>> {
         let Self { ctx, operation, .. } = self;
         let worker = ctx.plugin.worker(self.worker, operation)?;
-        let limits = self.limits.under(admit(ctx, worker, self.policy)?);
+        let limits = self.limits.under(admit(ctx, worker, self.policy, self.within.is_some())?);
         let ticket = self.request_id.map(|id| ctx.scope.ticket(id)).transpose()?;
         let call = worker.runner.call(&ctx.scope, operation, limits).ticket(ticket).feed(self.feed);
         let Some(request) = self.within else { return Ok(call.tag(tag::join(self.run.map(Run::tag), self.data))) };
@@ -220,8 +220,11 @@ impl<'a> Call<'a> {
 }
 
 /// Checks that the session may call `worker` under `policy`, and returns the limits.
-pub(crate) fn admit(ctx: &Context, worker: &Worker, policy: Option<&str>) -> Result<Limits> {
+pub(crate) fn admit(ctx: &Context, worker: &Worker, policy: Option<&str>, is_nested: bool) -> Result<Limits> {
     ctx.check_open()?;
+    if !is_nested {
+        ctx.check_new_call()?;
+    }
     ctx.plugin.check_confirmed()?;
     if let Some(service) =
         worker.requires.iter().find(|service| !ctx.plugin.access.read().providers.contains_key(*service))

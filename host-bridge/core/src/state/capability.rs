@@ -124,6 +124,16 @@ pub trait GrantRules {
         false
     }
 
+    /// Whether a grant that was given under the manifest `old` stays with an upgrade to `new`, which asks for it too.
+    fn carries_over(&self, _old: &Manifest, _new: &Manifest, _grant: &Grant) -> bool {
+        true
+    }
+
+    /// Whether a running call can use it. An upgrade that takes such a grant away ends the old version's calls.
+    fn is_held_by_calls(&self, _grant: &Grant) -> bool {
+        true
+    }
+
     /// Fails if `member` may not give one of the grants that are being added. Permissions are not among them.
     fn check_member(&self, _member: &Member, _added: &[&Grant]) -> Result<()> {
         Ok(())

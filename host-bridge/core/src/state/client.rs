@@ -39,6 +39,8 @@ pub struct Client {
     overflowed: AtomicBool,
     /// Whether the client has sent `control.ping`, and so takes a long silence for a lost connection.
     pub(crate) has_heartbeat: AtomicBool,
+    /// Each request for a call has a clone until it is answered.
+    pub(crate) awaited_calls: Arc<()>,
     /// Until `bridge.ready`: the events that its answer would not make up for.
     held: Mutex<Option<Vec<Vec<u8>>>>,
 }
@@ -64,6 +66,7 @@ impl Client {
                 backlog: Backlog::new(tenant.clone()),
                 overflowed: false.into(),
                 has_heartbeat: false.into(),
+                awaited_calls: Arc::default(),
                 held: Mutex::new(Some(Vec::new())),
             }),
             receiver,
@@ -136,6 +139,10 @@ impl Client {
 
     pub(crate) fn end_input(&self) {
         self.input_ended.send_replace(true);
+    }
+
+    pub(crate) fn awaits_calls(&self) -> bool {
+        Arc::strong_count(&self.awaited_calls) > 1
     }
 
     pub(crate) fn has_overflowed(&self) -> bool {

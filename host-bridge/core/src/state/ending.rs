@@ -20,6 +20,15 @@ pub(crate) enum Ending {
 impl Ending {
     /// What every request of the session fails with from now on.
     pub fn error(self) -> Error {
+        self.explain(ErrorCode::SessionExpired, "the session has ended")
+    }
+
+    /// What its running calls fail with.
+    pub fn cancellation(self) -> Error {
+        self.explain(ErrorCode::Cancelled, "the call was cancelled")
+    }
+
+    fn explain(self, code: ErrorCode, what: &str) -> Error {
         let (reason, message) = match self {
             Self::Closed => ("closed", "the host has closed it".into()),
             Self::ClosedFor(reason) => (reason, format!("the host has closed it ({})", reason.replace('_', " "))),
@@ -30,7 +39,8 @@ impl Ending {
             Self::Uninstalled => ("uninstalled", "its plugin was uninstalled".into()),
             Self::Changed => ("changed", String::from("its plugin's installation was changed")),
         };
-        Error::new(ErrorCode::SessionExpired, format!("the session has ended: {message}"))
-            .with_details(json!({ "reason": reason }))
+        let error = Error::new(code, format!("{what}: {message}")).with_details(json!({ "reason": reason }));
+        // The new version is there to be asked.
+        if matches!(self, Self::Upgraded | Self::Changed) { error.retryable() } else { error }
     }
 }

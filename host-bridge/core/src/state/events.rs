@@ -142,6 +142,10 @@ async fn serve(session: Weak<Scope>, mut queue: mpsc::Receiver<Delivery>) {
             continue;
         }
         let ctx = Context { scope };
+        if let Err(refusal) = ctx.check_new_call() {
+            completion.into_iter().for_each(|completion| completion.end(Err(refusal.code())));
+            continue;
+        }
         let worker = ctx.handler().expect("it had one when it opened");
         let call = worker.runner.call(&ctx.scope, HANDLER, worker.limits()).reserved();
         let handler = async {

@@ -1,13 +1,13 @@
 //! The installations that are running in this process, and until when their grants can be trusted.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, watch};
 use witcell_runtime::{Error, ErrorCode, Result};
 
 use crate::ids::{PluginId, TenantId};
@@ -20,6 +20,8 @@ pub(crate) const TRUST: Duration = Duration::from_secs(3);
 pub(crate) struct Live {
     /// By tenant, then by id.
     pub plugins: Mutex<HashMap<TenantId, HashMap<PluginId, LiveEntry>>>,
+    /// Those that an upgrade has replaced. A revoke must reach them for as long as they may have calls.
+    pub replaced: Mutex<Vec<Weak<PluginState>>>,
     /// Makes refreshes take turns, so that an older reading never lands on a newer one.
     pub turn: tokio::sync::Mutex<()>,
     pub watch: GrantWatcher,
@@ -28,17 +30,36 @@ pub(crate) struct Live {
 #[derive(Clone)]
 pub(crate) struct LiveEntry {
     pub plugin: Arc<PluginState>,
-    /// Of its package.
-    pub digest: String,
+    /// Set once the store has another version.
+    pub successor: Option<Successor>,
     /// The plugins that its services are bound to, whether they can be called or not.
     pub providers: BTreeSet<String>,
+}
+
+/// A version that is being loaded to take another's place.
+#[derive(Clone)]
+pub(crate) struct Successor {
+    /// New calls wait for it until then. After that the old version serves them until it is ready.
+    pub expected_by: Instant,
+    /// Closes when the loading has ended.
+    pub loading: watch::Receiver<()>,
 }
 
 impl Live {
     /// Tenants and ids.
     pub(crate) fn all(&self) -> Vec<(TenantId, PluginId)> {
+        let replaced =
+            self.replaced().into_iter().map(|plugin| (plugin.tenant.id.clone(), plugin.manifest.plugin_id()));
+        let mut all = Vec::from_iter(replaced);
         let plugins = self.plugins.lock();
-        plugins.iter().flat_map(|(tenant, own)| own.keys().map(|id| (tenant.clone(), id.clone()))).collect()
+        all.extend(plugins.iter().flat_map(|(tenant, own)| own.keys().map(|id| (tenant.clone(), id.clone()))));
+        all
+    }
+
+    pub fn replaced(&self) -> Vec<Arc<PluginState>> {
+        let mut replaced = self.replaced.lock();
+        replaced.retain(|plugin| plugin.strong_count() > 0);
+        replaced.iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Lets go of one of the tenant's installations that has no session and no handle, and returns whether there was one.

@@ -41,6 +41,8 @@ pub struct PluginState {
     pub space: Space,
     /// Which installation it is, if it is one.
     pub(crate) identity: Option<Identity>,
+    /// That of its package, if it is installed.
+    pub digest: Option<String>,
     /// Its workers, in the order of their ids.
     pub workers: Vec<Worker>,
     pub(crate) sessions: Arc<Sessions>,
@@ -57,8 +59,9 @@ impl PluginState {
         compiled: Compiled,
         access: Access,
         owner: &str,
-        identity: Option<Identity>,
+        installed: Option<(Identity, String)>,
     ) -> Result<Arc<Self>> {
+        let (identity, digest) = installed.unzip();
         let Compiled { manifest, catalogs, components, package } = compiled;
         let pages = package.clone().filter(|_| manifest.has_pages());
         let code = components.iter().flat_map(Component::parts).map(|part| tenant.count_code(part));
@@ -94,6 +97,7 @@ impl PluginState {
             catalogs,
             pages,
             identity,
+            digest,
             sessions,
             events,
         });

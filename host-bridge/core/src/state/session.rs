@@ -43,6 +43,9 @@ pub struct SessionState {
     pub(super) handle_owners: Mutex<Vec<HandleOwner>>,
     rate: RateLimit,
     ending: OnceLock<Ending>,
+    /// Set while it only lets its calls finish, since another version has replaced its plugin.
+    draining: OnceLock<Ending>,
+    pub(super) outlasts_upgrades: bool,
 }
 
 /// What a session starts with.
@@ -58,6 +61,7 @@ pub(crate) struct Setup {
     /// Handles that outlast it, in place of its own.
     pub(crate) handles: Option<Arc<Handles>>,
     pub(crate) extensions: Extensions,
+    pub(crate) outlasts_upgrades: bool,
 }
 
 #[derive(Clone)]
@@ -152,6 +156,8 @@ impl Context {
             listeners: Listeners::new(setup.client),
             rate: RateLimit::new(plan.quotas.frame_rate, Duration::from_secs(1), "requests a second"),
             ending: OnceLock::new(),
+            draining: OnceLock::new(),
+            outlasts_upgrades: setup.outlasts_upgrades,
             plugin: plugin.clone(),
         };
         let ctx = Self { scope: Scope::remembering(plan.bounds.finished_calls, Box::new(state)) };
@@ -162,12 +168,43 @@ impl Context {
 
     pub(crate) fn end(&self, ending: Ending) {
         let is_first = self.ending.set(ending).is_ok();
-        self.scope.close();
+        match self.ending.get() {
+            Some(Ending::Closed) | None => self.scope.close(),
+            Some(ending) => self.scope.close_with(ending.cancellation()),
+        }
         if is_first {
             self.handle_owners.lock().clear();
             self.plugin.host().capabilities.iter().for_each(|capability| capability.session_closed(self));
             self.listeners.client.iter().for_each(|client| client.closed(&ending.error()));
         }
+    }
+
+    /// Refuses new calls, and ends the session once it has answered those that it has.
+    pub(crate) fn drain(&self, ending: Ending) {
+        self.draining.get_or_init(|| ending);
+        let is_busy = |ctx: &Self| ctx.scope.has_calls() || ctx.client().is_some_and(|client| client.awaits_calls());
+        if !is_busy(self) {
+            return self.end(ending);
+        }
+        let session = self.downgrade();
+        // By looking now and then, so that no call has to announce its end.
+        self.plugin.host().spawn(async move {
+            while session.upgrade().is_some_and(|ctx| is_busy(&ctx)) {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            session.upgrade().inspect(|ctx| ctx.end(ending));
+        });
+    }
+
+    /// Why it has ended, if it has.
+    pub(crate) fn ending(&self) -> Option<Ending> {
+        self.ending.get().copied()
+    }
+
+    /// Fails unless a call may begin that is no part of a running one.
+    #[inline]
+    pub(crate) fn check_new_call(&self) -> Result<()> {
+        self.draining.get().map_or_else(|| self.plugin.tenant.check_calls(), |ending| Err(ending.error()))
     }
 
     /// Fails if the session has ended, and says why.

@@ -16,6 +16,8 @@ pub(crate) struct Sessions(Mutex<Registered>);
 #[derive(Default)]
 struct Registered {
     expired: Option<Ending>,
+    /// Set once another version has taken its place.
+    replaced: Option<Ending>,
     /// Events that workers are handling now.
     handling: usize,
     open: HashMap<String, Weak<Scope>>,
@@ -27,7 +29,7 @@ impl Sessions {
     pub(crate) fn admit(&self, ctx: &Context) {
         let mut registered = self.0.lock();
         registered.open.insert(ctx.id.clone(), Arc::downgrade(&ctx.scope));
-        let expired = registered.expired;
+        let expired = registered.expired.or(registered.replaced.filter(|_| !ctx.outlasts_upgrades));
         drop(registered);
         if let Some(ending) = expired {
             ctx.end(ending);
@@ -56,6 +58,18 @@ impl Sessions {
     pub fn expire(&self, ending: Ending) {
         self.0.lock().expired = Some(ending);
         self.collect(|registered| &registered.open).iter().for_each(|ctx| ctx.end(ending));
+    }
+
+    /// The same, but it lets their calls finish, and spares those that outlast upgrades.
+    pub fn drain(&self, ending: Ending) {
+        self.0.lock().replaced = Some(ending);
+        let open = self.collect(|registered| &registered.open);
+        open.iter().filter(|ctx| !ctx.outlasts_upgrades).for_each(|ctx| ctx.drain(ending));
+    }
+
+    pub fn has_expired(&self) -> bool {
+        let registered = self.0.lock();
+        registered.expired.or(registered.replaced).is_some()
     }
 
     pub fn is_disabled(&self) -> bool {
