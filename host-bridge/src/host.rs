@@ -78,7 +78,8 @@ impl Host {
     }
 
     /// Compiles a package's workers and checks it against this host, without running
-    /// or installing anything. Returns warnings about what is allowed but unlikely to be meant.
+    /// or installing anything. Returns warnings about what is allowed but unlikely to be meant,
+    /// and about the operations that an upgrade to it would remove or change.
     pub async fn check(&self, package: &Package) -> Result<Vec<String>> {
         self.core.check(&package.0).await
     }
@@ -113,8 +114,15 @@ impl Host {
 
     /// Replaces an installed or uninstalled plugin and keeps its data. It keeps the
     /// grants that the new version still declares, and gains only those in `consent`.
+    /// Calls that have begun finish on the old version, unless it loses a grant.
     pub async fn upgrade(&self, package: &Package, consent: Consent) -> Result<Installation> {
         self.core.upgrade(&package.0, consent).await
+    }
+
+    /// Goes back to a version that is [kept](Installation::kept_versions), by default the latest, as an upgrade would.
+    /// It gets back the grants that it had and that upgrades have dropped. What newer versions have stored stays.
+    pub async fn rollback(&self, id: &str, version: Option<&str>, consent: Consent) -> Result<Installation> {
+        self.core.rollback(id, version, consent).await
     }
 
     /// The installed plugin with this id, ready to run. Every call gives the same

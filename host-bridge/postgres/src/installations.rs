@@ -24,6 +24,10 @@ impl Postgres {
         if revision != change.revision {
             return Ok(false);
         }
+        if change.max_installations != u64::MAX {
+            let count = "SELECT count(*) FROM installations WHERE tenant = $1 AND digest IS NOT NULL";
+            change.check_room(replaced.is_some(), db.one(count, params![tenant]).await?.unwrap_or_default())?;
+        }
         if change.package.is_some()
             && db.run("SELECT FROM packages WHERE digest = $1", params![change.digest]).await? == 0
         {
@@ -37,8 +41,13 @@ impl Postgres {
         let put = "INSERT INTO installations SELECT $1, $2, coalesce(max(revision), 0) + 1, $3, $4 FROM installations
                    ON CONFLICT (tenant, id) DO UPDATE SET revision = excluded.revision, record = $3, digest = $4";
         db.run(put, params![tenant, change.id, change.record, change.digest]).await?;
-        let prune =
-            "DELETE FROM packages WHERE digest = $1 AND NOT EXISTS (SELECT FROM installations WHERE digest = $1)";
+        let forget = "DELETE FROM versions WHERE tenant = $1 AND id = $2 RETURNING digest";
+        let forgotten: Vec<(String,)> = db.rows(forget, params![tenant, change.id]).await?;
+        let keep = "INSERT INTO versions SELECT $1, $2, unnest($3::text[])";
+        db.run(keep, params![tenant, change.id, change.kept]).await?;
+        let prune = "DELETE FROM packages p WHERE digest = ANY($1) AND NOT EXISTS (SELECT FROM installations WHERE digest = p.digest)
+                     AND NOT EXISTS (SELECT FROM versions WHERE digest = p.digest)";
+        let replaced = Vec::from_iter(forgotten.into_iter().map(|(digest,)| digest).chain(replaced));
         db.run(prune, params![replaced]).await?;
         let space = match change.record {
             Some(_) => CREATE_SPACE,

@@ -9,7 +9,7 @@ use crate::values::params;
 
 /// Step `n` takes the format from version `n` to `n + 1`, which the table `format` records.
 /// Released steps never change.
-const MIGRATIONS: &[&str] = &[include_str!("1.sql"), include_str!("2.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
 
 /// Nodes that start together take turns, and each step is all or nothing.
 pub(crate) async fn migrate(pool: &Pool) -> Result<()> {

@@ -22,8 +22,17 @@ fn apply(db: &Connection, tenant: &str, change: &Change) -> Result<bool, Abort> 
     if get(db, tenant, &change.id)?.0 != change.revision {
         return Ok(false);
     }
-    let replaced: Vec<(Option<String>,)> =
-        rows(db, "SELECT digest FROM installations WHERE tenant = ? AND id = ?", [tenant, &*change.id])?;
+    let key = [tenant, &*change.id];
+    let mut replaced: Vec<(String,)> =
+        rows(db, "SELECT digest FROM installations WHERE tenant = ? AND id = ? AND digest NOT NULL", key)?;
+    if change.max_installations != u64::MAX {
+        let count = "SELECT count(*) FROM installations WHERE tenant = ? AND digest NOT NULL";
+        change.check_room(!replaced.is_empty(), db.query_row(count, [tenant], |row| row.get::<_, i64>(0))? as u64)?;
+    }
+    replaced.extend(rows(db, "DELETE FROM versions WHERE tenant = ? AND id = ? RETURNING digest", key)?);
+    for digest in &change.kept {
+        db.execute("INSERT INTO versions VALUES (?, ?, ?)", [tenant, &*change.id, digest])?;
+    }
     if let Some(bytes) = &change.package {
         let put = "INSERT INTO packages (digest, bytes) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes <> ?2";
         db.execute(put, params![change.digest, &bytes[..]])?;
@@ -34,7 +43,8 @@ fn apply(db: &Connection, tenant: &str, change: &Change) -> Result<bool, Abort> 
     )?;
     for digest in replaced {
         db.execute(
-            "DELETE FROM packages WHERE digest = ?1 AND NOT EXISTS (SELECT 1 FROM installations WHERE digest = ?1)",
+            "DELETE FROM packages WHERE digest = ?1 AND NOT EXISTS (SELECT 1 FROM installations WHERE digest = ?1)
+             AND NOT EXISTS (SELECT 1 FROM versions WHERE digest = ?1)",
             digest,
         )?;
     }

@@ -15,7 +15,7 @@ enum Step {
     Code(fn(&Connection) -> Result<(), Abort>),
 }
 
-/// The oldest format that can be read without migrating it. The next differs only in its search indexes.
+/// The oldest format that can be read without migrating it. Later ones have other search indexes, and more tables.
 const READABLE: u32 = 3;
 
 /// Step `n` takes the format from version `n` to `n + 1`, which `user_version` records.
@@ -111,6 +111,7 @@ const MIGRATIONS: &[Step] = &[
 ",
     ),
     Step::Code(rebuild_indexes),
+    Step::Sql(include_str!("5.sql")),
 ];
 
 /// How long to wait for another process's transaction.
@@ -170,4 +171,9 @@ fn use_wal(db: &Connection) -> rusqlite::Result<()> {
             done => return done,
         }
     }
+}
+
+/// A file that cannot be written is not migrated, and lacks the newer tables.
+pub(crate) fn has_table(db: &Connection, name: &str) -> Result<bool, Abort> {
+    Ok(db.prepare_cached("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?")?.exists([name])?)
 }

@@ -15,11 +15,15 @@ use crate::database::Sqlite;
 use crate::index::add_to_index;
 use crate::open::Access;
 use crate::query::{Abort, column, rows, run};
+use crate::schema::has_table;
 
 fn dump(access: &Access, rows: &Sender<(&'static Table, Cells)>) -> Result<(), Abort> {
     let mut db = access.connect()?;
     let snapshot = db.transaction()?;
     for table in TABLES {
+        if !has_table(&snapshot, table.name)? {
+            continue;
+        }
         let mut select = snapshot.prepare(&table.select())?;
         let (width, mut found) = (select.column_count(), select.query([])?);
         while let Some(row) = found.next()? {

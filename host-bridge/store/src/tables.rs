@@ -17,6 +17,7 @@ pub struct Table {
 pub const TABLES: &[Table] = &[
     PACKAGES,
     INSTALLATIONS,
+    VERSIONS,
     SPACES,
     KV,
     BLOBS,
@@ -36,6 +37,8 @@ pub const PACKAGES: Table = Table { name: "packages", columns: "digest", rest: "
 /// One of [`TABLES`].
 pub const INSTALLATIONS: Table =
     Table { name: "installations", columns: "tenant, id, revision, record, digest", rest: "" };
+/// One of [`TABLES`].
+pub const VERSIONS: Table = Table { name: "versions", columns: "tenant, id, digest", rest: "" };
 /// One of [`TABLES`].
 pub const SPACES: Table = Table { name: "spaces", columns: "id, tenant, owner, kv_bytes", rest: "" };
 /// One of [`TABLES`].

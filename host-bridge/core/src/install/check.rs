@@ -15,7 +15,8 @@ use crate::state::worker::Worker;
 
 impl Host {
     /// Compiles a package's workers and checks it against this host, without running
-    /// or installing anything. Returns warnings about what is allowed but unlikely to be meant.
+    /// or installing anything. Returns warnings about what is allowed but unlikely to be meant,
+    /// and about the operations that an upgrade to it would remove or change.
     pub async fn check(&self, package: &Package) -> Result<Vec<String>> {
         self.check_with(package, &Consent::default()).await
     }
@@ -23,7 +24,9 @@ impl Host {
     /// The same, with what `consent` accepts of a package.
     pub async fn check_with(&self, package: &Package, consent: &Consent) -> Result<Vec<String>> {
         consent.check_signer(package)?;
-        self.check_compiled(Box::pin(Compiled::of(&self.tenant, package)).await?, consent)
+        let compiled = Box::pin(Compiled::of(&self.tenant, package)).await?;
+        let changes = Box::pin(self.breaking_changes(&compiled)).await?;
+        Ok([self.check_compiled(compiled, consent)?, changes].concat())
     }
 
     /// Fails unless the package is signed as `consent` and this host's trusted signers demand. Installing does this first.

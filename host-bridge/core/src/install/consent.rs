@@ -25,6 +25,7 @@ pub struct Consent {
     required: bool,
     all: bool,
     pub(super) allows_missing_imports: bool,
+    pub(super) allows_breaking_changes: bool,
     pub(super) signer: Option<String>,
     config: BTreeMap<String, Value>,
     secrets: BTreeMap<String, String>,
@@ -63,6 +64,11 @@ impl Consent {
     /// Accepts a package that imports what this host lacks. Only the calls that reach such an import fail.
     pub fn allow_missing_imports(self) -> Self {
         Self { allows_missing_imports: true, ..self }
+    }
+
+    /// Accepts an upgrade that removes or changes an operation. Only a plan that confirms those needs this.
+    pub fn allow_breaking_changes(self) -> Self {
+        Self { allows_breaking_changes: true, ..self }
     }
 
     /// Accepts only a package that this key has signed, or one that it has [signed over to](crate::SigningKey::successor).

@@ -9,6 +9,7 @@ mod live;
 mod providers;
 mod record;
 mod replace;
+mod versions;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -57,6 +58,18 @@ pub struct Installation {
     pub config: BTreeMap<String, serde_json::Value>,
     /// Whether each of its secrets is set.
     pub secrets: BTreeMap<String, bool>,
+    /// The earlier versions that a [rollback](Host::rollback) can go to, the latest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept_versions: Vec<String>,
+}
+
+/// Why a package is put in place.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    New,
+    Upgrade,
+    /// It has been installed before. The store keeps it without its signature.
+    Kept,
 }
 
 impl Host {
@@ -64,13 +77,14 @@ impl Host {
     /// cover its required permissions. An id that is installed, or whose data was
     /// kept, needs [`Host::upgrade`].
     pub async fn install(&self, package: &Package, consent: Consent) -> Result<Installation> {
-        self.put(package, consent, false).await
+        self.put(package, consent, Origin::New).await
     }
 
     /// Replaces an installed or uninstalled plugin and keeps its data. It keeps the
     /// grants that the new version still declares, and gains only those in `consent`.
+    /// Calls that have begun finish on the old version, unless it loses a grant.
     pub async fn upgrade(&self, package: &Package, consent: Consent) -> Result<Installation> {
-        self.put(package, consent, true).await
+        self.put(package, consent, Origin::Upgrade).await
     }
 
     /// What installing or upgrading to this package would ask for, beyond the grants that carry over.
@@ -87,34 +101,49 @@ impl Host {
         Ok(self.tenant.host.asks(manifest).into_iter().filter(|ask| !held.contains(&*ask.grant)).collect())
     }
 
-    async fn put(&self, package: &Package, consent: Consent, upgrade: bool) -> Result<Installation> {
-        let manifest = package.manifest();
-        self.check_signer(package, &consent)?;
+    async fn put(&self, package: &Package, consent: Consent, origin: Origin) -> Result<Installation> {
+        let (manifest, id) = (package.manifest(), &package.manifest().plugin_id());
+        if origin != Origin::Kept {
+            self.check_signer(package, &consent)?;
+        }
         consent.check_declared(&self.tenant.host, manifest)?;
-        self.check_compiled(Box::pin(Compiled::of_installed(&self.tenant, package)).await?, &consent)?;
+        let compiled = Box::pin(Compiled::of_installed(&self.tenant, package)).await?;
+        // So that the new version need not be compiled again when it takes over.
+        let _code = compiled.components.clone();
+        if origin == Origin::Upgrade {
+            Box::pin(self.confirm_changes(&compiled, &consent)).await?;
+        }
+        self.check_compiled(compiled, &consent)?;
         let stored = package.clone();
         let (digest, bytes) = blocking(move || (stored.digest(), bytes::Bytes::from(stored.to_stored()))).await;
         loop {
-            let (revision, old) = self.tenant.record(&manifest.plugin_id()).await?;
-            check_takeover(package, old.as_ref(), upgrade)?;
-            let (lineage, state, access) =
-                match old.map(|old| old.carried_to(&self.tenant.host, manifest)).transpose()? {
-                    Some(old) => (old.identity.lineage, old.state, old.access),
-                    None => (random_id(), State::Enabled, Access::default()),
-                };
+            let ((revision, old), plan) = (self.tenant.record(id).await?, self.tenant.plan());
+            check_takeover(package, old.as_ref(), origin)?;
+            let carried = old.clone().map(|old| old.carried_to(&self.tenant.host, manifest)).transpose()?;
+            let (lineage, state, access) = match carried {
+                Some(old) => (old.identity.lineage, old.state, old.access),
+                None => (random_id(), State::Enabled, Access::default()),
+            };
             let access = consent.apply(&self.tenant, &self.member, manifest, &access).await?;
             self.member.require(Member::MANAGE)?;
             consent::check_complete(manifest, &access)?;
+            let kept = old.as_ref().map(|old| old.kept_after(&digest, &access, plan.kept_versions)).transpose()?;
             let record = Record {
                 manifest: manifest.text.clone(),
                 digest: digest.clone(),
-                signer: package.signer().map(str::to_owned),
+                // A rollback does not hand the id back to a key that has signed it over.
+                signer: if origin == Origin::Kept {
+                    old.and_then(|old| old.signer)
+                } else {
+                    package.signer().map(Into::into)
+                },
                 state: if state == State::Disabled { state } else { State::Enabled },
                 identity: Identity { lineage, epoch: random_id() },
                 access,
+                kept: kept.unwrap_or_default(),
             };
-            let change = Change { package: Some(bytes.clone()), ..record.change(&manifest.plugin_id(), revision) };
-            if self.tenant.commit(change).await? {
+            let (package, max_installations) = (Some(bytes.clone()), plan.quotas.installations);
+            if self.tenant.commit(Change { package, max_installations, ..record.change(id, revision) }).await? {
                 return record.describe(&self.tenant);
             }
         }
@@ -189,6 +218,9 @@ impl Host {
                     .access
                     .grants
                     .retain(|held| !host.covers(&grant, held) && parts.iter().all(|part| part.grant != **held));
+                for kept in &mut record.kept {
+                    kept.grants.retain(|given| !host.covers(&grant, &Grant::with_provider(given).0));
+                }
                 record.access.providers.retain(|service, _| grant.service_id() != Some(service));
             }
             Ok(())
@@ -217,13 +249,14 @@ impl Host {
         let id = &parse_id(id)?;
         loop {
             let (revision, record) = self.tenant.record(id).await?;
-            let owner = record.ok_or_else(|| not_installed(id))?.identity.owner();
+            let record = record.ok_or_else(|| not_installed(id))?;
+            let owner = record.identity.owner();
             let space = Space { tenant: self.tenant.id.clone(), owner: owner.as_str().into(), is_installed: true };
             let capabilities = &self.tenant.host.capabilities;
             for capability in capabilities {
                 capability.before_purge(&self.tenant, &space).await?;
             }
-            let change = Change { id: id.clone(), revision, owner, record: None, digest: None, package: None };
+            let change = Change { record: None, digest: None, kept: Vec::new(), ..record.change(id, revision) };
             if self.tenant.commit(change).await? {
                 for capability in capabilities {
                     capability.after_purge(&self.tenant, &space).await?;
@@ -238,6 +271,7 @@ impl Host {
             record.state = state;
             if state == State::Uninstalled {
                 record.access = Access { config: record.access.config.clone(), ..Access::default() };
+                record.kept.clear();
             }
             Ok(())
         })
@@ -264,9 +298,11 @@ impl Host {
 }
 
 /// An id is only a claim. Taking one over must be meant, and be by the same author.
-fn check_takeover(package: &Package, old: Option<&Record>, upgrade: bool) -> Result<()> {
-    let id = &package.manifest().id;
+fn check_takeover(package: &Package, old: Option<&Record>, origin: Origin) -> Result<()> {
+    let (id, upgrade) = (&package.manifest().id, origin != Origin::New);
     match old {
+        Some(old) if origin == Origin::Kept && old.kept.is_empty() => Err(not_installed(id)),
+        Some(_) if origin == Origin::Kept => Ok(()),
         None if upgrade => Err(not_installed(id)),
         None => Ok(()),
         Some(old) if !upgrade && old.state == State::Uninstalled => Err(invalid_request(format!(

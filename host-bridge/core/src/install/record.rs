@@ -20,6 +20,18 @@ pub(super) struct Record {
     pub state: State,
     pub identity: Identity,
     pub access: Access,
+    /// The versions before it, the latest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<KeptVersion>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct KeptVersion {
+    pub version: String,
+    pub digest: String,
+    pub signer: Option<String>,
+    /// Its grants that did not carry over to the next version, as a user writes them. A rollback gives them back.
+    pub grants: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -39,7 +51,10 @@ pub fn owner_of(record: &str) -> Result<String> {
 
 /// Whether a stored record needs the package with this digest.
 pub fn needs_package(record: &str, digest: &str) -> bool {
-    Record::parse(record).is_ok_and(|record| record.digest == digest && record.state != State::Uninstalled)
+    Record::parse(record).is_ok_and(|record| {
+        let is_installed = record.digest == digest && record.state != State::Uninstalled;
+        is_installed || record.kept.iter().any(|kept| kept.digest == digest)
+    })
 }
 
 impl Record {
@@ -77,6 +92,8 @@ impl Record {
             digest: (self.state != State::Uninstalled).then(|| self.digest.clone()),
             owner: self.identity.owner(),
             package: None,
+            kept: self.kept.iter().map(|kept| kept.digest.clone()).collect(),
+            max_installations: u64::MAX,
         }
     }
 
@@ -97,6 +114,7 @@ impl Record {
             providers: access.providers.iter().map(|(id, provider)| (id.clone(), provider.plugin.clone())).collect(),
             config: access.config_for(&manifest),
             secrets: secrets.collect(),
+            kept_versions: self.kept.iter().map(|kept| kept.version.clone()).collect(),
             id: manifest.id,
             version: manifest.version,
             name: manifest.name,

@@ -24,6 +24,13 @@ struct Row {
     revision: Revision,
     record: Option<String>,
     digest: Option<String>,
+    kept: Vec<String>,
+}
+
+impl Row {
+    fn packages(&self) -> impl Iterator<Item = &String> {
+        self.digest.iter().chain(&self.kept)
+    }
 }
 
 #[async_trait::async_trait]
@@ -45,17 +52,19 @@ impl InstallationStore for MemoryInstallations {
 
     async fn change_installation(&self, tenant: &TenantId, change: Change) -> Result<bool> {
         let Contents { revision, rows, packages } = &mut *self.0.lock();
-        let key = (tenant.clone(), change.id);
+        let key = (tenant.clone(), change.id.clone());
         if rows.get(&key).map_or(0, |row| row.revision) != change.revision {
             return Ok(false);
         }
+        let count = rows.iter().filter(|((owner, _), row)| owner == tenant && row.digest.is_some()).count();
+        change.check_room(rows.get(&key).is_some_and(|row| row.digest.is_some()), count as u64)?;
         *revision += 1;
         packages.extend(change.digest.clone().zip(change.package));
-        let replaced = rows.insert(key, Row { revision: *revision, record: change.record, digest: change.digest });
-        if let Some(digest) = replaced.and_then(|row| row.digest)
-            && rows.values().all(|row| row.digest.as_ref() != Some(&digest))
-        {
-            packages.remove(&digest);
+        let row = Row { revision: *revision, record: change.record, digest: change.digest, kept: change.kept };
+        for digest in rows.insert(key, row).iter().flat_map(Row::packages) {
+            if rows.values().flat_map(Row::packages).all(|needed| needed != digest) {
+                packages.remove(digest);
+            }
         }
         Ok(true)
     }

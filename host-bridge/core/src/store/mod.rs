@@ -43,10 +43,26 @@ pub struct Change {
     pub record: Option<String>,
     /// The package that the record needs. One that no record needs is deleted.
     pub digest: Option<String>,
-    /// That package's bytes, if the store may not have them yet. They replace a copy that is damaged.
+    /// The packages of earlier versions, which it needs too. The store has them all.
+    pub kept: Vec<String>,
+    /// The most installations with a package that the tenant may have, if this one adds to those.
+    pub max_installations: u64,
+    /// The bytes of the package `digest`, if the store may not have them yet. They replace a copy that is damaged.
     pub package: Option<bytes::Bytes>,
     /// Its space is created with a record, and deleted with all its data without one.
     pub owner: String,
+}
+
+impl Change {
+    /// Fails if it gives a package to an id that had none, in a tenant where `count` ids have one.
+    pub fn check_room(&self, had_package: bool, count: u64) -> Result<()> {
+        if had_package || self.digest.is_none() || count < self.max_installations {
+            return Ok(());
+        }
+        let message =
+            format!("the tenant's plan allows {} installed plugins; uninstall one first", self.max_installations);
+        Err(Error::new(ErrorCode::StorageQuotaExceeded, message).with_details(json!({ "quota": "installations" })))
+    }
 }
 
 /// Keeps installations and their packages. A record is text that the core writes and reads.

@@ -15,7 +15,7 @@ use zip::ZipArchive;
 use super::{CONTENTS, Contents, Counts, FORMAT, failure, package_entry, report, table_entry};
 use crate::database::newer_format;
 use crate::doctor::{Fault, Owners, text};
-use crate::tables::{BLOBS, Cells, INSTALLATIONS, Load, PACKAGES, TABLES, Table, broken_off};
+use crate::tables::{BLOBS, Cells, INSTALLATIONS, Load, PACKAGES, TABLES, Table, VERSIONS, broken_off};
 use crate::upkeep::Upkeep;
 
 const BATCH: usize = 500;
@@ -121,8 +121,10 @@ impl Import {
     fn tables(&mut self, steps: Sender<Load>) -> Result<()> {
         let send = |step| steps.blocking_send(step).map_err(|_| broken_off());
         let mut owners = Owners::default();
-        for cells in self.all_rows(&INSTALLATIONS)? {
-            self.faults.extend(owners.note(&INSTALLATIONS, &cells));
+        for table in [&INSTALLATIONS, &VERSIONS] {
+            for cells in self.all_rows(table)? {
+                self.faults.extend(owners.note(table, &cells));
+            }
         }
         for cells in self.all_rows(&PACKAGES)? {
             let digest = text(&cells[0]);

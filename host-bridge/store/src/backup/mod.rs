@@ -13,7 +13,7 @@ use witcell_workspace::flush;
 use crate::doctor::Fault;
 use crate::upkeep::Upkeep;
 
-const FORMAT: usize = 1;
+const FORMAT: usize = 2;
 const CONTENTS: &str = "witcell-export.json";
 
 #[derive(Serialize, Deserialize)]

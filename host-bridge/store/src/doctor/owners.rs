@@ -8,7 +8,7 @@ use witcell_core::store::Space;
 use witcell_core::{Package, owner_of};
 
 use super::Fault;
-use crate::tables::{Cells, INSTALLATIONS, SPACES, Table};
+use crate::tables::{Cells, INSTALLATIONS, SPACES, Table, VERSIONS};
 
 #[derive(Default)]
 pub(crate) struct Owners {
@@ -16,6 +16,8 @@ pub(crate) struct Owners {
     plugins: HashMap<(String, String), String>,
     /// The tenants and ids of the installations that use each package.
     packages: HashMap<String, Vec<(String, String)>>,
+    /// The same for those that keep it as an earlier version.
+    kept: HashMap<String, Vec<(String, String)>>,
     /// Tenants and owners, by the space's id.
     spaces: HashMap<i64, (String, String)>,
 }
@@ -38,6 +40,9 @@ impl Owners {
                     Ok(owner) => drop(self.plugins.insert((tenant.into(), owner), id.into())),
                     Err(_) => return Some(Fault::of(tenant, id, "its record is damaged; restore it from an export")),
                 }
+            }
+            [tenant, id, digest] if table.name == VERSIONS.name => {
+                self.kept.entry(text(digest).into()).or_default().push((text(tenant).into(), text(id).into()));
             }
             _ => {}
         }
@@ -72,6 +77,9 @@ impl Owners {
             Some(_) => "damaged",
         };
         let problem = format!("its stored package is {state}; an upgrade to the same package mends it");
-        self.users_of(digest).iter().map(|(tenant, id)| Fault::of(tenant, id, &problem)).collect()
+        let of_earlier = format!("the package of an earlier version is {state}, so there is no rollback to that");
+        let keepers =
+            self.kept.get(digest).into_iter().flatten().map(|(tenant, id)| Fault::of(tenant, id, &of_earlier));
+        self.users_of(digest).iter().map(|(tenant, id)| Fault::of(tenant, id, &problem)).chain(keepers).collect()
     }
 }
