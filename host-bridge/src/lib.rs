@@ -51,9 +51,9 @@ pub use quotas::Quotas;
 pub use session::{Session, SessionBuilder};
 pub use witcell_agent::{Agent, AgentTool, Binding, Capture, Condition, Skill, Trigger};
 pub use witcell_core::{
-    Ask, Call, Caller, Consent, EndedCall, File, HostAnswer, HostRequest, Installation, Installer, LifecycleEvent,
-    Manifest, Outgoing, Permissions, Placement, Risk, Role, Run, SecretSpec, SigningKey, Theme, Worker, WorkerSpec,
-    Workspace,
+    Ask, AskedLimits, Call, Caller, Consent, EndedCall, File, HostAnswer, HostRequest, Installation, Installer,
+    LifecycleEvent, Manifest, Outgoing, Permissions, Placement, Risk, Role, Run, ScheduleSpec, SecretSpec, SigningKey,
+    Theme, Worker, WorkerSpec, Workspace,
 };
 pub use witcell_remote::{Endpoint, ask_client};
 /// The engine, for the derives that let your own types cross into a guest.

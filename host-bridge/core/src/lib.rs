@@ -68,7 +68,8 @@ pub use install::consent::Consent;
 pub use install::{Installation, needs_package, owner_of};
 pub use load::Load;
 pub use manifest::{
-    Installer, Manifest, Permissions, Placement, SecretSpec, WorkerSpec, Workspace, host_pattern, pattern_covers,
+    AskedLimits, Installer, Manifest, Permissions, Placement, ScheduleSpec, SecretSpec, WorkerSpec, Workspace,
+    host_pattern, pattern_covers,
 };
 pub use member::{Member, Role};
 pub use package::{Package, SigningKey};
@@ -80,7 +81,7 @@ pub use run::Run;
 pub use session::{Session, SessionBuilder};
 pub use state::call::Call;
 pub use state::caller::Caller;
-pub use state::capability::{CallObserver, Capability, GrantRules};
+pub use state::capability::{CallObserver, Capability, Cipher, GrantRules};
 pub use state::client::Client;
 pub use state::events::Recipient;
 pub use state::host::{HostState, Tenant};

@@ -164,11 +164,7 @@ impl Host {
     /// The installation with this id, if there is one.
     pub async fn installation(&self, id: &str) -> Result<Option<Installation>> {
         let Some(id) = PluginId::parse(id) else { return Ok(None) };
-        let (_, record) = self.tenant.record(&id).await?;
-        record
-            .filter(|record| record.state != State::Uninstalled)
-            .map(|record| record.describe(&self.tenant))
-            .transpose()
+        Ok(self.tenant.installation(&id).await?.map(|(installation, _)| installation))
     }
 
     /// The tenant's installations, in the order of their ids.

@@ -141,6 +141,12 @@ impl Tenant {
         self.host.store.package(digest).await
     }
 
+    /// The installation with this id and its manifest, if there is one.
+    pub async fn installation(&self, id: &PluginId) -> Result<Option<(Installation, Manifest)>> {
+        let record = self.record(id).await?.1.filter(|record| record.state != State::Uninstalled);
+        record.map(|record| Ok((record.describe(self)?, record.manifest()?))).transpose()
+    }
+
     /// Its installations, in the order of their ids.
     pub async fn installations(&self) -> Result<Vec<Installation>> {
         let records = self.records().await?.into_iter().filter(|(_, record)| record.state != State::Uninstalled);

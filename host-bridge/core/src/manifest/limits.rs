@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use witcell_runtime::{Limits, Result};
 
 /// Some limits, or none, to put in place of others.
@@ -37,6 +37,38 @@ impl WorkerLimits {
 
     pub fn stack(&self) -> Option<usize> {
         self.stack.map(|bytes| bytes.try_into().unwrap_or(usize::MAX))
+    }
+}
+
+/// The limits that a worker asks for, for whoever installs it to see. Those that it leaves to the host are `None`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct AskedLimits {
+    /// The worker's id.
+    pub worker_id: String,
+    /// The fuel of a call.
+    pub fuel: Option<u64>,
+    /// The wall time of a call.
+    pub timeout_ms: Option<u64>,
+    /// Bytes of an instance's memory.
+    pub memory: Option<u64>,
+    /// Bytes of its stack.
+    pub stack: Option<u64>,
+    /// Instances at once.
+    pub instances: Option<u32>,
+}
+
+impl super::Manifest {
+    /// Those of each worker that asks for any. A policy's are in the [ask](crate::Ask) for it.
+    pub fn asked_limits(&self) -> Vec<AskedLimits> {
+        let all = self.workers.iter().map(|(id, worker)| {
+            let WorkerLimits { fuel, timeout, memory, stack } = worker.limits;
+            let timeout_ms = timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX));
+            let instances = worker.instances.map(Into::into);
+            AskedLimits { worker_id: id.clone(), fuel, timeout_ms, memory, stack, instances }
+        });
+        all.filter(|it| it.fuel.or(it.timeout_ms).or(it.memory).or(it.stack).is_some() || it.instances.is_some())
+            .collect()
     }
 }
 

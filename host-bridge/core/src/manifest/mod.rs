@@ -6,6 +6,7 @@ mod fields;
 mod hosts;
 mod limits;
 mod rules;
+mod schedule;
 mod settings;
 mod worker;
 
@@ -15,6 +16,8 @@ pub(crate) use contributions::Title;
 pub use contributions::{Placement, Workspace};
 pub use hosts::{host_pattern, pattern_covers};
 pub(crate) use limits::Asked;
+pub use limits::AskedLimits;
+pub use schedule::ScheduleSpec;
 use serde::{Deserialize, Serialize};
 pub use settings::SecretSpec;
 use witcell_runtime::{Error, Result};
@@ -50,6 +53,8 @@ pub struct Manifest {
     pub sees_redirects: bool,
     /// Its workers, by id.
     pub workers: BTreeMap<String, WorkerSpec>,
+    /// The calls that it asks to have made at certain times, by name.
+    pub schedules: BTreeMap<String, ScheduleSpec>,
     /// The workspaces that a session can open.
     pub workspaces: Vec<Workspace>,
     pub(crate) config: BTreeMap<String, ConfigSpec>,
@@ -81,6 +86,8 @@ struct File {
     network: Network,
     #[serde(default)]
     workers: BTreeMap<Name, WorkerSpec>,
+    #[serde(default)]
+    schedules: BTreeMap<Name, ScheduleSpec>,
     #[serde(default)]
     contributions: Contributions,
     i18n: Option<I18n>,
@@ -175,6 +182,7 @@ impl Manifest {
             secrets: by_name(file.secrets),
             sees_redirects: file.network.follow_redirects == Some(false),
             workers: by_name(file.workers),
+            schedules: by_name(file.schedules),
             workspaces: file.contributions.workspaces,
             skills: file.contributions.skills,
             i18n: file.i18n,
