@@ -31,6 +31,9 @@ pub(crate) struct Secret {
     /// elsewhere, nor in a header that the server would echo.
     pub purpose: [String; 3],
     pub value: String,
+    /// Whether `value` is as a [`Cipher`](crate::Cipher) has made it. It never is in a running plugin.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_encrypted: bool,
 }
 
 impl Access {

@@ -37,9 +37,7 @@ pub(crate) enum Backend {
 }
 
 pub(crate) async fn backend_of(tenant: &Tenant) -> Result<Backend> {
-    let Some(text) = tenant.host.capability::<WorkspaceApi>()?.store.setting(&tenant.id, SETTING).await? else {
-        return Ok(Backend::Local);
-    };
+    let Some(text) = read_setting(tenant).await? else { return Ok(Backend::Local) };
     // Without serde's message, which could quote a secret.
     let damaged = |_| Error::new(ErrorCode::RequestFailed, "the tenant's LangBot setting is damaged");
     serde_json::from_str(&text).map(|account| Backend::LangBot(LangBot(account))).map_err(damaged)
@@ -123,5 +121,25 @@ pub async fn set_langbot(host: &Host, langbot: Option<LangBot>) -> Result<()> {
     host.member().require("provider_secret.manage")?;
     langbot.iter().try_for_each(LangBot::check)?;
     let text = langbot.map(|langbot| serde_json::to_string(&langbot.0).expect("it is plain data"));
-    host.state().host.capability::<WorkspaceApi>()?.store.set_setting(&host.state().id, SETTING, text).await
+    write_setting(host.state(), text).await
+}
+
+/// Begins a setting that is encrypted. One that is not is a JSON object.
+const ENCRYPTED: &str = "encrypted:";
+
+pub(crate) async fn read_setting(tenant: &Tenant) -> Result<Option<String>> {
+    let stored = tenant.host.capability::<WorkspaceApi>()?.store.setting(&tenant.id, SETTING).await?;
+    match stored.as_deref().and_then(|text| text.strip_prefix(ENCRYPTED)) {
+        Some(text) => tenant.decrypt(SETTING, text).map(Some).map_err(|error| error.about("LangBot's credentials")),
+        None => Ok(stored),
+    }
+}
+
+pub(crate) async fn write_setting(tenant: &Tenant, mut text: Option<String>) -> Result<()> {
+    if let Some(plain) = &text
+        && let Some(encrypted) = tenant.encrypt(SETTING, plain).await?
+    {
+        text = Some(format!("{ENCRYPTED}{encrypted}"));
+    }
+    tenant.host.capability::<WorkspaceApi>()?.store.set_setting(&tenant.id, SETTING, text).await
 }

@@ -13,6 +13,7 @@ use super::bindings::types::Json;
 use super::bindings::workspace;
 use crate::activity::{note_loaded, write_journals_soon};
 use crate::api::WorkspaceApi;
+use crate::backend::{read_setting, write_setting};
 use crate::catalogue::{WorkspaceOperation, covers};
 use crate::gate::{Gate, SERVICE};
 use crate::journals::Journal;
@@ -74,6 +75,17 @@ impl Capability for WorkspaceApi {
     fn plugin_loaded(&self, plugin: &Arc<PluginState>, _: Option<&Package>) -> Result<()> {
         note_loaded(plugin);
         Ok(())
+    }
+
+    async fn check_secrets(&self, tenant: &Tenant) -> Result<()> {
+        read_setting(tenant).await.map(drop)
+    }
+
+    async fn reencrypt_secrets(&self, tenant: &Tenant) -> Result<()> {
+        match read_setting(tenant).await? {
+            Some(text) => write_setting(tenant, Some(text)).await,
+            None => Ok(()),
+        }
     }
 
     fn observer(&self, tenant: &Tenant) -> Option<CallObserver> {

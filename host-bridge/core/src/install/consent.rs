@@ -178,7 +178,9 @@ impl Consent {
             if value.is_empty() || http::HeaderValue::from_str(value).is_err() {
                 return Err(invalid_request(format!("the secret `{name}` must be one line of text, and not empty")));
             }
-            access.secrets.insert(name.clone(), Secret { purpose: spec.purpose(), value: value.clone() });
+            access
+                .secrets
+                .insert(name.clone(), Secret { purpose: spec.purpose(), value: value.clone(), is_encrypted: false });
         }
         Ok(())
     }

@@ -90,8 +90,9 @@ impl Tenant {
         let plugin = PluginState::new(self.clone(), compiled, Default::default(), &owner, Some(installed))?;
         let _turn = host.live.turn.lock().await;
         if !self.is_up_to_date(id)
-            && let Some(record) = self.record(id).await?.1.filter(|record| plugin.is_from(record))
+            && let Some(mut record) = self.record(id).await?.1.filter(|record| plugin.is_from(record))
         {
+            self.decrypt_secrets(id, &mut record)?;
             self.settle(id, plugin, record).await?;
         }
         Ok(())
@@ -130,7 +131,14 @@ impl Tenant {
             .collect();
         for (id, plugin) in concerned {
             match self.record(&id).await?.1 {
-                Some(record) if plugin.is_from(&record) => self.settle(&id, plugin, record).await?,
+                Some(mut record) if plugin.is_from(&record) => match self.decrypt_secrets(&id, &mut record) {
+                    Ok(()) => self.settle(&id, plugin, record).await?,
+                    // Its next call gets the error. Other plugins must still hear of their changes.
+                    Err(_) => {
+                        self.unlist(&id, &plugin);
+                        plugin.make_way(plugin.digest.as_deref());
+                    }
+                },
                 record => self.supersede(&id, plugin, record.as_ref()),
             }
         }

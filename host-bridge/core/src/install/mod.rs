@@ -9,6 +9,7 @@ mod live;
 mod providers;
 mod record;
 mod replace;
+mod secrets;
 mod versions;
 mod watch;
 
@@ -128,7 +129,7 @@ impl Host {
             self.member.require(Member::MANAGE)?;
             consent::check_complete(manifest, &access)?;
             let kept = old.as_ref().map(|old| old.kept_after(&digest, &access, plan.kept_versions)).transpose()?;
-            let record = Record {
+            let mut record = Record {
                 manifest: manifest.text.clone(),
                 digest: digest.clone(),
                 // A rollback does not hand the id back to a key that has signed it over.
@@ -142,6 +143,7 @@ impl Host {
                 access,
                 kept: kept.unwrap_or_default(),
             };
+            self.tenant.encrypt_secrets(&mut record).await?;
             let (package, max_installations) = (Some(bytes.clone()), plan.quotas.installations);
             if self.tenant.commit(Change { package, max_installations, ..record.change(id, revision) }).await? {
                 return record.describe(&self.tenant);
@@ -187,6 +189,7 @@ impl Host {
             consent.check_declared(&self.tenant.host, &manifest)?;
             record.access = consent.apply(&self.tenant, &self.member, &manifest, &record.access).await?;
             self.member.require(Member::MANAGE)?;
+            self.tenant.encrypt_secrets(&mut record).await?;
             if self.tenant.commit(record.change(id, revision)).await? {
                 return record.describe(&self.tenant);
             }

@@ -34,6 +34,11 @@ pub trait Capability: Any + Send + Sync {
         None
     }
 
+    /// What encrypts the secrets that the host stores, if it does that.
+    fn cipher(&self) -> Option<&dyn Cipher> {
+        None
+    }
+
     /// Called once as the host is built. An error fails that.
     async fn start(&self, _host: &Arc<HostState>) -> Result<()> {
         Ok(())
@@ -80,6 +85,16 @@ pub trait Capability: Any + Send + Sync {
     /// Called once when a session is closed or expires. It must not block.
     fn session_closed(&self, _ctx: &Context) {}
 
+    /// Fails if it has stored a secret for the tenant that [`Tenant::decrypt`] cannot read.
+    async fn check_secrets(&self, _tenant: &Tenant) -> Result<()> {
+        Ok(())
+    }
+
+    /// Stores such secrets anew, as [`Tenant::encrypt`] makes them now.
+    async fn reencrypt_secrets(&self, _tenant: &Tenant) -> Result<()> {
+        Ok(())
+    }
+
     /// Called before an installation is purged. An error prevents that.
     async fn before_purge(&self, _tenant: &Tenant, _space: &Space) -> Result<()> {
         Ok(())
@@ -89,6 +104,16 @@ pub trait Capability: Any + Send + Sync {
     async fn after_purge(&self, _tenant: &Tenant, _space: &Space) -> Result<()> {
         Ok(())
     }
+}
+
+/// Encrypts secrets for the store. `place` says whose a secret is and what it is for, and must be the same to decrypt it.
+#[async_trait::async_trait]
+pub trait Cipher: Send + Sync {
+    /// `None` if secrets are stored as they are.
+    async fn encrypt(&self, place: &str, secret: &str) -> Result<Option<String>>;
+
+    /// Fails with an error that says which key is missing.
+    fn decrypt(&self, place: &str, encrypted: &str) -> Result<String>;
 }
 
 /// Grants that a manifest asks for by a key of its own, and not as permissions.
