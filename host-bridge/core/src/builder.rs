@@ -51,7 +51,7 @@ impl Host {
         runtime.reserved = Some("witcell:host/");
         let settings = Settings {
             limits: Limits::default(),
-            ceilings: Limits::new(10_000_000_000_000, Duration::from_secs(3600), 2 << 30),
+            ceilings: Plan::CEILINGS,
             overrides: Default::default(),
             quotas: Quotas::default(),
             environment: Environment::default(),
@@ -279,7 +279,7 @@ impl HostBuilder {
         runtime.imports.by_name(move |name| defined.provider(name));
         let background =
             threads.as_ref().map_or_else(tokio::runtime::Handle::current, |threads| threads.handle().clone());
-        let usual = Arc::new(Plan::new(settings.limits, settings.ceilings, runtime.bounds, settings.quotas));
+        let usual = Arc::new(settings.plan(runtime.bounds));
         let host = Arc::new(HostState {
             plans: Plans { usual, own: Default::default() }.into(),
             runtime: blocking(move || runtime.build()).await?,

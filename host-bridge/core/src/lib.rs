@@ -72,7 +72,7 @@ pub use manifest::{
     host_pattern, pattern_covers,
 };
 pub use member::{Member, Role};
-pub use package::{Package, SigningKey};
+pub use package::{Package, SigningKey, parse_signer};
 pub use plan::Plan;
 pub use plugin::Plugin;
 pub use quotas::Quotas;
@@ -95,7 +95,7 @@ pub use state::worker::{EndedCall, Worker};
 pub use witcell_runtime::{
     Bounds, CallState, Collected, Compiler, Component, ConnectTimeout, Ended, Error, ErrorCode, ErrorKind, Executor,
     Feed, Follow, Format, GuestValue, HostCall, HostValue, Imports, InputHandle, Items, JsonText, Later, Lifecycle,
-    Limits, LogLevel, Operation, Outcome, OutputHandle, Params, Payload, Progress, Receipt, Replay, Reservation,
-    ResourceCall, Result, Results, StreamedResponse, Threads, Unsupported, Update, Updates, Weight, blocking,
-    exact_tree, nearest, wasmtime,
+    Limits, LogLevel, Operation, Outcome, OutputHandle, Params, Payload, Progress, Receipt, Recording, Replay,
+    Reservation, ResourceCall, Result, Results, Scope, StreamedResponse, Threads, Unsupported, Update, Updates, Weight,
+    blocking, exact_tree, nearest, wasmtime,
 };

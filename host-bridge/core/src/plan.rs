@@ -24,10 +24,15 @@ pub struct Plan {
     pub confirms_breaking_changes: bool,
     /// The bytes that each instance may record, if calls are recorded. Such a recording has no component.
     pub recording: Option<usize>,
+    /// If there are any such [signers](crate::parse_signer), nothing else is installed.
+    pub trusted_signers: Option<Vec<String>>,
     parts: Extensions,
 }
 
 impl Plan {
+    /// The ceilings of a host that sets none.
+    pub const CEILINGS: Limits = Limits::new(10_000_000_000_000, std::time::Duration::from_secs(3600), 2 << 30);
+
     pub(crate) fn new(limits: Limits, ceilings: Limits, bounds: Bounds, quotas: Quotas) -> Self {
         let parts = Extensions::default();
         Self {
@@ -38,6 +43,7 @@ impl Plan {
             kept_versions: 3,
             confirms_breaking_changes: false,
             recording: None,
+            trusted_signers: None,
             parts,
         }
     }

@@ -32,7 +32,7 @@ impl Host {
     /// Fails unless the package is signed as `consent` and this host's trusted signers demand. Installing does this first.
     pub fn check_signer(&self, package: &Package, consent: &Consent) -> Result<()> {
         consent.check_signer(package)?;
-        match &self.tenant.host.settings.trusted_signers {
+        match &self.tenant.plan().trusted_signers {
             Some(trusted) if !trusted.iter().any(|signer| package.is_signed_for(signer)) => Err(untrusted(format!(
                 "this host installs only what its trusted signers have signed, and this package {}",
                 package.signing()

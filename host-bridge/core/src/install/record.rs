@@ -141,6 +141,12 @@ impl Tenant {
         self.host.store.package(digest).await
     }
 
+    /// The bytes of a worker's component in one of the stored packages of `id`, if the store still has that.
+    pub async fn component(&self, id: &PluginId, digest: &str, worker: &str) -> Result<Option<Vec<u8>>> {
+        let package = self.stored_package(id, digest).await?;
+        Ok(package.and_then(|it| Some(it.named_file(&it.manifest().workers.get(worker)?.component).to_vec())))
+    }
+
     /// The installation with this id and its manifest, if there is one.
     pub async fn installation(&self, id: &PluginId) -> Result<Option<(Installation, Manifest)>> {
         let record = self.record(id).await?.1.filter(|record| record.state != State::Uninstalled);

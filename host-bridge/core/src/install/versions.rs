@@ -57,7 +57,7 @@ impl Host {
             };
             return Err(invalid_request(message));
         };
-        if let Some(trusted) = &self.tenant.host.settings.trusted_signers
+        if let Some(trusted) = &self.tenant.plan().trusted_signers
             && !kept
                 .signer
                 .as_ref()

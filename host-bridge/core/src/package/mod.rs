@@ -13,7 +13,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 pub use signature::SigningKey;
-pub(crate) use signature::parse_signer;
+pub use signature::parse_signer;
 use witcell_runtime::{Error, Folder, Result};
 
 use crate::error::invalid_package;

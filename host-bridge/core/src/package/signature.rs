@@ -125,7 +125,7 @@ fn endorser(public_key: &str, signature: &str, statement: &[u8]) -> Option<Strin
 }
 
 /// Checks a signer's name as a user has given it.
-pub(crate) fn parse_signer(text: &str) -> Result<String> {
+pub fn parse_signer(text: &str) -> Result<String> {
     let name = text.trim().to_ascii_lowercase();
     match name.strip_prefix("ed25519:") {
         Some(key) if key.len() == 64 && key.bytes().all(|digit| digit.is_ascii_hexdigit()) => Ok(name),

@@ -13,6 +13,7 @@ use crate::error::invalid_request;
 use crate::grant::Permission;
 use crate::ids::TenantId;
 use crate::manifest::Asked;
+use crate::plan::Plan;
 use crate::quotas::Quotas;
 use crate::state::asks::OWN_PERMISSION;
 use crate::state::capability::{Capability, GrantRules};
@@ -59,6 +60,14 @@ pub(crate) struct Settings {
     pub trusted_signers: Option<Vec<String>>,
     pub hint: Option<GrantHint>,
     pub on_call: Option<Arc<OnCall>>,
+}
+
+impl Settings {
+    pub fn plan(&self, bounds: witcell_runtime::Bounds) -> Plan {
+        let mut plan = Plan::new(self.limits, self.ceilings, bounds, self.quotas);
+        plan.trusted_signers.clone_from(&self.trusted_signers);
+        plan
+    }
 }
 
 impl HostState {

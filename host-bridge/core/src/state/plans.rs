@@ -26,8 +26,7 @@ impl Plans {
 impl HostState {
     /// A plan with what the host was built with.
     pub fn base_plan(&self) -> Plan {
-        let settings = &self.settings;
-        Plan::new(settings.limits, settings.ceilings, *self.runtime.bounds(), settings.quotas)
+        self.settings.plan(*self.runtime.bounds())
     }
 
     /// Gives some tenants plans of their own, and all others the `usual` one. Running calls keep their limits.
