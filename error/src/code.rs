@@ -134,6 +134,8 @@ codes! {
     HandleExpired = "PLUGIN_WORKER_HANDLE_EXPIRED", NotFound, retryable: false;
     /// The session has as many handles as it may.
     TooManyHandles = "PLUGIN_WORKER_TOO_MANY_HANDLES", LimitExceeded, retryable: false;
+    /// The tenant has spent the fuel of its day or its month.
+    BudgetExhausted = "PLUGIN_WORKER_BUDGET_EXHAUSTED", LimitExceeded, retryable: false;
 }
 
 impl fmt::Display for ErrorCode {

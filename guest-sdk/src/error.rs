@@ -74,6 +74,7 @@ codes! {
     HandleForeign = "PLUGIN_WORKER_HANDLE_FOREIGN",
     HandleExpired = "PLUGIN_WORKER_HANDLE_EXPIRED",
     TooManyHandles = "PLUGIN_WORKER_TOO_MANY_HANDLES",
+    BudgetExhausted = "PLUGIN_WORKER_BUDGET_EXHAUSTED",
 }
 
 /// A request that the host refused or failed. It converts to a `String`, so `?`

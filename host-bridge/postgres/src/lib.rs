@@ -12,6 +12,7 @@ mod installations;
 mod kv;
 mod node;
 mod objects;
+mod portable;
 mod schema;
 mod skills;
 mod spaces;

@@ -152,3 +152,9 @@ pub(crate) fn cells(row: &Row) -> Read<Cells> {
     };
     (0..row.len()).map(cell).collect()
 }
+
+impl FromRow for Cells {
+    fn from_row(row: &Row) -> Read<Self> {
+        cells(row)
+    }
+}

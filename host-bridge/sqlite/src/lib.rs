@@ -12,6 +12,7 @@ mod installations;
 mod kv;
 mod leases;
 mod open;
+mod portable;
 mod query;
 mod schema;
 mod space;

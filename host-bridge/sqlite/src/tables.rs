@@ -1,7 +1,6 @@
 //! Reading and filling the whole database, each on a connection of its own.
 
-use rusqlite::types::{Value as Sql, ValueRef};
-use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
+use rusqlite::{Connection, TransactionBehavior, params};
 use serde_json::Value;
 use tokio::sync::mpsc::{Receiver, Sender};
 use witcell_core::store::Space;
@@ -10,7 +9,7 @@ use witcell_store::Database;
 use witcell_store::tables::{Cells, Load, PASSAGES, TABLES, Table, broken_off};
 use witcell_workspace::store::not_empty;
 
-use super::space;
+use super::{portable, space};
 use crate::database::Sqlite;
 use crate::index::add_to_index;
 use crate::open::Access;
@@ -25,14 +24,9 @@ fn dump(access: &Access, rows: &Sender<(&'static Table, Cells)>) -> Result<(), A
             continue;
         }
         let mut select = snapshot.prepare(&table.select())?;
-        let (width, mut found) = (select.column_count(), select.query([])?);
+        let mut found = select.query([])?;
         while let Some(row) = found.next()? {
-            let cell = |position| match row.get_ref(position)? {
-                ValueRef::Integer(number) => Ok(Value::from(number)),
-                _ => row.get::<_, Option<String>>(position).map(Value::from),
-            };
-            let cells = (0..width).map(cell).collect::<Result<_, _>>()?;
-            rows.blocking_send((table, cells)).map_err(|_| broken_off())?;
+            rows.blocking_send((table, portable::cells(row)?)).map_err(|_| broken_off())?;
         }
     }
     Ok(())
@@ -76,8 +70,7 @@ fn fill(access: &Access, mut steps: Receiver<Load>) -> Result<(), Abort> {
 
 fn insert(db: &Connection, table: &Table, cells: &[Value]) -> Result<(), Abort> {
     let marks = Vec::from_iter(table.columns.split(", ").map(|_| "?")).join(", ");
-    let values = cells.iter().map(|cell| cell.as_i64().map_or(cell.as_str().map(String::from).into(), Sql::Integer));
-    run(db, &format!("INSERT INTO {} ({}) VALUES ({marks})", table.name, table.columns), params_from_iter(values))?;
+    run(db, &format!("INSERT INTO {} ({}) VALUES ({marks})", table.name, table.columns), portable::params(cells))?;
     if let [Value::String(tenant), .., Value::String(terms)] = cells
         && table.name == PASSAGES.name
     {

@@ -1,6 +1,7 @@
 //! What a database must do to hold all of a host's data.
 
 use tokio::sync::mpsc::{Receiver, Sender};
+use witcell_control::store::Sql;
 use witcell_core::store::{InstallationStore, Space};
 use witcell_core::{Error, ErrorCode, Result, invalid_request};
 use witcell_storage::store::{BlobStore, KvStore};
@@ -10,7 +11,7 @@ use crate::tables::{Cells, Load, Table};
 
 /// One database for every domain, which can therefore be read as of one moment.
 #[async_trait::async_trait]
-pub trait Database: InstallationStore + KvStore + BlobStore + WorkspaceStore + ActivityStore {
+pub trait Database: InstallationStore + KvStore + BlobStore + WorkspaceStore + ActivityStore + Sql {
     /// What shows that a blob storage outside the home folder is this database's, if it has one.
     async fn storage_mark(&self) -> Result<Option<String>>;
 

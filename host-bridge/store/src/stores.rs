@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use witcell_control::store::{ControlStore, MemoryControl, SqlControl};
 use witcell_core::store::{InstallationStore, MemoryInstallations};
 use witcell_storage::MemoryStorage;
 use witcell_storage::store::{BlobStorage, BlobStore, KvStore};
@@ -26,7 +27,10 @@ pub struct Stores {
     pub workspace: Arc<dyn WorkspaceStore>,
     /// The audit log and the journal of calls.
     pub activity: Arc<dyn ActivityStore>,
-    database: Option<Arc<dyn Database>>,
+    /// Accounts, tokens, usage, call logs and the runs of schedules.
+    pub control: Arc<dyn ControlStore>,
+    /// With the `control` that is kept in it.
+    database: Option<(Arc<dyn Database>, Arc<dyn ControlStore>)>,
 }
 
 impl Stores {
@@ -40,20 +44,23 @@ impl Stores {
             bytes: storage,
             workspace: Arc::new(MemoryWorkspace::default()),
             activity: Arc::new(MemoryActivity::default()),
+            control: Arc::new(MemoryControl::default()),
             database: None,
         }
     }
 
     /// One database for all but the bytes of blobs.
     pub fn of(database: Arc<dyn Database>, bytes: Arc<dyn BlobStorage>) -> Self {
+        let control: Arc<dyn ControlStore> = Arc::new(SqlControl(database.clone()));
         Self {
+            control: control.clone(),
             installations: database.clone(),
             kv: database.clone(),
             blobs: database.clone(),
             bytes,
             workspace: database.clone(),
             activity: database.clone(),
-            database: Some(database),
+            database: Some((database, control)),
         }
     }
 
@@ -66,6 +73,7 @@ impl Stores {
             Arc::as_ptr(&self.workspace).cast(),
             Arc::as_ptr(&self.activity).cast(),
         ];
-        self.database.clone().filter(|database| addresses == [Arc::as_ptr(database).cast(); 5])
+        let (database, control) = self.database.clone()?;
+        (addresses == [Arc::as_ptr(&database).cast(); 5] && Arc::ptr_eq(&control, &self.control)).then_some(database)
     }
 }

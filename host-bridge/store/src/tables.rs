@@ -31,6 +31,14 @@ pub const TABLES: &[Table] = &[
                   details, duration_us",
         rest: "",
     },
+    Table { name: "accounts", columns: "tenant, plan, enabled", rest: "" },
+    Table { name: "tokens", columns: "id, hash, tenant, role, name, created, expires", rest: "" },
+    Table { name: "usage", columns: "tenant, plugin, day, calls, failed, fuel, start_fuel, wall_us", rest: "" },
+    Table {
+        name: "calls",
+        columns: "tenant, owner, plugin, failed, time, expires, request_id, size, entry, recording",
+        rest: "ORDER BY id",
+    },
 ];
 /// One of [`TABLES`].
 pub const PACKAGES: Table = Table { name: "packages", columns: "digest", rest: "" };
