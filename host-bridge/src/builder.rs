@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use witcell_agent::AgentBinding;
+use witcell_control::{Control, Keys, LoggedCall};
 use witcell_core::{
     Bounds, Caller, Compiler, EndedCall, Executor, HostAnswer, HostRequest, JsonText, Limits, Params, Result, Results,
     Threads,
@@ -20,10 +21,11 @@ use witcell_store::Stores;
 use witcell_ui::Ui;
 use witcell_workspace::{WorkspaceApi, WorkspaceError, WorkspaceOperation};
 
-use crate::host::Host;
+use crate::host::{BuiltWith, Host};
 use crate::inspect::Inspector;
 use crate::location::Location;
 use crate::quotas::Quotas;
+use crate::settings::Settings;
 
 /// Configures a [`Host`]. Every setting has a default.
 #[must_use]
@@ -34,7 +36,13 @@ pub struct HostBuilder {
     network: Network,
     workspace: WorkspaceApi,
     location: Location,
+    bounds: Bounds,
+    settings: Settings,
+    keys: Option<Keys>,
+    on_failure: Option<Box<OnFailure>>,
 }
+
+type OnFailure = dyn Fn(&LoggedCall) + Send + Sync;
 
 impl Host {
     /// A host with default settings that keeps its state in the folder `home`.
@@ -50,9 +58,9 @@ impl Host {
 
     /// Starts configuring a host that writes nothing to disk. What it stores ends with it, and its workspaces have no skills.
     pub fn in_memory() -> HostBuilder {
-        let (quotas, network, location) = Default::default();
+        let (quotas, network, location, bounds, settings, keys, on_failure) = Default::default();
         let (core, workspace) = (witcell_core::Host::builder(), WorkspaceApi::new(None));
-        HostBuilder { core, home: None, quotas, network, workspace, location }
+        HostBuilder { core, home: None, quotas, network, workspace, location, bounds, settings, keys, on_failure }
     }
 }
 
@@ -74,13 +82,29 @@ impl HostBuilder {
 
     /// Sets the limits that hold for every worker.
     pub fn bounds(self, bounds: Bounds) -> Self {
-        Self { core: self.core.bounds(bounds), ..self }
+        Self { bounds, ..self }
     }
 
     /// Sets how much each plugin may store, fetch and send.
     pub fn quotas(mut self, quotas: Quotas) -> Self {
         self.quotas = quotas;
         self
+    }
+
+    /// Applies an operator's settings file. [`Host::reload`] replaces them.
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Encrypts secrets and LangBot's credentials in the store and in exports. Those that are stored already are
+    /// converted as the host is built, which fails if one of them needs another key.
+    pub fn keys(self, keys: Keys) -> Self {
+        Self { keys: Some(keys), ..self }
+    }
+
+    /// Tells `observe` of each failed call as it goes into the [call log](Host::calls). It must not block.
+    pub fn on_failure(self, observe: impl Fn(&LoggedCall) + Send + Sync + 'static) -> Self {
+        Self { on_failure: Some(Box::new(observe)), ..self }
     }
 
     /// Lets every worker, in every tenant, read `folder` at an absolute `path` such as `/data`. It takes the place of
@@ -333,7 +357,10 @@ impl HostBuilder {
 
     /// Opens the home folder, creating it if need be.
     pub async fn build(self) -> Result<Host> {
-        let Self { core, home, quotas, mut network, mut workspace, location } = self;
+        let Self { core, home, quotas, mut network, mut workspace, location, mut bounds, settings, keys, on_failure } =
+            self;
+        let built_with = Arc::new(BuiltWith { instances: bounds.instances, quotas });
+        bounds.instances = settings.instances(bounds.instances);
         let stores = Box::pin(location.open(home.as_deref(), &network)).await?;
         let (mut storage, mut agent) = (Storage::default(), AgentBinding::default());
         (storage.kv, storage.blobs, storage.bytes) = (stores.kv.clone(), stores.blobs.clone(), stores.bytes.clone());
@@ -343,9 +370,17 @@ impl HostBuilder {
         (storage.quotas, network.quotas, agent.quotas, workspace.quotas) =
             (quotas.storage(), quotas.net(), quotas.agent(), quotas.workspace());
         let threads = Threads::start("witcell-chores", NonZeroUsize::MIN)?;
-        let core = core.quotas(quotas.core()).store(stores.installations.clone()).background(threads);
+        let core = core.bounds(bounds).quotas(quotas.core()).store(stores.installations.clone()).background(threads);
         let core = core.capability(network).capability(storage).capability(Ui).capability(FileDialogs);
         let core = core.capability(agent).capability(workspace).capability(Inspector).capability(ClientFunctions);
-        Ok(Host { core: Box::pin(core.build()).await?, stores: Arc::new(stores) })
+        let mut control = Control::new(stores.control.clone());
+        on_failure.into_iter().for_each(|observe| control.on_failure(observe));
+        let host =
+            Host { core: Box::pin(core.capability(control).build()).await?, stores: Arc::new(stores), built_with };
+        Box::pin(host.reload(&settings)).await?;
+        if let Some(keys) = keys {
+            Box::pin(host.set_keys(keys)).await?;
+        }
+        Ok(host)
     }
 }

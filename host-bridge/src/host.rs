@@ -11,26 +11,34 @@ use witcell_workspace::{AuditEntry, AuditQuery, Availability, LangBot};
 
 use crate::package::Package;
 use crate::plugin::{Load, Plugin};
+use crate::quotas::Quotas;
 
 /// Loads and installs plugins, and keeps their data. Clones share everything.
 #[derive(Clone)]
 pub struct Host {
     pub(crate) core: witcell_core::Host,
     pub(crate) stores: Arc<Stores>,
+    pub(crate) built_with: Arc<BuiltWith>,
+}
+
+/// What its builder was given, and settings are applied to.
+pub(crate) struct BuiltWith {
+    pub instances: u32,
+    pub quotas: Quotas,
 }
 
 impl Host {
     /// The same host, acting in another tenant. Tenants share compiled code and
     /// nothing else. A new host acts in the tenant `default`.
     pub fn tenant(&self, id: &str) -> Result<Self> {
-        Ok(Self { core: self.core.tenant(id)?, stores: self.stores.clone() })
+        Ok(Self { core: self.core.tenant(id)?, ..self.clone() })
     }
 
     /// The same host, acting for a member with just these permissions. Changing an installation
     /// then needs `resource.manage`, granting a workspace operation needs its permission too,
     /// and reading the audit log needs `audit.view`. Grants outlive the member's role.
     pub fn for_member(&self, permissions: &[impl AsRef<str>]) -> Self {
-        Self { core: self.core.for_member(permissions), stores: self.stores.clone() }
+        Self { core: self.core.for_member(permissions), ..self.clone() }
     }
 
     /// Defines a host function with no Rust types: they come from each component that imports it.
@@ -109,6 +117,7 @@ impl Host {
     /// cover its required permissions. An id that is installed, or whose data was
     /// kept, needs [`Host::upgrade`].
     pub async fn install(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.check_account()?;
         self.core.install(&package.0, consent).await
     }
 
@@ -116,12 +125,14 @@ impl Host {
     /// grants that the new version still declares, and gains only those in `consent`.
     /// Calls that have begun finish on the old version, unless it loses a grant.
     pub async fn upgrade(&self, package: &Package, consent: Consent) -> Result<Installation> {
+        self.check_account()?;
         self.core.upgrade(&package.0, consent).await
     }
 
     /// Goes back to a version that is [kept](Installation::kept_versions), by default the latest, as an upgrade would.
     /// It gets back the grants that it had and that upgrades have dropped. What newer versions have stored stays.
     pub async fn rollback(&self, id: &str, version: Option<&str>, consent: Consent) -> Result<Installation> {
+        self.check_account()?;
         self.core.rollback(id, version, consent).await
     }
 
@@ -223,13 +234,13 @@ impl Host {
         witcell_workspace::audit(&self.core, query).await
     }
 
-    /// Waits until the calls so far are in the journal that the local workspace reports from.
+    /// Waits until the calls so far are in the usage, the call log, and the journal that the local workspace reports from.
     /// That takes up to a second by itself, so call this before the process exits.
     pub async fn flush(&self) {
-        witcell_workspace::flush(self.core.state()).await;
+        tokio::join!(witcell_workspace::flush(self.core.state()), witcell_control::flush(&self.core.state().host));
     }
 
-    /// Writes the data of every tenant, secrets included, to a new file that only this account can read. The
+    /// Writes the data of every tenant, secrets included as they are stored, to a new file that only this account can read. The
     /// database is read as of one moment, so the host may go on serving. Returns how many there are of each thing.
     ///
     /// A damaged package or blob does not stop it. Each is logged as a warning that names its owner, and counted under
@@ -241,7 +252,12 @@ impl Host {
     /// Fills an empty store from an [export](Self::export). After a failure the store has no plugin or data from it,
     /// and the import can be repeated. A damaged package is left out, and reported as an export reports it.
     pub async fn import(&self, file: impl Into<PathBuf>) -> Result<BTreeMap<String, u64>> {
-        Upkeep::new(&self.core, &self.stores)?.import(file).await
+        let counts = Upkeep::new(&self.core, &self.stores)?.import(file).await?;
+        witcell_control::reload_accounts(&self.core).await?;
+        if let Err(cause) = witcell_control::adopt_secrets(&self.core).await {
+            tracing::warn!("all is imported, but this host cannot read the secrets: {}", cause.message());
+        }
+        Ok(counts)
     }
 
     /// Checks the database, the packages, the blobs and the quotas of every tenant. The host may go on serving.

@@ -34,10 +34,12 @@ mod describe;
 mod host;
 mod inspect;
 mod location;
+mod operating;
 mod package;
 mod plugin;
 mod quotas;
 mod session;
+mod settings;
 
 /// For implementing [`Shell`] and [`Agent`].
 pub use async_trait::async_trait;
@@ -49,7 +51,11 @@ pub use package::Package;
 pub use plugin::{Load, Plugin};
 pub use quotas::Quotas;
 pub use session::{Session, SessionBuilder};
+pub use settings::Settings;
 pub use witcell_agent::{Agent, AgentTool, Binding, Capture, Condition, Skill, Trigger};
+pub use witcell_control::{
+    Account, BudgetState, CallQuery, Keys, LoggedCall, NewToken, Period, Token, Usage, UsageQuery,
+};
 pub use witcell_core::{
     Ask, AskedLimits, Call, Caller, Consent, EndedCall, File, HostAnswer, HostRequest, Installation, Installer,
     LifecycleEvent, Manifest, Outgoing, Permissions, Placement, Risk, Role, Run, ScheduleSpec, SecretSpec, SigningKey,

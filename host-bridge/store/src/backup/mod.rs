@@ -34,6 +34,9 @@ impl Upkeep {
     /// `faults`. Dropping the future stops the export, and leaves no file.
     pub async fn export(&self, file: impl Into<PathBuf>) -> Result<BTreeMap<String, u64>> {
         flush(&self.tenant).await;
+        if self.tenant.host.capability::<witcell_control::Control>().is_ok() {
+            witcell_control::flush(&self.tenant.host).await;
+        }
         let file = file.into();
         export::write(self, &file).await.map_err(|error| error.about(file.display()))
     }
