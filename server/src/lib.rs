@@ -38,7 +38,7 @@ mod http;
 mod mcp;
 
 pub use self::http::{
-    Authenticate, BaseUrl, ConnectionHold, ConnectionLimits, Identity, Member, Origin, Server, ServerBuilder, Tokens,
-    bearer_token,
+    Authenticate, BaseUrl, ConnectionHold, ConnectionLimits, Identity, Member, Origin, Server, ServerBuilder, Tls,
+    Tokens, bearer_token,
 };
 pub use self::mcp::{Frontend, StdioServer};

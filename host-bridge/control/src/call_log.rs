@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -79,10 +79,10 @@ pub struct CallQuery {
     pub request_id: Option<String>,
     /// Only those that have failed.
     pub failed: bool,
-    /// Only those that have ended then or later.
-    pub since: Option<SystemTime>,
-    /// Only those that have ended earlier, for the next page.
-    pub before: Option<SystemTime>,
+    /// Only those that have ended then or later: a time in RFC 3339, a day in UTC, or a time back from now such as `2d`.
+    pub since: Option<String>,
+    /// Only those that have ended earlier. The `time` of a page's last call gives the next page.
+    pub before: Option<String>,
     /// At most 10,000. A page also ends at 16 MiB.
     pub limit: Option<u32>,
 }
@@ -169,7 +169,8 @@ pub async fn calls(host: &Host, query: CallQuery) -> Result<Vec<LoggedCall>> {
         plugin: query.plugin_id,
         request_id: query.request_id,
         only_failures: query.failed,
-        times: query.since.map_or(0, time::of)..query.before.map_or(i64::MAX, time::of),
+        times: query.since.as_deref().map_or(Ok(0), time::parse)?
+            ..query.before.as_deref().map_or(Ok(i64::MAX), time::parse)?,
         now: time::now(),
         limit,
         max_bytes: MAX_PAGE_BYTES,

@@ -1,19 +1,26 @@
 //! The clock. Times are stored as microseconds since 1970, and days are those of UTC.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
+use witcell_core::{Result, invalid_request};
 
 pub(crate) const SECOND: i64 = 1_000_000;
 
 pub(crate) fn now() -> i64 {
-    of(SystemTime::now())
+    Timestamp::now().as_microsecond()
 }
 
-pub(crate) fn of(time: SystemTime) -> i64 {
-    later(0, time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
+/// Reads a time in RFC 3339, the start of a day, or a time back from now.
+pub(crate) fn parse(text: &str) -> Result<i64> {
+    let day = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let back = || Some((now() - later(0, humantime::parse_duration(text).ok()?)).max(0));
+    let time = text.parse().ok().or_else(day).map(Timestamp::as_microsecond).or_else(back);
+    time.ok_or_else(|| {
+        invalid_request(format!("\"{text:.64}\" is no time like 2026-03-01, 2026-03-01T12:00:00Z or 2d"))
+    })
 }
 
 /// It stops at the last time that can be written.

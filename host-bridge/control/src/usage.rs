@@ -1,10 +1,10 @@
 //! What each tenant's plugins have used, by day.
 
-use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
-use witcell_core::{Host, Result, invalid_request};
+use witcell_core::{Host, Result};
 
 use crate::control::Control;
+use crate::time;
 use crate::writer::flush;
 
 /// The sum of the receipts of one plugin's calls on one day. A call that another has made is part of that one.
@@ -44,7 +44,7 @@ impl Usage {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct UsageQuery {
-    /// The first day, such as `2026-03-01`.
+    /// The first day, such as `2026-03-01`, or `30d` for the one that long ago.
     pub since: Option<String>,
     /// Whether to read that of all tenants, which needs an owner.
     pub all_tenants: bool,
@@ -53,10 +53,8 @@ pub struct UsageQuery {
 /// In the order of tenants, days and plugins.
 pub async fn usage(host: &Host, query: UsageQuery) -> Result<Vec<Usage>> {
     let control = if query.all_tenants { Control::for_owner(host)? } else { Control::for_viewer(host)? };
-    let day = |text: &str| {
-        text.parse::<Date>().map_err(|_| invalid_request(format!("\"{text:.64}\" is no day, such as 2026-03-01")))
-    };
-    let since = query.since.as_deref().map(day).transpose()?.map(|day| day.to_string()).unwrap_or_default();
+    let since = query.since.as_deref().map(time::parse).transpose()?.map(|time| time::day(time).to_string());
+    let since = since.unwrap_or_default();
     flush(&host.state().host).await;
     let mut rows = control.store.usage((!query.all_tenants).then_some(&*host.state().id), since).await?;
     rows.sort_by(|a, b| (&a.tenant, &a.day, &a.plugin_id).cmp(&(&b.tenant, &b.day, &b.plugin_id)));

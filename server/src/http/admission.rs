@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -43,7 +44,7 @@ impl Default for ConnectionLimits {
 
 pub struct Admission {
     limits: ConnectionLimits,
-    has_several_tenants: bool,
+    has_several_tenants: Arc<AtomicBool>,
     state: Mutex<State>,
     /// Counts the open connections.
     pub open: TaskTracker,
@@ -90,7 +91,7 @@ struct Hold {
 }
 
 impl Admission {
-    pub fn new(limits: ConnectionLimits, has_several_tenants: bool) -> Arc<Self> {
+    pub fn new(limits: ConnectionLimits, has_several_tenants: Arc<AtomicBool>) -> Arc<Self> {
         Arc::new(Self { limits, has_several_tenants, state: Mutex::default(), open: TaskTracker::new() })
     }
 
@@ -127,7 +128,11 @@ impl Admission {
     fn has_share(&self, state: &State, own: u32, limit: Option<u32>, weight: u32) -> bool {
         match limit {
             Some(limit) => own < limit,
-            None => !self.has_several_tenants || own == 0 || own * weight < self.limits.max_connections - state.held,
+            None => {
+                !self.has_several_tenants.load(Relaxed)
+                    || own == 0
+                    || own * weight < self.limits.max_connections - state.held
+            }
         }
     }
 }

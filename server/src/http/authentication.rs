@@ -15,12 +15,20 @@ const AS_PROTOCOL: &str = "witcell.token.";
 pub struct Identity {
     pub(super) tenant: String,
     pub(super) role: Role,
+    pub(super) is_operator: bool,
 }
 
 impl Identity {
     /// The tenant need not exist yet.
     pub fn new(tenant: impl Into<String>, role: Role) -> Self {
-        Self { tenant: tenant.into(), role }
+        Self { tenant: tenant.into(), role, is_operator: false }
+    }
+
+    /// Lets it act for any tenant that a request names in the header `Witcell-Tenant`. With the role of an admin, it can
+    /// also manage all tenants and tokens.
+    #[must_use]
+    pub fn for_any_tenant(self) -> Self {
+        Self { is_operator: true, ..self }
     }
 }
 

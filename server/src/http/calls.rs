@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::Instrument;
-use witcell::{Bounds, Call, CallState, EmittedEvent, Error, ErrorCode, EventCollector, Follow, Outcome, Run, Session};
+use witcell::{Call, CallState, EmittedEvent, Error, ErrorCode, EventCollector, Follow, Outcome, Run, Session};
 
 use super::reply::{self, Refusal, Reply};
 use super::streaming::{self, Framing};
@@ -89,6 +89,8 @@ pub struct Options {
     policy: Option<String>,
     request_id: Option<String>,
     timeout_ms: Option<u64>,
+    fuel: Option<u64>,
+    memory: Option<u64>,
     run: Option<String>,
     #[serde(default)]
     run_operations: String,
@@ -114,7 +116,8 @@ pub async fn call(
     let follow = options.follow.as_ref().map(|names| Follow::named(names.split_terminator(','))).transpose()?;
     let framing = Framing::asked_for(&headers).or(follow.map(|_| Framing::Lines));
     let (feed, updates) = framing.map(|_| follow.unwrap_or(Follow::ALL).channel()).unzip();
-    let input = reply::read(&member.host, body, Bounds::default().input).await?;
+    let bounds = member.host.bounds();
+    let input = reply::read(&member.host, body, bounds.input).await?;
     let selection: Vec<_> = options.run_operations.split_terminator(',').collect();
     let run = options.run.as_ref().map(|id| Run::new(id, &selection)).transpose()?;
     let timeout = options.timeout_ms.map(Duration::from_millis);
@@ -131,6 +134,7 @@ pub async fn call(
         let mut call = run.iter().fold(own.call(&operation).request_id(&id), Call::run);
         call = options.worker.as_deref().into_iter().fold(call, Call::worker);
         call = options.policy.as_deref().into_iter().fold(call, Call::policy);
+        call = options.memory.into_iter().fold(options.fuel.into_iter().fold(call, Call::fuel), Call::memory);
         call = feed.into_iter().fold(call, Call::feed);
         let running = timeout.into_iter().fold(call, Call::timeout).json(&input);
         let is_new =
@@ -146,7 +150,7 @@ pub async fn call(
             if own.status(&id) != CallState::Unknown {
                 ledger.ended.push_back((id.clone(), own.status(&id)));
             }
-            if ledger.ended.len() > Bounds::default().finished_calls {
+            if ledger.ended.len() > bounds.finished_calls {
                 ledger.ended.pop_front();
             }
         });

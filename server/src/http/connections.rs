@@ -47,7 +47,7 @@ impl Server {
         let server = &self.0;
         let not_found = Router::new().fallback(StatusCode::NOT_FOUND);
         let routes = routes.merge(not_found.layer(middleware::from_fn_with_state(server.clone(), guard::guard)));
-        let admission = Admission::new(limits, !server.members.authenticate.has_one_tenant());
+        let admission = Admission::new(limits, server.members.are_several.clone());
         let accept = async {
             loop {
                 match listener.accept().await {
@@ -82,15 +82,32 @@ impl Server {
     }
 }
 
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
 async fn answer(mut stream: TcpStream, connection: Arc<Connection>, routes: Router, server: Arc<ServerState>) {
     // Without it the server is only slower.
     let _ = stream.set_nodelay(true);
     if connection.is_spare && timeout(SPARE_TIME, stream.peek(&mut [0])).await.is_err() {
-        let _ = stream.write_all(FULL).await;
+        if server.tls.is_none() {
+            let _ = stream.write_all(FULL).await;
+        }
         return linger(stream, Some(&connection)).await;
     }
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(WRITE_TIME));
+    let stream: Box<dyn Stream> = match &server.tls {
+        None => Box::new(Box::pin(stream)),
+        Some(tls) => tokio::select! {
+            shaken = timeout(HEAD_TIME, tls.acceptor().accept(Box::pin(stream))) => match shaken {
+                Ok(Ok(stream)) => Box::new(stream),
+                _ => return,
+            },
+            () = connection.evicted.cancelled() => return,
+            () = server.draining.cancelled() => return,
+        },
+    };
     let (routes, has_asked) = (TowerToHyperService::new(routes), AtomicBool::new(false));
     let service = service_fn(|mut request| {
         has_asked.store(true, Relaxed);
@@ -102,7 +119,7 @@ async fn answer(mut stream: TcpStream, connection: Arc<Connection>, routes: Rout
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_header_size(MAX_HEAD).max_buf_size(MAX_HEAD);
     // Otherwise hyper may copy an answer into a buffer that no tenant is charged for.
     builder.writev(true);
-    let mut http = builder.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades();
+    let mut http = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
     // A failure here is the client's going away, or has been answered.
     tokio::select! {
         _ = &mut http => {}

@@ -17,22 +17,24 @@ use super::handlers::{self, Anonymous, FromPlugin};
 use super::reply::{self, Refusal, Reply};
 use super::{BaseUrl, Identity, Member, ServerState, Shared, frames, mcp};
 
-const ALLOWED_HEADERS: &str =
-    "authorization, content-type, last-event-id, mcp-method, mcp-name, mcp-protocol-version, mcp-session-id";
+const ALLOWED_HEADERS: &str = "authorization, content-type, last-event-id, mcp-method, mcp-name, mcp-protocol-version, mcp-session-id, witcell-tenant";
 
 pub async fn guard(State(server): Shared, request: Request, next: Next) -> Response {
     // The route, and never the path, which may hold a frame's key.
     let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
     let (mut head, body) = request.into_parts();
-    let member = match server.members.find(&server.host, &head).await {
-        None if handlers::ROUTES.iter().any(|own| route.ends_with(own)) => anonymous(&server, &mut head).await,
-        found => found,
+    let (member, refusal) = match server.members.find(&server.host, &head).await {
+        Ok(None) if handlers::ROUTES.iter().any(|own| route.ends_with(own)) => {
+            (anonymous(&server, &mut head).await, None)
+        }
+        Ok(found) => (found, None),
+        Err(refusal) => (None, Some(refusal)),
     };
     let mut request = Request::from_parts(head, body);
     let tenant = member.as_ref().map(|member| tracing::field::debug(member.tenant.clone()));
     let span = tracing::info_span!("request", method = %request.method(), route, tenant);
     member.map(|member| request.extensions_mut().insert(member));
-    let mut response = admit(&server, request, next).instrument(span.clone()).await.into_response();
+    let mut response = admit(&server, (request, refusal), next).instrument(span.clone()).await.into_response();
     let status = response.status().as_u16();
     server.metrics.count_request(&route, status);
     span.in_scope(|| tracing::debug!(status, "answered"));
@@ -52,7 +54,8 @@ async fn anonymous(server: &ServerState, request: &mut Parts) -> Option<Member> 
     server.members.acting_as(&server.host, Identity::new(tenant, Role::Operator))
 }
 
-async fn admit(server: &ServerState, mut request: Request, next: Next) -> Reply {
+/// `refusal` is that of its token, which a page that may ask gets to read.
+async fn admit(server: &ServerState, (mut request, refusal): (Request, Option<Refusal>), next: Next) -> Reply {
     // HTTP/2 has the name in the URI.
     let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
     let host = host.or(request.uri().authority().map(|name| name.as_str())).unwrap_or_default();
@@ -74,6 +77,8 @@ async fn admit(server: &ServerState, mut request: Request, next: Next) -> Reply 
             (header::ACCESS_CONTROL_ALLOW_HEADERS, ALLOWED_HEADERS),
         ];
         (StatusCode::NO_CONTENT, allowed).into_response()
+    } else if let Some(refusal) = refusal {
+        refusal.into_response()
     } else {
         tokio::select! {
             biased;
@@ -94,7 +99,7 @@ async fn within_share(server: &ServerState, mut request: Request, next: Next) ->
     let member = match path.strip_prefix("/frames/").and_then(|rest| rest.split('/').next()) {
         Some(key) => server.frames.member(key),
         // A tenant that holds its whole share can still cancel.
-        None if path == "/healthz" || path.starts_with("/v1/calls/") => None,
+        None if path == "/healthz" || path.starts_with("/v1/calls/") && !path.ends_with("/recording") => None,
         None => request.extensions().get::<Member>().cloned(),
     };
     let Some(member) = member else { return Ok(next.run(request).await) };

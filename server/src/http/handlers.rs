@@ -12,7 +12,7 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use url::{Position, Url};
-use witcell::{Bounds, Error, ErrorCode, Operation, Outcome};
+use witcell::{Error, ErrorCode, Operation, Outcome};
 
 use super::calls::CloseOnDrop;
 use super::reply::{self, Refusal, Reply};
@@ -113,7 +113,7 @@ pub async fn handle(
 async fn ask(server: &Arc<ServerState>, member: &Member, id: &str, url: &str, request: Request) -> Reply<Output> {
     let (head, body) = request.into_parts();
     let session = CloseOnDrop(server.plugin(&member.host, id, None).await?.session().outlast_upgrades().open()?);
-    let body = reply::read(&member.host, body, Bounds::default().input).await?;
+    let body = reply::read(&member.host, body, member.host.bounds().input).await?;
     let (own, url, secret) = (session.0.clone(), url.to_owned(), server.members.authenticate.credential_headers());
     let (body_size, memory) = (body.len(), member.host.reserve(body.len())?);
     let encode = move || {

@@ -96,7 +96,7 @@ pub async fn check(member: Member, Query(accepting): Query<Accepting>, body: Bod
         let (manifest, asks) = (package.manifest(), host.asks(&package).await?);
         Ok(json!({
             "id": manifest.id, "version": manifest.version, "name": manifest.name, "signer": package.signer(),
-            "asks": asks, "warnings": warnings,
+            "asks": asks, "limits": manifest.asked_limits(), "warnings": warnings,
         }))
     })
     .await
@@ -108,6 +108,7 @@ pub struct Installing {
     grant: String,
     config: Option<String>,
     upgrade: bool,
+    allow_breaking: bool,
     // Those of `Accepting`. Serde cannot flatten a struct into one that refuses unknown fields.
     id: Option<String>,
     version: Option<String>,
@@ -121,6 +122,7 @@ pub async fn install(member: Member, Query(query): Query<Installing>, body: Body
         config.map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, format!("`config` is wrong: {cause}")))?;
     let grants = query.grant.split_terminator(',').map(String::from).collect();
     let consent = Giving { grants, config: config.unwrap_or_default(), ..Giving::default() }.consent();
+    let consent = if query.allow_breaking { consent.allow_breaking_changes() } else { consent };
     let Installing { upgrade, id, version, signer, allow_missing_imports, .. } = query;
     let accepting = Accepting { id, version, signer, allow_missing_imports };
     let consent = accepting.add_to(consent);
@@ -129,6 +131,18 @@ pub async fn install(member: Member, Query(query): Query<Installing>, body: Body
         false => host.install(&package, consent).await,
     })
     .await
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Returning {
+    version: Option<String>,
+    grant: String,
+}
+
+pub async fn rollback(Member { host, .. }: Member, Path(id): Path<String>, Query(query): Query<Returning>) -> Answer {
+    let consent = Consent::listing(&Vec::from_iter(query.grant.split_terminator(',')));
+    about(&id, host.rollback(&id, query.version.as_deref(), consent).await).map(Json)
 }
 
 #[derive(Default, Deserialize)]

@@ -187,6 +187,6 @@ pub async fn listen(State(server): Shared, member: Member, Query(options): Query
             Ok::<_, Infallible>(Event::default().data(notification.to_string()))
         }))
     });
-    let events = events.take_until(server.draining.clone().cancelled_owned());
+    let events = events.take_until(server.draining.clone().cancelled_owned()).take_until(member.lapsed());
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }

@@ -11,13 +11,17 @@ mod installations;
 mod mcp;
 mod member;
 mod metrics;
+mod operator;
 mod origins;
 mod reply;
+mod reports;
 mod routes;
 mod server;
 mod sessions;
 mod state;
+mod stored_tokens;
 mod streaming;
+mod tls;
 mod websocket;
 
 pub use admission::{ConnectionHold, ConnectionLimits};
@@ -26,6 +30,7 @@ pub use member::Member;
 pub use origins::{BaseUrl, Origin};
 pub use server::{Server, ServerBuilder};
 use state::{ServerState, Shared};
+pub use tls::Tls;
 
 /// An id that cannot be guessed.
 fn random() -> String {

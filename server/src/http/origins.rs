@@ -47,6 +47,7 @@ impl fmt::Display for BaseUrl {
 pub struct Origins {
     pub public: Option<String>,
     pub allowed: Vec<String>,
+    pub has_tls: bool,
     pub name_hint: Option<&'static str>,
     pub origin_hint: Option<&'static str>,
 }
@@ -62,7 +63,7 @@ impl Origins {
         let is_named =
             |public: &String| public.split_once("://").is_some_and(|(_, name)| name.eq_ignore_ascii_case(host));
         let direct = || {
-            let Origin(direct) = format!("http://{host}").parse().ok()?;
+            let Origin(direct) = format!("{}://{host}", if self.has_tls { "https" } else { "http" }).parse().ok()?;
             let is_direct = !matches!(Url::parse(&direct).ok()?.host()?, Host::Domain(name) if name != "localhost");
             is_direct.then_some(direct)
         };

@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use witcell::{Error, ErrorCode, Host};
+use witcell::{Error, ErrorCode, ErrorKind, Host};
 
 const BODY_TIME: Duration = Duration::from_secs(120);
 const MAX_SETTINGS: usize = 1 << 20;
@@ -49,7 +49,7 @@ pub fn status_of(error: &Error) -> StatusCode {
         ErrorCode::HandleExpired => StatusCode::GONE,
         ErrorCode::Cancelled | ErrorCode::SessionExpired => StatusCode::CONFLICT,
         ErrorCode::PayloadTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        ErrorCode::Busy | ErrorCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+        ErrorCode::Busy | ErrorCode::RateLimited | ErrorCode::BudgetExhausted => StatusCode::TOO_MANY_REQUESTS,
         ErrorCode::RequestFailed if error.is_retryable() => StatusCode::SERVICE_UNAVAILABLE,
         ErrorCode::RequestFailed => StatusCode::INTERNAL_SERVER_ERROR,
         ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
@@ -114,4 +114,12 @@ pub async fn read_json<T: DeserializeOwned>(host: &Host, body: Body) -> Reply<(T
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
         .map(|value| (value, memory))
         .map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, format!("the body is wrong: {cause}")))
+}
+
+/// Makes an error about something that does not exist a 404.
+pub fn found<T>(result: witcell::Result<T>) -> Reply<T> {
+    result.map_err(|error| match error.kind() {
+        ErrorKind::NotFound => Refusal(StatusCode::NOT_FOUND, error),
+        _ => error.into(),
+    })
 }

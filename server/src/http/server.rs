@@ -11,7 +11,7 @@ use super::calls::Calls;
 use super::member::Members;
 use super::metrics::Metrics;
 use super::origins::Origins;
-use super::{Authenticate, Origin, ServerState, frames, guard, routes};
+use super::{Authenticate, Origin, ServerState, Tls, frames, guard, routes};
 
 /// The routes over one host. Clones are the same server.
 #[derive(Clone)]
@@ -26,6 +26,8 @@ pub struct ServerBuilder {
     calls: Arc<Calls>,
     only: Option<watch::Receiver<Option<Plugin>>>,
     public: HashMap<String, String>,
+    has_stored_tokens: bool,
+    tls: Option<Tls>,
 }
 
 impl ServerBuilder {
@@ -45,6 +47,17 @@ impl ServerBuilder {
     /// no tenant in it, so an id is public in one tenant at most: the last that is given.
     pub fn public_http(mut self, tenant: impl Into<String>, plugin_id: impl Into<String>) -> Self {
         self.public.insert(plugin_id.into(), tenant.into());
+        self
+    }
+
+    /// Also accepts the [tokens in the host's store](Host::create_token), from a request that has no other identity.
+    pub fn stored_tokens(self) -> Self {
+        Self { has_stored_tokens: true, ..self }
+    }
+
+    /// Has [`Server::serve`] speak TLS.
+    pub fn tls(mut self, tls: Tls) -> Self {
+        (self.origins.has_tls, self.tls) = (true, Some(tls));
         self
     }
 
@@ -69,7 +82,8 @@ impl ServerBuilder {
 
     /// Each request acts in the tenant and with the role that `authenticate` gives it.
     pub fn build(self, host: Host, authenticate: impl Authenticate) -> Server {
-        let (Self { origins, metrics, calls, only, public }, members) = (self, Members::new(authenticate));
+        let Self { origins, metrics, calls, only, public, has_stored_tokens, tls } = self;
+        let members = Members::new(authenticate, has_stored_tokens);
         let (frames, mcp, draining, stopping) = Default::default();
         Server(Arc::new(ServerState {
             host,
@@ -79,6 +93,7 @@ impl ServerBuilder {
             calls,
             only,
             public,
+            tls,
             frames,
             mcp,
             draining,

@@ -141,8 +141,10 @@ async fn relay(
         std::future::pending().await
     };
     let reload = async {
-        reloaded.await;
-        session.close_with_reason("reloaded");
+        tokio::select! {
+            () = reloaded => session.close_with_reason("reloaded"),
+            () = member.clone().lapsed() => session.close_with_reason("token_revoked"),
+        }
         std::future::pending().await
     };
     let send = async {

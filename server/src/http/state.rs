@@ -27,6 +27,7 @@ pub struct ServerState {
     pub only: Option<watch::Receiver<Option<Plugin>>>,
     /// The tenant of each plugin whose HTTP handler needs no token, by the plugin's id.
     pub public: HashMap<String, String>,
+    pub tls: Option<super::Tls>,
     pub frames: Frames,
     pub mcp: Mcp,
     /// Fires when the server is asked to stop.
