@@ -45,11 +45,11 @@ pub fn read_secret(given: &str) -> anyhow::Result<String> {
 }
 
 /// The input itself, or that of `@FILE`, or stdin for `-`.
-pub fn read_input(argument: &str) -> anyhow::Result<Vec<u8>> {
+pub fn read_input(argument: &str, bounds: Bounds) -> anyhow::Result<Vec<u8>> {
     // One byte past the limit is enough for the host to refuse it.
     let read = |source: &mut dyn Read| {
         let mut input = Vec::new();
-        source.take(Bounds::default().input as u64 + 1).read_to_end(&mut input).map(|_| input)
+        source.take((bounds.input as u64).saturating_add(1)).read_to_end(&mut input).map(|_| input)
     };
     match (argument, argument.strip_prefix('@')) {
         ("-", _) => read(&mut io::stdin()).context("cannot read the input from stdin"),

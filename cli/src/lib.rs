@@ -16,11 +16,12 @@ mod program;
 mod provide;
 mod remote;
 mod report;
-mod settings;
+mod serving;
 mod shell;
 mod signals;
 mod source;
 mod state;
+mod table;
 mod target;
 mod terminal;
 mod tokens;
@@ -86,6 +87,16 @@ enum Command {
     Install(install::Args),
     #[command(flatten)]
     Manage(manage::Command),
+    /// Search the log of failed calls
+    Calls(commands::calls::Args),
+    /// Print what all tenants, or --tenant, have used each day
+    Usage(commands::usage::Args),
+    /// Put tenants on plans, disable them, or list them
+    #[command(subcommand)]
+    Tenant(commands::tenants::TenantCommand),
+    /// Make, list and revoke the tokens of `witcell serve`
+    #[command(subcommand)]
+    Token(commands::tenants::TokenCommand),
     /// Print the log of plugins' calls to the workspace API
     Audit(audit::Args),
     /// Write all tenants' installations and data to a file, as a backup or to move them
@@ -106,6 +117,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
         error.downcast_ref().into_iter().for_each(provide::hint);
+        error.downcast_ref().into_iter().for_each(state::hint);
         ExitCode::FAILURE
     })
 }
@@ -142,6 +154,10 @@ fn run(Cli { command, state }: Cli) -> anyhow::Result<ExitCode> {
             Command::Push(args) => commands::push::run(args, &state).await?,
             Command::Keygen(args) => pack::keygen(args)?,
             Command::Install(args) => install::run(args, &state).await?,
+            Command::Calls(args) => commands::calls::run(args, &state).await?,
+            Command::Usage(args) => commands::usage::run(args, &state).await?,
+            Command::Tenant(command) => commands::tenants::tenant(command, &state).await?,
+            Command::Token(command) => commands::tenants::token(command, &state).await?,
             Command::Audit(args) => audit::run(args, &state).await?,
             Command::Export(args) => commands::backup::export(args, &state).await?,
             Command::Import(args) => commands::backup::import(args, &state).await?,

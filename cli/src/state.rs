@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tempfile::TempDir;
-use witcell::{Executor, Host, HostBuilder, Role};
+use witcell::{Executor, Host, HostBuilder, Keys, Role, Settings};
 
 use crate::flags::pair;
 use crate::provide::Providing;
-use crate::settings::{self, Settings};
 
 #[derive(clap::Args)]
 pub struct State {
@@ -20,15 +19,18 @@ pub struct State {
     /// The operator's settings [default: settings.toml in the home folder, if it is there]
     #[arg(long, global = true, env = "WITCELL_SETTINGS", value_name = "FILE")]
     settings: Option<PathBuf>,
+    /// The keys that secrets are encrypted with, of which the first is for new ones [default: those in WITCELL_KEY, or none]
+    #[arg(long, global = true, env = "WITCELL_KEY_FILE", value_name = "FILE")]
+    key_file: Option<PathBuf>,
     /// A PostgreSQL database for installations and data, which several nodes may share [default: SQLite in the home folder]
     #[arg(long, global = true, env = "WITCELL_STORE", hide_env_values = true, value_name = "URL")]
     store: Option<String>,
     /// s3://BUCKET/PREFIX or a shared folder, for the bytes of blobs and packages [default: the home folder]
     #[arg(long, global = true, env = "WITCELL_BLOBS", hide_env_values = true, value_name = "URL")]
     blobs: Option<String>,
-    /// The tenant to act in
-    #[arg(long, global = true, default_value = "default", value_name = "ID")]
-    pub tenant: String,
+    /// The tenant to act in [default: default]
+    #[arg(long, global = true, value_name = "ID")]
+    tenant: Option<String>,
     /// The role of the member who acts. It decides what may be granted
     #[arg(long, global = true, default_value = "owner", value_parser = roles())]
     pub role: Role,
@@ -52,12 +54,31 @@ fn mount(text: &str) -> Result<(PathBuf, String), &'static str> {
     Ok((folder.into(), format!("/{}", path.trim_end_matches('/'))))
 }
 
+/// Names the flag that mends an error of the keys or the plans.
+pub fn hint(error: &witcell::Error) {
+    let details = error.details().and_then(|details| details.decode::<serde_json::Value>().ok()).unwrap_or_default();
+    match details["reason"].as_str() {
+        Some("key") => crate::terminal::note("hint: give the key with --key-file FILE, or in WITCELL_KEY"),
+        Some("plan_unknown") => crate::terminal::note("hint: name the server's settings with --settings FILE"),
+        Some("breaking_changes") => crate::terminal::note("hint: pass --allow-breaking to upgrade all the same"),
+        _ => {}
+    }
+}
+
 /// For a server, which must answer while guests run.
 pub fn dedicated() -> Executor {
     Executor::Dedicated(std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN))
 }
 
 impl State {
+    pub fn tenant(&self) -> &str {
+        self.tenant.as_deref().unwrap_or("default")
+    }
+
+    pub fn names_tenant(&self) -> bool {
+        self.tenant.is_some()
+    }
+
     pub async fn host(&self) -> anyhow::Result<Host> {
         self.host_with(|builder| builder).await
     }
@@ -67,7 +88,7 @@ impl State {
     }
 
     pub fn acting(&self, host: &Host) -> anyhow::Result<Host> {
-        Ok(host.tenant(&self.tenant)?.for_member(self.role.permissions()))
+        Ok(host.tenant(self.tenant())?.for_member(self.role.permissions()))
     }
 
     fn home(&self) -> anyhow::Result<PathBuf> {
@@ -75,9 +96,26 @@ impl State {
         home.context("this account has no data folder; pass --home DIR")
     }
 
-    fn settings(&self) -> anyhow::Result<Settings> {
-        let usual = Some(self.home()?.join(settings::FILE)).filter(|path| path.symlink_metadata().is_ok());
-        self.settings.as_ref().or(usual.as_ref()).map_or_else(|| Ok(Settings::default()), |path| Settings::read(path))
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        let usual = Some(self.home()?.join("settings.toml")).filter(|path| path.symlink_metadata().is_ok());
+        Ok(self.settings.as_ref().or(usual.as_ref()).map(Settings::read).transpose()?.unwrap_or_default())
+    }
+
+    pub fn keys(&self) -> anyhow::Result<Option<Keys>> {
+        let (source, text) = match (&self.key_file, std::env::var_os("WITCELL_KEY")) {
+            (Some(_), Some(_)) => anyhow::bail!("both WITCELL_KEY and a key file are given; keep one"),
+            (Some(path), None) => (path.display().to_string(), std::fs::read_to_string(path)),
+            (None, Some(text)) => ("WITCELL_KEY".into(), Ok(text.to_string_lossy().into())),
+            (None, None) => return Ok(None),
+        };
+        let read = || anyhow::Ok(Some(Keys::parse(&text?)?));
+        read().with_context(|| format!("cannot use the keys in {source}"))
+    }
+
+    /// Those that a server reads again on SIGHUP. The usual settings are in the home folder.
+    #[cfg(target_os = "linux")]
+    pub fn files_reloaded(&self) -> impl Iterator<Item = &PathBuf> {
+        self.settings.iter().chain(&self.key_file)
     }
 
     /// The home folder, and that for blobs.
@@ -90,7 +128,7 @@ impl State {
         Ok([self.home()?].into_iter().chain(blobs).collect())
     }
 
-    /// The settings, the mounted folders, and the certificates, keys and tokens that the flags and the environment name.
+    /// The mounted folders, and the certificates, keys and tokens that the flags and the environment name.
     #[cfg(target_os = "linux")]
     pub fn files_read(&self) -> Vec<PathBuf> {
         let queries = self.store.iter().chain(&self.blobs).filter_map(|url| Some(url.split_once('?')?.1));
@@ -109,16 +147,12 @@ impl State {
             },
         });
         let mounted = self.mount.iter().map(|(folder, _)| folder.clone());
-        files
-            .chain(self.providing.token_file().map(PathBuf::from))
-            .chain(mounted)
-            .chain(self.settings.clone())
-            .collect()
+        files.chain(self.providing.token_file().map(PathBuf::from)).chain(mounted).collect()
     }
 
     pub fn builder(&self) -> anyhow::Result<HostBuilder> {
         let builder = self.store.iter().fold(self.builder_at(&self.home()?)?, HostBuilder::store);
-        Ok(self.blobs.iter().fold(builder, HostBuilder::blobs))
+        Ok(self.keys()?.into_iter().fold(self.blobs.iter().fold(builder, HostBuilder::blobs), HostBuilder::keys))
     }
 
     /// A host whose data goes with the folder.
@@ -130,7 +164,7 @@ impl State {
     /// Compiled code stays in the usual home.
     pub fn builder_at(&self, home: &Path) -> anyhow::Result<HostBuilder> {
         let builder = self.providing.configure(Host::builder(home).cache(self.home()?.join("cache")))?;
-        let builder = self.settings()?.configure(builder).wasi_0_3(true);
+        let builder = builder.settings(self.settings()?).wasi_0_3(true);
         let builder = self.mount.iter().fold(builder, |builder, (folder, path)| builder.mount(folder, path));
         let builder = self.env.iter().fold(builder, |builder, (name, value)| builder.env(name, value));
         Ok(builder.compiler(crate::program::compiler()?).grant_hint(|grant, id| match id {

@@ -47,7 +47,8 @@ pub struct Rig {
 impl Trial {
     /// It runs on empty storage, so that every run does the same work. Only an installed plugin uses its own.
     pub async fn prepare(self, state: &State, configure: fn(HostBuilder) -> HostBuilder) -> anyhow::Result<Rig> {
-        let input = read_input(self.input.as_deref().unwrap_or_default())?;
+        let bounds = Host::in_memory().settings(state.settings()?).build().await?.bounds();
+        let input = read_input(self.input.as_deref().unwrap_or_default(), bounds)?;
         self.prepare_with(input, state, configure).await
     }
 

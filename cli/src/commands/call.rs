@@ -78,13 +78,13 @@ fn print(outcome: &Outcome<Vec<u8>>, as_json: bool) -> anyhow::Result<()> {
 
 /// Returns the outcome of the last call, or of the first that fails. Those before it are printed.
 async fn call_all(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>> {
-    let input = read_input(args.input.as_deref().unwrap_or_default())?;
     let hosting = &args.hosting;
     let host = state
         .host_with(|builder| {
             args.record.iter().fold(hosting.confining.configure(builder), |it, _| it.record(MAX_RECORDING))
         })
         .await?;
+    let input = read_input(args.input.as_deref().unwrap_or_default(), host.bounds())?;
     let plugin = args.target.load(&host, &hosting.giving).await?;
     let session =
         hosting.session(&plugin, hosting.workspace.as_ref()).shell(hosting.shell(args.user_activated)).open()?;
@@ -107,7 +107,7 @@ async fn call_all(args: &Args, state: &State) -> anyhow::Result<Outcome<Vec<u8>>
         let Ok(output) = &outcome.result else { break };
         print(&outcome, args.json)?;
         outputs.push(serde_json::from_slice(output)?);
-        let input = with_outputs(read_input(input)?, &outputs)?;
+        let input = with_outputs(read_input(input, host.bounds())?, &outputs)?;
         outcome = watch(prepare(operation), &input, follow, &session).await?;
     }
     host.flush().await;

@@ -47,7 +47,7 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     });
     let host = builder.on_call(move |call| observer.report(call)).build().await?;
     let (mut tokens, token) = (Tokens::default(), Tokens::generate());
-    tokens.add(&token, Identity::new(&state.tenant, state.role))?;
+    tokens.add(&token, Identity::new(state.tenant(), state.role))?;
     let server = Server::builder().only(console.plugin.subscribe()).build(host.clone(), tokens);
     let mut workbench = Workbench::new(args.dir, state.acting(&host)?, args.giving, (console.clone(), wishes))?;
     workbench.refresh().await;

@@ -1,9 +1,11 @@
 //! `witcell install`, with its consent.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use anyhow::bail;
-use witcell::{Ask, Consent, ErrorCode, Package, Risk};
+use indicatif::{HumanBytes, HumanCount};
+use witcell::{Ask, AskedLimits, Consent, ErrorCode, Manifest, Package, Risk};
 
 use super::manage;
 use crate::flags::{Accepting, Giving};
@@ -25,11 +27,17 @@ pub struct Args {
     /// Replace the plugin with the same id, or take over its kept data
     #[arg(long)]
     upgrade: bool,
+    /// Upgrade although an operation is removed or changed, where the tenant's plan wants that confirmed
+    #[arg(long, requires = "upgrade")]
+    allow_breaking: bool,
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     let host = state.host().await?;
     let mut consent = args.accepting.add_to(args.giving.consent()?);
+    if args.allow_breaking {
+        consent = consent.allow_breaking_changes();
+    }
     let package = args.source.package(&host, true).await?;
     host.check_signer(&package, &consent)?;
     args.source.check(&host, &package, &consent).await?;
@@ -81,6 +89,7 @@ fn show(package: &Package, asks: &[Ask]) {
             terminal::note(format_args!("    {} ({}{endpoint}): {}", ask.grant, risk.as_str(), ask.meaning));
         }
     }
+    show_limits(manifest);
     if manifest.installer.hosts && manifest.declares("net.fetch") {
         terminal::note("  may send data to the hosts that you name with --grant host:PATTERN");
     }
@@ -89,6 +98,20 @@ fn show(package: &Package, asks: &[Ask]) {
             "  takes the secret {name}, which is sent to {} only, as `{}`",
             secret.origin, secret.header
         ));
+    }
+}
+
+pub fn show_limits(manifest: &Manifest) {
+    for AskedLimits { worker_id, fuel, timeout_ms, memory, stack, instances, .. } in manifest.asked_limits() {
+        let limits = [
+            fuel.map(|fuel| format!("{} fuel", HumanCount(fuel))),
+            timeout_ms.map(|time| format!("a time-out of {}", humantime::format_duration(Duration::from_millis(time)))),
+            memory.map(|bytes| format!("{} of memory", HumanBytes(bytes))),
+            stack.map(|bytes| format!("{} of stack", HumanBytes(bytes))),
+            instances.map(|count| format!("up to {count} instances")),
+        ];
+        let limits = Vec::from_iter(limits.into_iter().flatten()).join(", ");
+        terminal::note(format_args!("  its worker {worker_id} asks for {limits}"));
     }
 }
 

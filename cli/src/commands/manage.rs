@@ -33,6 +33,15 @@ pub enum Command {
         #[arg(value_delimiter = ',', required = true)]
         grants: Vec<String>,
     },
+    /// Go back to an earlier version. Running calls finish, and stored data stays as it is
+    Rollback {
+        id: String,
+        /// One of those that `witcell list` shows as kept [default: the latest]
+        #[arg(id = "kept_version", value_name = "VERSION")]
+        version: Option<String>,
+        #[command(flatten)]
+        giving: Giving,
+    },
     /// Let a disabled plugin run again
     Enable { id: String },
     /// Keep a plugin from running, and end its sessions
@@ -60,6 +69,9 @@ pub async fn run(command: Command, state: &State) -> anyhow::Result<()> {
                 grants = host.installation(&id).await?.map(|installation| installation.grants).unwrap_or_default();
             }
             summarize(&host.revoke(&id, &grants).await?)
+        }
+        Command::Rollback { id, version, giving } => {
+            summarize(&host.rollback(&id, version.as_deref(), giving.consent()?).await?)
         }
         Command::Enable { id } => summarize(&host.enable(&id).await?),
         Command::Disable { id } => summarize(&host.disable(&id).await?),
@@ -103,6 +115,7 @@ pub fn summarize(installation: &Installation) -> String {
         ("granted", grants.iter().map(bound).collect()),
         ("not granted", not_granted.clone()),
         ("secrets not set", unset),
+        ("kept versions", installation.kept_versions.clone()),
     ] {
         if !Vec::is_empty(&items) {
             text += &format!("\n  {label}: {}", items.join(", "));

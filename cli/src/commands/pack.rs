@@ -26,7 +26,9 @@ pub async fn check(args: CheckArgs, state: &State) -> anyhow::Result<()> {
     args.source.check(&host, &package, &args.accepting.add_to(Consent::default())).await?;
     let manifest = package.manifest();
     let signed = package.signer().map(|signer| format!(", signed by {signer}")).unwrap_or_default();
-    Ok(terminal::result(format_args!("{} {} is valid: {}{signed}", manifest.id, manifest.version, package.digest()))?)
+    terminal::result(format_args!("{} {} is valid: {}{signed}", manifest.id, manifest.version, package.digest()))?;
+    super::install::show_limits(manifest);
+    Ok(())
 }
 
 #[derive(clap::Args)]
