@@ -80,7 +80,7 @@ fn landlock(written: &[PathBuf], read: &[PathBuf]) -> Result<RulesetStatus, land
 }
 
 /// The folder that a path leads to, or that holds the file which it leads to.
-fn folder_behind(path: &Path) -> Option<PathBuf> {
+pub fn folder_behind(path: &Path) -> Option<PathBuf> {
     let target = path.canonicalize().ok()?;
     if target.is_dir() { Some(target) } else { target.parent().map(Path::to_owned) }
 }

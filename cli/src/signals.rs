@@ -1,4 +1,4 @@
-//! Requests to stop.
+//! Requests to stop, and to reload.
 
 /// Returns what waits for the next request to stop.
 #[cfg(unix)]
@@ -16,4 +16,18 @@ pub fn signals() -> std::io::Result<impl AsyncFnMut()> {
 #[cfg(not(unix))]
 pub fn signals() -> std::io::Result<impl AsyncFnMut()> {
     Ok(async || drop(tokio::signal::ctrl_c().await))
+}
+
+/// Returns what waits for the next SIGHUP.
+#[cfg(unix)]
+pub fn hangups() -> std::io::Result<impl AsyncFnMut()> {
+    let mut hangup = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
+    Ok(async move || {
+        hangup.recv().await;
+    })
+}
+
+#[cfg(not(unix))]
+pub fn hangups() -> std::io::Result<impl AsyncFnMut()> {
+    Ok(async || std::future::pending().await)
 }

@@ -11,7 +11,10 @@ use witcell_server::{ConnectionLimits, Origin, Server, ServerBuilder, Tokens};
 
 use crate::flags::{Confining, read_secret, size};
 use crate::listen::listen;
-use crate::signals::signals;
+use crate::serving::failures::FailureLog;
+use crate::serving::page;
+use crate::serving::reload::{Certificate, reload};
+use crate::signals::{hangups, signals};
 use crate::state::{self, State};
 use crate::{terminal, tokens};
 
@@ -20,16 +23,16 @@ pub struct Args {
     /// The port. 0 picks a free one
     #[arg(long, default_value_t = 7420, value_name = "N")]
     port: u16,
-    /// The address to listen on. The server speaks no TLS, so put a proxy before any other than loopback
+    /// The address to listen on. Any other than loopback needs --tls-cert, or a proxy
     #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS")]
     bind: IpAddr,
-    /// A token for --tenant and --role, or @FILE [default: a new one, which is printed]
+    /// A token for --tenant and --role, or @FILE [default: a new one, which is printed, unless the store has tokens]
     #[arg(long, env = "WITCELL_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// A TOML file with `tokens = [{ token, tenant, role }]`
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
-    /// The address at which a proxy serves this server, such as https://plugins.example.com
+    /// The address at which clients reach this server, such as https://plugins.example.com
     #[arg(long, value_name = "URL")]
     public_url: Option<Origin>,
     /// Web applications that may mount workspaces and call the API, such as https://app.example.com
@@ -66,6 +69,8 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     allow_read: Vec<PathBuf>,
     #[command(flatten)]
+    certificate: Certificate,
+    #[command(flatten)]
     confining: Confining,
 }
 
@@ -74,6 +79,10 @@ pub fn confine(args: &Args, state: &State) -> anyhow::Result<()> {
     let token = args.token.as_deref().and_then(|token| token.strip_prefix('@')).map(PathBuf::from);
     let mut read = state.files_read();
     read.extend(args.allow_read.iter().chain(&args.tokens).chain(&token).cloned());
+    // A rule is for one inode, and these are replaced by editors and by whatever renews a certificate.
+    for file in state.files_reloaded().chain(&args.certificate.tls_cert).chain(&args.certificate.tls_key) {
+        read.extend(crate::confine::folder_behind(file));
+    }
     read.extend_from_slice(crate::program::folders_read());
     let lacking = crate::confine::confine(&state.folders_written()?, &read);
     if !lacking.is_empty() {
@@ -83,12 +92,14 @@ pub fn confine(args: &Args, state: &State) -> anyhow::Result<()> {
 }
 
 pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
-    let server = Server::builder().hints("see --public-url", "see --allow-origin");
+    let server = Server::builder().hints("see --public-url", "see --allow-origin").stored_tokens();
+    let tls = args.certificate.read()?;
+    let server = tls.clone().into_iter().fold(server, ServerBuilder::tls);
     let server = args.public_url.into_iter().fold(server, ServerBuilder::public_url);
     let server = args.allow_origin.into_iter().fold(server, ServerBuilder::allow_origin);
     let mut public = BTreeMap::new();
     for given in &args.public_http {
-        let (tenant, id) = given.rsplit_once('/').unwrap_or((&state.tenant, given));
+        let (tenant, id) = given.rsplit_once('/').unwrap_or((state.tenant(), given));
         ensure!(
             public.insert(id, tenant).is_none(),
             "--public-http has {id} twice, and its route can lead to one tenant only"
@@ -103,7 +114,10 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
     quotas.loaded_total = args.tenant_loaded;
     let builder =
         args.confining.configure_server(state.builder()?).bounds(bounds).quotas(quotas).executor(state::dedicated());
-    let host = server.observe(builder).build().await?;
+    let failures = FailureLog::start();
+    let log = failures.clone();
+    let host = server.observe(builder).on_failure(move |call| log.write(call)).build().await?;
+    host.check_keys().await?;
     for (id, tenant) in public {
         if host.tenant(tenant)?.installation(id).await?.is_none() {
             tracing::warn!("--public-http names {id:?}, which the tenant {tenant:?} has not installed");
@@ -114,22 +128,47 @@ pub async fn run(args: Args, state: &State) -> anyhow::Result<()> {
         tokens::add_file(&mut tokens, &host, path)?;
     }
     if let Some(token) = &args.token {
-        tokens::add(&mut tokens, &host, &read_secret(token)?, &state.tenant, state.role)?;
-    } else if args.tokens.is_none() {
+        tokens::add(&mut tokens, &host, &read_secret(token)?, state.tenant(), state.role)?;
+    } else if args.tokens.is_none() && host.tokens().await?.is_empty() {
         let token = Tokens::generate();
-        tokens::add(&mut tokens, &host, &token, &state.tenant, state.role)?;
+        tokens::add(&mut tokens, &host, &token, state.tenant(), state.role)?;
         terminal::note(format_args!(
             "The token of this run, for the tenant {} as {}: {token}",
-            state.tenant, state.role
+            state.tenant(),
+            state.role
         ));
     }
     let mut limits = ConnectionLimits::default();
     limits.max_connections = args.max_connections;
     limits.tenant_connections = args.tenant_connections;
     limits.tenant_sessions = args.tenant_sessions;
-    let (server, signals) = (server.build(host.clone(), tokens), signals()?);
-    terminal::result(format_args!("http://{}", listener.local_addr()?))?;
-    server.serve(listener, server.router(), limits, args.drain, signals).await;
+    let (stop, mut stop_at_once, mut hangups) = (signals()?, signals()?, hangups()?);
+    let server = server.build(host.clone(), tokens);
+    terminal::result(format_args!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?))?;
+    let (draining, scheduler) = (server.clone(), host.clone());
+    let schedules = tokio::spawn(async move { scheduler.run_schedules(draining.draining()).await });
+    let reloads = async {
+        loop {
+            hangups().await;
+            reload(&host, state, &args.certificate, tls.as_ref()).await;
+        }
+    };
+    let drained = async {
+        server.draining().await;
+        // A scheduled call gets as long as a request.
+        let _ = tokio::time::timeout(args.drain, schedules).await;
+    };
+    let routes = server.router().merge(server.guard(page::routes()));
+    let second_signal = async {
+        stop_at_once().await;
+        stop_at_once().await;
+    };
+    tokio::select! {
+        _ = async { tokio::join!(server.serve(listener, routes, limits, args.drain, stop), drained) } => {}
+        () = second_signal => {}
+        () = reloads => {}
+    }
     host.flush().await;
+    tokio::task::spawn_blocking(move || failures.flush()).await?;
     Ok(())
 }
