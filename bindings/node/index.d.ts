@@ -79,9 +79,15 @@ type Quota =
   | "workspace_records"
   | "knowledge_total"
   | "skills_total"
-  | "loaded_total";
+  | "loaded_total"
+  | "installations"
+  | "storage_total";
 
 export interface HostOptions {
+  /** The operator's settings file, with plans and budgets. */
+  settings?: string | URL;
+  /** The keys that stored secrets are encrypted with. The first is for new ones. */
+  keys?: string;
   /** For workers whose manifest asks for none. */
   limits?: Limits;
   /** The most that a manifest may ask for. */
@@ -128,6 +134,8 @@ export interface Accepting extends Abortable {
   /** The key that must have signed it, or have signed over to its signer. */
   signer?: string;
   allowMissingImports?: boolean;
+  /** For an upgrade that removes or changes an operation, where the tenant's plan wants that confirmed. */
+  allowBreaking?: boolean;
 }
 
 /** What a call cost. */
@@ -196,6 +204,73 @@ export interface Installation {
   providers: Record<string, string>;
   config: Record<string, unknown>;
   secrets: Record<string, boolean>;
+  kept_versions?: string[];
+}
+
+/** What a worker's manifest asks for. What it leaves to the host is null. */
+export type AskedLimits = { worker_id: string } & Record<
+  "fuel" | "timeout_ms" | "memory" | "stack" | "instances",
+  number | bigint | null
+>;
+
+/** A tenant, as the operator has set it up. */
+export interface Account {
+  id: string;
+  plan: string | null;
+  enabled: boolean;
+}
+
+/** A stored token. One without a `tenant` may act for any. */
+export interface Token {
+  id: string;
+  tenant: string | null;
+  role: Role;
+  name: string;
+  created: string;
+  expires: string | null;
+}
+
+/** The sum of one plugin's receipts on one day in UTC. */
+export interface Usage {
+  tenant: string;
+  plugin_id: string;
+  day: string;
+  calls: number;
+  failed: number;
+  fuel: number | bigint;
+  start_fuel: number | bigint;
+  wall_us: number;
+}
+
+export interface Budget {
+  fuel: number | bigint;
+  per: "day" | "month";
+  spent: number | bigint;
+  renews: string;
+}
+
+/** Times are like "2026-03-01T12:00:00Z", "2026-03-01" or "2d". */
+export interface CallQuery {
+  pluginId?: string;
+  requestId?: string;
+  failed?: boolean;
+  since?: string;
+  before?: string;
+  limit?: number;
+}
+
+export interface LoggedCall {
+  time: string;
+  tenant: string;
+  request_id: string;
+  plugin_id: string;
+  version: string;
+  digest: string | null;
+  worker_id: string;
+  operation: string;
+  error: { code: string; message: string; retryable: boolean; details?: unknown } | null;
+  receipt: Receipt;
+  has_recording: boolean;
 }
 
 export class Host {
@@ -229,10 +304,14 @@ export class Host {
   check(source: Source, options?: Accepting): Promise<string[]>;
   /** What installing or upgrading to this package would ask for, beyond the grants that carry over. */
   asks(source: Source): Promise<Ask[]>;
+  /** The limits that its workers ask for. */
+  askedLimits(source: Source): Promise<AskedLimits[]>;
   /** Installs a folder or a package in this tenant. The grants must cover its required permissions. */
   install(source: Source, consent?: Consent & Accepting): Promise<Installation>;
   /** Replaces an installed plugin. It keeps its data, and the grants that the new version still declares. */
   upgrade(source: Source, consent?: Consent & Accepting): Promise<Installation>;
+  /** Goes back to a kept version, by default the latest. Running calls finish on theirs. */
+  rollback(id: string, options?: Consent & { version?: string }): Promise<Installation>;
   installation(id: string): Promise<Installation | null>;
   installations(): Promise<Installation[]>;
   /** Adds grants, or sets config and secrets. Open sessions go on, and see the change. */
@@ -248,7 +327,38 @@ export class Host {
   purge(id: string): Promise<void>;
   /** The tenant's log of calls to the workspace API, newest first. */
   audit(query?: { pluginId?: string; before?: number; limit?: number }): Promise<Record<string, unknown>[]>;
-  /** Waits until the calls so far are in the journal. That takes up to a second by itself. */
+  /** Puts a settings file in force. One that is wrong changes nothing. */
+  reload(settings: string | URL): Promise<void>;
+  /** Replaces the keys, and encrypts all stored secrets with the first. */
+  setKeys(keys: string): Promise<void>;
+  /** All tenants that have a plan, a token or an installation. */
+  accounts(): Promise<Account[]>;
+  /** Puts this tenant on one of the settings' plans, or on the settings for all. */
+  setPlan(plan: string | null): Promise<Account>;
+  /** Lets this tenant's plugins be called, or no longer. */
+  setTenantEnabled(enabled: boolean): Promise<Account>;
+  /** Makes a token of `witcell serve` for this tenant. Its secret cannot be had again. */
+  createToken(
+    role: Role,
+    options?: { name?: string; lifetime?: number; anyTenant?: boolean },
+  ): Promise<Token & { token: string }>;
+  /** The tokens of all tenants, the oldest first. */
+  tokens(): Promise<Token[]>;
+  /** The token with this secret, unless it has expired or was revoked. */
+  findToken(secret: string): Promise<Token | null>;
+  /** Deletes a token of any tenant. */
+  revokeToken(id: string): Promise<void>;
+  /** The sums of the receipts by day and plugin. `since` is like "2026-03-01" or "30d". */
+  usage(query?: { since?: string; allTenants?: boolean }): Promise<Usage[]>;
+  /** This tenant's budget and what it has spent, if its plan has one. */
+  budget(): Promise<Budget | null>;
+  /** This tenant's call log, the latest first. */
+  calls(query?: CallQuery): Promise<LoggedCall[]>;
+  /** The recording of a logged failure, for `witcell replay`. */
+  recording(requestId: string): Promise<Uint8Array>;
+  /** Runs all tenants' schedules until it is aborted. */
+  runSchedules(options?: Abortable): Promise<void>;
+  /** Waits until the calls so far are in the usage and the logs. That takes up to a second by itself. */
   flush(): Promise<void>;
   /** Flushes, and lets go of the host. Its other tenants and its plugins work until they are closed too. */
   close(): Promise<void>;

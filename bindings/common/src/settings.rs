@@ -10,7 +10,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 use serde::de::{self, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
-use witcell::{Bounds, Call, Compiler, Error, ErrorCode, Executor, Host, HostBuilder, Limits, Quotas, Result};
+use witcell::{Bounds, Call, Compiler, Error, ErrorCode, Executor, Host, HostBuilder, Keys, Limits, Quotas, Result};
 
 use crate::values::{Source, read};
 
@@ -48,7 +48,7 @@ impl Visitor<'_> for Amount {
 /// In the language's own unit. Infinity is as long as can be.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
-struct Time(f64);
+pub(crate) struct Time(f64);
 
 impl TryFrom<f64> for Time {
     type Error = String;
@@ -59,7 +59,7 @@ impl TryFrom<f64> for Time {
 }
 
 impl Time {
-    fn of(self, unit: Duration) -> Duration {
+    pub(crate) fn of(self, unit: Duration) -> Duration {
         Duration::try_from_secs_f64(self.0 * unit.as_secs_f64()).unwrap_or(Duration::MAX)
     }
 }
@@ -99,7 +99,7 @@ changes!(BoundChanges for Bounds {
 });
 changes!(QuotaChanges for Quotas {
     kv_key, kv_value, kv_total, blob, blob_total, blob_count, fetch_body, fetch_redirects, snapshot, publish_rate,
-    trigger_rate, audit_rows, workspace_records, knowledge_total, skills_total, loaded_total;
+    trigger_rate, audit_rows, workspace_records, knowledge_total, skills_total, loaded_total, installations, storage_total;
     fetch_timeout, workspace_timeout
 });
 
@@ -110,6 +110,9 @@ struct Settings {
     cache: Option<PathBuf>,
     store: Option<String>,
     blobs: Option<String>,
+    /// The operator's file.
+    settings: Option<PathBuf>,
+    keys: Option<String>,
     limits: Option<LimitChanges>,
     ceilings: Option<LimitChanges>,
     bounds: Option<BoundChanges>,
@@ -141,6 +144,8 @@ pub(crate) fn host<S: Source>(settings: S) -> Result<HostBuilder> {
     host = folder("cache", settings.cache)?.into_iter().fold(host, HostBuilder::cache);
     host = settings.store.into_iter().fold(host, HostBuilder::store);
     host = settings.blobs.into_iter().fold(host, HostBuilder::blobs);
+    host = settings.settings.map(witcell::Settings::read).transpose()?.into_iter().fold(host, HostBuilder::settings);
+    host = settings.keys.as_deref().map(keys).transpose()?.into_iter().fold(host, HostBuilder::keys);
     host = settings.permissions.into_iter().flatten().fold(host, HostBuilder::permission);
     host = settings.trusted_signers.into_iter().fold(host, HostBuilder::trusted_signers);
     host = settings.mounts.into_iter().flatten().fold(host, |host, (path, folder)| host.mount(folder, path));
@@ -171,6 +176,10 @@ pub(crate) fn host<S: Source>(settings: S) -> Result<HostBuilder> {
 /// Absolute, since the process may change its folder later. An empty path, as from an unset variable, is refused.
 fn folder(name: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>> {
     path.map(std::path::absolute).transpose().map_err(|cause| invalid(format!("`{name}`: {cause}")))
+}
+
+pub(crate) fn keys(text: &str) -> Result<Keys> {
+    Keys::parse(text).map_err(|error| error.about("`keys`"))
 }
 
 fn range(text: &str) -> Result<IpNet> {

@@ -1,8 +1,8 @@
 // The host: it loads and installs plugins, keeps their data, and offers them functions. `index.d.ts` describes each method.
 
-import { fileURLToPath } from "node:url";
 import { compiler } from "./addon.js";
 import { Callback } from "./callbacks.js";
+import { Operating, pathOf } from "./operating.js";
 import { checked } from "./options.js";
 import { Plugin } from "./plugin.js";
 import { inbox, request, requestSync, run } from "./tasks.js";
@@ -12,20 +12,18 @@ import { simplify } from "./values.js";
 /** @import { Handle } from "./native.d.ts" */
 
 const CONSENT = ["grants", "config", "secrets", "signal"];
-const ACCEPTING = ["id", "version", "signer", "allowMissingImports"];
+const ACCEPTING = ["id", "version", "signer", "allowMissingImports", "allowBreaking"];
 const SETTINGS = [
-  ...["limits", "ceilings", "bounds", "quotas", "permissions", "allowAddresses", "mounts", "env"],
+  ...["settings", "keys", "limits", "ceilings", "bounds", "quotas", "permissions", "allowAddresses", "mounts", "env"],
   ...["store", "blobs", "cache", "compiler", "dedicatedThreads", "record", "trustedSigners", "wasi03"],
 ];
 
-/** @param {string | URL | null | undefined} place */
-const pathOf = (place) => (place instanceof URL ? fileURLToPath(place) : place);
 /** @param {api.Source} source */
 const sourceOf = (source) =>
   typeof source === "string" || source instanceof URL ? { path: pathOf(source) } : { bytes: source ?? false };
 
 /** @implements {api.Host} */
-export class Host {
+export class Host extends Operating {
   #handle;
   #callbacks;
 
@@ -35,6 +33,7 @@ export class Host {
    */
   constructor(handle, callbacks) {
     if (!Array.isArray(callbacks)) throw new TypeError("write `await Host.open(home)`");
+    super(handle);
     this.#handle = handle;
     this.#callbacks = callbacks;
   }
@@ -49,6 +48,7 @@ export class Host {
     const settings = {
       ...options,
       home: pathOf(home),
+      settings: pathOf(options.settings),
       cache: pathOf(options.cache),
       mounts: Object.fromEntries(Object.entries(options.mounts ?? {}).map(([path, folder]) => [path, pathOf(folder)])),
       allow_addresses: allowAddresses,
@@ -112,8 +112,8 @@ export class Host {
    * @param {readonly string[]} [names] The options that the method has.
    */
   #request(method, params, given, names = ["signal"]) {
-    const { signal, allowMissingImports, ...options } = checked(given, names);
-    const all = { ...options, allow_missing_imports: allowMissingImports, ...params };
+    const { signal, allowMissingImports, allowBreaking, ...options } = checked(given, names);
+    const all = { ...options, allow_missing_imports: allowMissingImports, allow_breaking: allowBreaking, ...params };
     return request(this.#handle, method, all, signal);
   }
 
@@ -137,6 +137,11 @@ export class Host {
     return (await this.#request("asks", sourceOf(source))).value;
   }
 
+  /** @type {api.Host["askedLimits"]} */
+  async askedLimits(source) {
+    return (await this.#request("asked_limits", sourceOf(source))).value;
+  }
+
   /** @type {api.Host["install"]} */
   async install(source, consent) {
     return (await this.#request("install", sourceOf(source), consent, [...CONSENT, ...ACCEPTING])).value;
@@ -145,6 +150,11 @@ export class Host {
   /** @type {api.Host["upgrade"]} */
   async upgrade(source, consent) {
     return (await this.#request("upgrade", sourceOf(source), consent, [...CONSENT, ...ACCEPTING])).value;
+  }
+
+  /** @type {api.Host["rollback"]} */
+  async rollback(id, options) {
+    return (await this.#request("rollback", { id }, options, ["version", ...CONSENT])).value;
   }
 
   /** @type {api.Host["installation"]} */

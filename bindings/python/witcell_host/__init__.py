@@ -8,6 +8,7 @@ print(plugin.call("greet", {"name": "Ada"}, timeout=0.2).output)
 
 from ._host import Host
 from ._native import Caller, Outcome
+from ._operating import Account, Budget, LoggedCall, Token, Usage
 from ._plugin import Plugin
 from ._session import Session, Shell
 from ._streams import Stream
@@ -27,8 +28,10 @@ from ._types import (
 )
 
 __all__ = [
+    "Account",
     "Ask",
     "Bounds",
+    "Budget",
     "CallOptions",
     "Caller",
     "Compiler",
@@ -37,6 +40,7 @@ __all__ = [
     "Host",
     "Installation",
     "Limits",
+    "LoggedCall",
     "Outcome",
     "Plugin",
     "Progress",
@@ -46,4 +50,6 @@ __all__ = [
     "Shell",
     "Skill",
     "Stream",
+    "Token",
+    "Usage",
 ]

@@ -11,11 +11,11 @@ from . import _loops
 from ._callbacks import Callback, is_async
 from ._jobs import Request, awaitable, blocking
 from ._native import Handle
+from ._operating import Operating, Path
 from ._plugin import Plugin
-from ._types import Accepting, Amount, Ask, Bounds, Compiler, Error, Installation, Limits, Quotas, Role
+from ._types import Accepting, Amount, Ask, AskedLimits, Bounds, Compiler, Error, Installation, Limits, Quotas, Role
 
 F = TypeVar("F", bound=Callable[..., object])
-Path = str | os.PathLike[str]
 # A plugin folder, a package or a bare component: its path, or its bytes.
 Source = Path | bytes | bytearray | memoryview
 # As for `--grant`, with the words "all" and "required". A `str` is not taken for its letters.
@@ -26,13 +26,15 @@ def _source(source: Source) -> dict[str, object]:
     return {"bytes": source} if isinstance(source, bytes | bytearray | memoryview) else {"path": os.fspath(source)}
 
 
-class Host:
+class Host(Operating):
     """Without a `home` folder it writes nothing to disk. It can be used from any thread and any event loop."""
 
     def __init__(
         self,
         home: Path | None = None,
         *,
+        settings: Path | None = None,
+        keys: str | None = None,
         limits: Limits | None = None,
         ceilings: Limits | None = None,
         bounds: Bounds | None = None,
@@ -55,7 +57,9 @@ class Host:
 
         program = os.fspath((compiler or {}).get("program", sys.executable))
         child = {"args": ARGUMENTS, **(compiler or {}), "program": program}
-        settings = {
+        options = {
+            "settings": None if settings is None else os.fspath(settings),
+            "keys": keys,
             "home": None if home is None else os.fspath(home),
             "cache": None if cache is None else os.fspath(cache),
             "limits": limits,
@@ -74,7 +78,7 @@ class Host:
             "record": record,
             "wasi_0_3": wasi_0_3,
         }
-        self._handle: Handle = Request(_loops.background.inbox.open_host(settings), lambda *reply: reply[2]).wait()
+        self._handle: Handle = Request(_loops.background.inbox.open_host(options), lambda *reply: reply[2]).wait()
         self._callbacks: list[Callback] = []
 
     def _view(self, method: str, params: object) -> Self:
@@ -154,6 +158,10 @@ class Host:
         """What installing or upgrading to this package would ask for, beyond the grants that carry over."""
         return Request(self._handle.request("asks", _source(package)))
 
+    def _asked_limits(self, package: Source) -> Request[list[AskedLimits]]:
+        """The limits that its workers ask for."""
+        return Request(self._handle.request("asked_limits", _source(package)))
+
     def _install(
         self,
         package: Source,
@@ -179,6 +187,10 @@ class Host:
         """Replaces an installed plugin. It keeps its data, and the grants that the new version still declares."""
         given = {"grants": grants, "config": config, "secrets": secrets}
         return Request(self._handle.request("upgrade", _source(package) | given | accepting))
+
+    def _rollback(self, id: str, version: str | None = None, *, grants: Grants = ()) -> Request[Installation]:
+        """Goes back to a kept version, by default the latest. Running calls finish on theirs."""
+        return Request(self._handle.request("rollback", {"id": id, "version": version, "grants": grants}))
 
     def _installation(self, id: str) -> Request[Installation | None]:
         """The installation with this id, if there is one."""
@@ -228,7 +240,7 @@ class Host:
         return Request(self._handle.request("audit", {"plugin_id": plugin_id, "before": before, "limit": limit}))
 
     def _flush(self) -> Request[None]:
-        """Waits until the calls so far are in the journal. That takes up to a second by itself."""
+        """Waits until the calls so far are in the usage and the logs. That takes up to a second by itself."""
         return Request(self._handle.request("flush", {}))
 
     load = blocking(_load)
@@ -243,6 +255,10 @@ class Host:
     install_async = awaitable(_install)
     upgrade = blocking(_upgrade)
     upgrade_async = awaitable(_upgrade)
+    asked_limits = blocking(_asked_limits)
+    asked_limits_async = awaitable(_asked_limits)
+    rollback = blocking(_rollback)
+    rollback_async = awaitable(_rollback)
     installation = blocking(_installation)
     installation_async = awaitable(_installation)
     installations = blocking(_installations)

@@ -41,6 +41,8 @@ class Accepting(TypedDict, total=False):
     version: str
     signer: str
     allow_missing_imports: bool
+    # For an upgrade that removes or changes an operation, where the tenant's plan wants that confirmed.
+    allow_breaking: bool
 
 
 class Bounds(TypedDict, total=False):
@@ -84,6 +86,8 @@ class Quotas(TypedDict, total=False):
     knowledge_total: Amount
     skills_total: Amount
     loaded_total: Amount
+    installations: Amount
+    storage_total: Amount
 
 
 class Compiler(TypedDict, total=False):
@@ -160,6 +164,18 @@ class Installation(TypedDict):
     providers: dict[str, str]
     config: dict[str, Any]
     secrets: dict[str, bool]
+    kept_versions: NotRequired[list[str]]
+
+
+class AskedLimits(TypedDict):
+    """What a worker's manifest asks for. What it leaves to the host is `None`."""
+
+    worker_id: str
+    fuel: int | None
+    timeout_ms: int | None
+    memory: int | None
+    stack: int | None
+    instances: int | None
 
 
 class File(TypedDict):

@@ -30,6 +30,7 @@ struct Params {
     version: Option<String>,
     signer: Option<String>,
     allow_missing_imports: Option<bool>,
+    allow_breaking: Option<bool>,
     role: Option<Role>,
     permission: Option<String>,
     callback: u64,
@@ -43,6 +44,7 @@ impl Params {
         let consent = Consent::listing(self.grants.as_deref().unwrap_or_default());
         let consent = self.signer.take().into_iter().fold(consent, Consent::signer);
         let consent = if self.allow_missing_imports == Some(true) { consent.allow_missing_imports() } else { consent };
+        let consent = if self.allow_breaking == Some(true) { consent.allow_breaking_changes() } else { consent };
         let consent =
             self.config.take().into_iter().flatten().fold(consent, |all, (key, value)| all.config(key, value));
         self.secrets.take().into_iter().flatten().fold(consent, |all, (name, value)| all.secret(name, value))
@@ -107,8 +109,10 @@ async fn slow(host: Host, background: Arc<Mailbox>, method: String, mut params: 
         "plugin" => opened(host.plugin(&id).await?, background),
         "check" => Data::of(host.check_with(&params.package(&host).await?, &consent).await?),
         "asks" => Data::of(host.asks(&params.package(&host).await?).await?),
+        "asked_limits" => Data::of(params.package(&host).await?.manifest().asked_limits()),
         "install" => Data::of(host.install(&params.package(&host).await?, consent).await?),
         "upgrade" => Data::of(host.upgrade(&params.package(&host).await?, consent).await?),
+        "rollback" => Data::of(host.rollback(&id, params.version.as_deref(), consent).await?),
         "installation" => Data::of(host.installation(&id).await?),
         "installations" => Data::of(host.installations().await?),
         "grant" => Data::of(host.grant(&id, consent).await?),

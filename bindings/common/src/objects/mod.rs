@@ -2,6 +2,7 @@
 
 mod followed;
 mod host;
+mod operating;
 mod plugin;
 mod session;
 mod shell;
@@ -75,6 +76,9 @@ impl Handle {
                 Ok(done(Object::Followed(Arc::new(Followed::new(session, params)?)).with(())))
             }
             Object::Followed(followed) => Ok(followed.next()),
+            Object::Host(host, _) if let Some(method) = method.strip_prefix("operator.") => {
+                operating::request(host, method, params)
+            }
             Object::Host(host, background) => host::request(host, background, method, params),
             Object::Plugin(plugin, _, background) => plugin::request(&plugin, background, method, params),
             Object::Session(session, application) => session::request(session, &application, method, params),
