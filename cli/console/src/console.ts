@@ -4,7 +4,7 @@ import type { MountEvent, Mounted } from "../../../guest-sdk/web/host";
 import { mountWith } from "../../../guest-sdk/web/src/host/mount";
 import { parseVerbatim } from "../../../guest-sdk/web/src/json";
 import { ended, pluginError } from "../../../guest-sdk/web/src/wire";
-import type { Placement, Theme } from "../../../guest-sdk/web/stabledge";
+import type { Placement } from "../../../guest-sdk/web/stabledge";
 import { agent } from "./agent";
 import { addCall, clear, noteMissed } from "./calls";
 import { byId, json, wireTabs } from "./dom";
@@ -13,6 +13,7 @@ import type { Call, Inspection, Request, State } from "./model";
 import { operations } from "./operations";
 import { permissions } from "./permissions";
 import { prefix, showStorage } from "./storage";
+import { theme, wireTheme } from "./theme";
 
 // The address is no place to keep it.
 if (location.hash.startsWith("#token=")) sessionStorage.token = location.hash.slice("#token=".length);
@@ -23,7 +24,6 @@ const token: string = sessionStorage.token ?? "";
 const stage = byId("stage");
 const [workspace, placement] = [byId<HTMLSelectElement>("workspace"), byId<HTMLSelectElement>("placement")];
 const locale = Object.assign(byId<HTMLInputElement>("locale"), { value: sessionStorage.locale ?? navigator.language });
-let theme: Theme = sessionStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
 /** The placement outlives a rebuild. */
 let kept: Placement;
 let state: State | undefined;
@@ -108,7 +108,7 @@ function open(): void {
   const options = {
     server: location.origin,
     token,
-    theme,
+    theme: theme(),
     locale: locale.value,
     workspace: workspace.value,
     onEvent: hear,
@@ -166,16 +166,6 @@ async function poll(): Promise<void> {
   setTimeout(poll, 400);
 }
 
-function showTheme(): void {
-  document.documentElement.style.colorScheme = theme;
-  byId("theme").textContent = theme === "dark" ? "Light theme" : "Dark theme";
-}
-
-byId("theme").onclick = () => {
-  sessionStorage.theme = theme = theme === "dark" ? "light" : "dark";
-  showTheme();
-  void mounted?.setTheme(theme);
-};
 locale.onchange = () => {
   sessionStorage.locale = locale.value;
   void mounted?.setLocale(locale.value).then(showTitle);
@@ -187,7 +177,7 @@ byId("clear").onclick = clear;
 // A file that misses the workspace would replace the console.
 document.ondragover = document.ondrop = (event) => event.preventDefault();
 wireTabs();
-showTheme();
+wireTheme((next) => mounted?.setTheme(next));
 clear();
 connect();
 void poll();

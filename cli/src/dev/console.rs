@@ -115,6 +115,7 @@ pub fn routes(console: Arc<Console>, server: Server) -> Router {
         .route("/", get(page))
         .route("/console/events", get(events))
         .route("/console/console.js", file("text/javascript", include_str!("../../console/dist/console.js")))
+        .route("/console/base.css", file("text/css", include_str!("../../console/base.css")))
         .route("/console/console.css", file("text/css", include_str!("../../console/console.css")))
         .route("/console/icon.svg", file("image/svg+xml", include_str!("../../console/icon.svg")))
 }
