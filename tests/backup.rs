@@ -99,7 +99,7 @@ async fn an_archive_that_is_damaged_or_newer_is_refused_and_leaves_the_store_emp
     let space = ("tables/spaces.jsonl", "[1, \"t\", \"o\", 0]\n");
     let contents = |counts: Value| json!({ "format": 1, "counts": counts }).to_string();
     for (contents, files, words) in [
-        (r#"{"format": 2}"#.into(), vec![], "it has format 2"),
+        (r#"{"format": 3}"#.into(), vec![], "it has format 3"),
         (contents(json!({ "spaces": 2 })), vec![space], "has 1 rows, not 2"),
         (
             contents(json!({ "spaces": 1, "kv": 1 })),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use witcell::{ErrorCode, Host, Quotas};
 
 use crate::support::client::{Client, Door, chunk};
+use crate::support::stores::UNDO_FORMAT_5;
 use crate::support::{Lab, eventually, unbase64};
 
 const STORAGE: &str = "mode = 'pooled'\n[permissions]\nrequired = ['storage.kv', 'storage.blob']";
@@ -131,7 +132,10 @@ async fn a_database_of_format_1_is_migrated_with_its_values() {
     let back_to_1 =
         "DROP TABLE tenants; DROP TABLE settings; DROP TABLE records; DROP TABLE passages; DROP TABLE activity;
         DROP TABLE installations; DROP TABLE packages; DROP TABLE blobs; DROP TABLE trash; PRAGMA user_version = 1";
-    rusqlite::Connection::open(lab.home().join("witcell.db")).unwrap().execute_batch(back_to_1).unwrap();
+    rusqlite::Connection::open(lab.home().join("witcell.db"))
+        .unwrap()
+        .execute_batch(&[UNDO_FORMAT_5, back_to_1].concat())
+        .unwrap();
     let client = open(&lab.host().await, &folder, Door::Json).await;
     assert_eq!(client.ok("storage.get", json!({ "key": "k" })).await, 1);
     assert_eq!(client.put("ab").await["size"], 2);

@@ -95,9 +95,8 @@ async fn plugins_and_tenants_see_none_of_each_others_keys_blobs_or_requests() {
 
 #[tokio::test]
 async fn changes_expire_sessions_and_cancel_calls_in_this_host_and_in_another() {
-    for (change, same_host) in ["revoke", "disable", "upgrade", "uninstall", "purge"]
-        .into_iter()
-        .flat_map(|change| [(change, true), (change, false)])
+    for (change, same_host) in
+        ["revoke", "disable", "uninstall", "purge"].into_iter().flat_map(|change| [(change, true), (change, false)])
     {
         let lab = Lab::new();
         let host = lab.host().await;
@@ -108,7 +107,6 @@ async fn changes_expire_sessions_and_cancel_calls_in_this_host_and_in_another() 
             match change {
                 "revoke" => drop(admin.revoke("a", &["storage.kv"]).await.unwrap()),
                 "disable" => drop(admin.disable("a").await.unwrap()),
-                "upgrade" => drop(admin.upgrade(&package(&lab, "a", STORES), Consent::default()).await.unwrap()),
                 "uninstall" => admin.uninstall("a").await.unwrap(),
                 _ => admin.purge("a").await.unwrap(),
             }
@@ -118,12 +116,12 @@ async fn changes_expire_sessions_and_cancel_calls_in_this_host_and_in_another() 
         assert!(stale.connect().is_closed());
         bystander.ok("storage.usage", Value::Null).await;
         match (change, host.plugin("a").await) {
-            ("revoke" | "upgrade", plugin) => {
+            ("revoke", plugin) => {
                 let answer = Client::open(plugin.unwrap().session(), Door::Json)
                     .await
                     .ask("storage.get", json!({ "key": "k" }))
                     .await;
-                assert_eq!(answer["ok"], change == "upgrade", "{answer}");
+                assert_eq!(answer["ok"], false, "{answer}");
             }
             ("disable", plugin) => drop(failed(plugin.map(drop), ErrorCode::PermissionDenied)),
             (_, plugin) => drop(failed(plugin.map(drop), ErrorCode::InvalidRequest)),

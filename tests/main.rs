@@ -32,6 +32,7 @@ mod mcp;
 mod mounts;
 mod nesting;
 mod net;
+mod operating;
 mod operations;
 mod packages;
 mod popular;

@@ -89,8 +89,8 @@ async fn an_upload_counts_becomes_a_blob_and_ends_in_the_trash() {
         let record = |id: &str, size| BlobRecord { id: id.into(), size, media_type: "a/b".into(), filename: None };
         blobs.upload_begin(&own, record(&id, 0), 1).await.unwrap();
         failed(blobs.upload_begin(&own, record("second", 0), 1).await, ErrorCode::StorageQuotaExceeded);
-        blobs.upload_grow(&own, id.clone(), 3, 3).await.unwrap();
-        failed(blobs.upload_grow(&own, id.clone(), 4, 3).await, ErrorCode::BlobTotalQuotaExceeded);
+        blobs.upload_grow(&own, id.clone(), 3, (3, None)).await.unwrap();
+        failed(blobs.upload_grow(&own, id.clone(), 4, (3, None)).await, ErrorCode::BlobTotalQuotaExceeded);
         failed(blobs.upload_commit(vec![id.clone(), "absent".into()]).await, ErrorCode::InvalidRequest);
         assert_eq!((blobs.blobs(&own, None).await.unwrap(), blobs.blob_usage(&own).await.unwrap()), (vec![], 3));
 
@@ -146,6 +146,8 @@ async fn an_installation_changes_only_from_its_revision_and_takes_its_package_an
         let change = async |revision, record: Option<&str>| {
             let (digest, package) = record.map(|_| ("digest".into(), "bytes".into())).unzip();
             let change = Change {
+                kept: Vec::new(),
+                max_installations: u64::MAX,
                 id: id.clone(),
                 revision,
                 record: record.map(String::from),

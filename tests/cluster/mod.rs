@@ -76,8 +76,10 @@ async fn changes_reach_the_other_node_and_stop_its_calls_even_if_it_was_not_list
     witcell(&["disable", "test.plugin"]);
     assert_eq!(first.lab.stores().sql(cut), "2");
     assert_eq!(Answer::read(running).await.refusal(), (409, ErrorCode::Cancelled.to_string()));
-    // The first version's package goes, and those of the two plugins stay.
-    eventually(async || first.lab.stores().objects() == 2).await;
+    // Both versions' packages go, and the other plugin's stays.
+    assert_eq!(first.lab.stores().objects(), 3);
+    witcell(&["uninstall", "kv"]);
+    eventually(async || first.lab.stores().objects() == 1).await;
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use witcell::Package;
 
-use super::{Answer, OPERATIONS, OPERATOR, OWNER, STRANGER, Served, VIEWER};
+use super::{Answer, OPERATIONS, OPERATOR, OWNER, STRANGER, Served, VIEWER, bearer};
 use crate::support::{Lab, eventually, run, wat};
 
 #[tokio::test]
@@ -15,10 +15,12 @@ async fn every_route_answers_as_the_openapi_document_says() {
     let manifest =
         "[permissions]\nrequired = ['storage.kv']\noptional = ['storage.blob']\n[config]\nsize = { type = 'integer' }";
     let package = Package::read(served.lab.plugin(&wat("counter"), manifest)).unwrap().to_archive(None);
+    let token = run(served.lab.witcell().args(["token", "create", "--any-tenant"])).ok().to_owned();
+    let headers = format!("{}witcell-tenant: other\r\n", bearer(&token));
     let mut visited = BTreeSet::new();
     let mut ask = async |route: &str, query: &str, body: &[u8], status: u16| {
         let line = route.replace("{id}", "test.plugin").replace("{operation}", "count").replace("{request_id}", "r1");
-        let answer = served.ask(STRANGER, &format!("{line}{query}"), body).await;
+        let answer = Answer::read(served.send(&format!("{line}{query}"), &headers, body).await).await;
         assert_eq!(answer.status, status, "{route}: {}", answer.body);
         let (method, path) = route.split_once(' ').unwrap();
         let responses = &document["paths"][path][method.to_lowercase()]["responses"];
@@ -53,6 +55,16 @@ async fn every_route_answers_as_the_openapi_document_says() {
     ask(call, "", b"", 403).await;
     assert_eq!(ask("POST /v1/plugins/{id}/enable", "", b"", 200).await, installed);
     assert_eq!(ask("GET /v1/plugins/{id}", "", b"", 200).await, installed);
+    ask("POST /v1/plugins/{id}/rollback", "", b"", 400).await;
+    assert_eq!(ask("GET /v1/calls", "?failed=true", b"", 200).await[0]["operation"], "count");
+    ask("GET /v1/calls/{request_id}/recording", "", b"", 404).await;
+    assert_eq!(ask("GET /v1/usage", "?all_tenants=true", b"", 200).await[0]["tenant"], "other");
+    assert_eq!(ask("GET /v1/tenant", "", b"", 200).await["any_tenant"], true);
+    assert_eq!(ask("PATCH /v1/tenants/{id}", "", br#"{"enabled": false}"#, 200).await["enabled"], false);
+    assert_eq!(ask("GET /v1/tenants", "", b"", 200).await[1]["id"], "other");
+    assert_eq!(ask("POST /v1/tokens", "", br#"{"tenant": "a", "role": "viewer"}"#, 200).await["tenant"], "a");
+    assert_eq!(ask("GET /v1/tokens", "", b"", 200).await[1]["role"], "viewer");
+    ask("DELETE /v1/tokens/{id}", "", b"", 404).await;
     ask("DELETE /v1/plugins/{id}", "?purge=true", b"", 200).await;
     ask("GET /v1/plugins/{id}", "", b"", 404).await;
     ask("GET /healthz", "", b"", 200).await;

@@ -22,10 +22,13 @@ async fn every_route_needs_a_token_with_its_role() {
     }
     allowed.sort();
     let expected = [
+        "0 GET /v1/calls",
         "0 GET /v1/calls/request_id",
         "0 GET /v1/plugins",
         "0 GET /v1/plugins/id",
         "0 GET /v1/plugins/id/operations",
+        "0 GET /v1/tenant",
+        "0 GET /v1/usage",
         "1 GET /v1/plugins/id/session",
         "1 POST /v1/calls/request_id/cancel",
         "1 POST /v1/plugins/id/operations/operation",

@@ -45,3 +45,7 @@ impl Drop for Stores {
         psql(&format!("{}/postgres", variable("STORE")), &format!("DROP DATABASE {} WITH (FORCE)", self.name));
     }
 }
+
+/// Takes a SQLite database back to format 4, but for its version.
+pub const UNDO_FORMAT_5: &str = "DROP TABLE versions; DROP TABLE accounts; DROP TABLE tokens; DROP TABLE usage;
+    DROP TABLE calls; DROP TABLE writers; DROP TABLE runs;";

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use witcell::{Consent, Package};
 
 use super::{Office, column, says};
+use crate::support::stores::UNDO_FORMAT_5;
 use crate::support::{Lab, wat};
 
 async fn provider(office: &Office) -> Value {
@@ -189,7 +190,7 @@ async fn a_database_of_format_2_is_migrated_with_its_installations() {
         ["tenants", "settings", "records", "passages", "activity"].map(|table| format!("DROP TABLE {table};")).concat();
     rusqlite::Connection::open(lab.home().join("witcell.db"))
         .unwrap()
-        .execute_batch(&(tables + "PRAGMA user_version = 2"))
+        .execute_batch(&(tables + UNDO_FORMAT_5 + "PRAGMA user_version = 2"))
         .unwrap();
     assert_eq!(column(&Office::new(&lab).await.ok("plugin.list", Value::Null).await, "id"), json!(["test.plugin"]));
 }
