@@ -25,7 +25,7 @@ export class Target {
    * @returns {Promise<any>}
    */
   call(operation, input, options) {
-    if (options && ("onProgress" in options || "onLog" in options)) {
+    if (typeof options === "object" && options && ("onProgress" in options || "onLog" in options)) {
       const heard = this.#follow(false, operation, input, options);
       return heard.next().then(({ value }) => value);
     }
