@@ -7,10 +7,10 @@ use witcell_core::{
     CallObserver, Capability, Cipher, GrantRules, HostState, Package, PluginState, Registry, Result, Tenant,
 };
 
-use crate::control::Control;
-use crate::meter::Meter;
 use crate::schedules;
-use crate::writer::{flush, keep_house, write_soon};
+use crate::state::control::Control;
+use crate::state::meter::Meter;
+use crate::state::writer::{flush, keep_house, write_soon};
 
 #[async_trait::async_trait]
 impl Capability for Control {

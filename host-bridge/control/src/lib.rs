@@ -4,27 +4,26 @@
 #![warn(missing_docs)]
 
 mod accounts;
-mod budget;
 mod call_log;
 mod capability;
-mod control;
 mod keys;
-mod meter;
 mod schedules;
+mod state;
 pub mod store;
 mod time;
 mod tokens;
 mod usage;
-mod writer;
 
-pub use accounts::{
-    Account, Plans, account, accounts, check_account, reload_accounts, set_enabled, set_plan, set_plans,
-};
-pub use budget::{Budget, BudgetState, Period, budget};
-pub use call_log::{CallLog, CallQuery, LoggedCall, calls, recording};
-pub use control::Control;
-pub use keys::{Keys, adopt_secrets, check_keys, set_keys};
+pub use accounts::{account, accounts, check_account, reload_accounts, set_enabled, set_plan, set_plans};
+pub use call_log::{CallQuery, calls, recording};
+pub use keys::{adopt_secrets, check_keys, set_keys};
 pub use schedules::run_schedules;
+pub use state::budget::{Budget, BudgetState, Period};
+pub use state::cipher::Keys;
+pub use state::control::Control;
+pub use state::directory::{Account, Plans};
+pub use state::entry::{CallLog, LoggedCall};
+pub use state::writer::flush;
+pub use store::Usage;
 pub use tokens::{NewToken, Token, create_token, find_token, revoke_token, tokens};
-pub use usage::{Usage, UsageQuery, usage};
-pub use writer::flush;
+pub use usage::{UsageQuery, budget, usage};

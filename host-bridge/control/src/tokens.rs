@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use witcell_core::ids::{hex, random_bytes};
 use witcell_core::{ErrorKind, Host, Result, Role, invalid_request};
 
-use crate::control::Control;
+use crate::state::control::Control;
 use crate::store::TokenRow;
 use crate::time;
 

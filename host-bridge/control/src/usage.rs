@@ -1,44 +1,12 @@
-//! What each tenant's plugins have used, by day.
+//! Reading what each tenant's plugins have used, and what is left of a budget.
 
-use serde::{Deserialize, Serialize};
 use witcell_core::{Host, Result};
 
-use crate::control::Control;
+use crate::state::budget::{Budget, BudgetState};
+use crate::state::control::Control;
+use crate::state::writer::flush;
+use crate::store::Usage;
 use crate::time;
-use crate::writer::flush;
-
-/// The sum of the receipts of one plugin's calls on one day. A call that another has made is part of that one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Usage {
-    /// The tenant's id.
-    pub tenant: String,
-    /// The plugin's id.
-    pub plugin_id: String,
-    /// In UTC, such as `2026-03-01`.
-    pub day: String,
-    /// The calls that have ended.
-    pub calls: u64,
-    /// Those of them that have failed or were cancelled.
-    pub failed: u64,
-    /// Their fuel.
-    pub fuel: u64,
-    /// The fuel of the starts of instances that they have caused.
-    pub start_fuel: u64,
-    /// Their wall time in microseconds.
-    pub wall_us: u64,
-}
-
-impl Usage {
-    /// Adds the counts of `more`.
-    pub fn add(&mut self, more: &Self) {
-        self.calls += more.calls;
-        self.failed += more.failed;
-        self.fuel += more.fuel;
-        self.start_fuel += more.start_fuel;
-        self.wall_us += more.wall_us;
-    }
-}
 
 /// Which usage to read. By default it is all of one tenant's.
 #[derive(Clone, Debug, Default)]
@@ -59,4 +27,12 @@ pub async fn usage(host: &Host, query: UsageQuery) -> Result<Vec<Usage>> {
     let mut rows = control.store.usage((!query.all_tenants).then_some(&*host.state().id), since).await?;
     rows.sort_by(|a, b| (&a.tenant, &a.day, &a.plugin_id).cmp(&(&b.tenant, &b.day, &b.plugin_id)));
     Ok(rows)
+}
+
+/// The budget of the tenant which `host` acts in, if its plan has one.
+pub async fn budget(host: &Host) -> Result<Option<BudgetState>> {
+    let (control, tenant, day) = (Control::for_viewer(host)?, host.state(), time::day(time::now()));
+    let Some(budget) = tenant.plan_part::<Budget>() else { return Ok(None) };
+    flush(&tenant.host).await;
+    Ok(Some(budget.state(day, control.spent(&tenant.id, budget, day).await?)))
 }

@@ -3,7 +3,7 @@
 use witcell_core::{Ask, Grant, GrantRules, Manifest, PluginState, Result, ScheduleSpec, invalid_package};
 
 use super::timing::Timing;
-use crate::control::Control;
+use crate::state::control::Control;
 use crate::time;
 
 const KIND: &str = "schedule";

@@ -17,7 +17,7 @@ pub(crate) use self::grants::check;
 use self::grants::grant;
 use self::timing::Timing;
 use crate::accounts::check_account;
-use crate::control::Control;
+use crate::state::control::Control;
 use crate::store::ScheduleKey;
 use crate::time;
 

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use parking_lot::Mutex;
 use witcell_core::Result;
 
-use super::{AccountChange, AccountRow, Batch, CallFilter, CallRow, ControlStore, LogKey, ScheduleKey, TokenRow};
-use crate::usage::Usage;
+use super::{
+    AccountChange, AccountRow, Batch, CallFilter, CallRow, ControlStore, LogKey, ScheduleKey, TokenRow, Usage,
+};
 
 /// A [`ControlStore`] in memory.
 #[derive(Default)]

@@ -2,12 +2,12 @@
 
 mod memory;
 mod sql;
+mod usage;
 
 pub use memory::MemoryControl;
 pub use sql::{Row, Sql, SqlControl, Statement};
+pub use usage::Usage;
 use witcell_core::Result;
-
-use crate::usage::Usage;
 
 /// What the operator has said of a tenant.
 #[derive(Clone, Debug, PartialEq)]

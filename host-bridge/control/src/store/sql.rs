@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use witcell_core::{Error, ErrorCode, Result};
 
-use super::{AccountChange, AccountRow, Batch, CallFilter, CallRow, ControlStore, LogKey, ScheduleKey, TokenRow};
+use super::{
+    AccountChange, AccountRow, Batch, CallFilter, CallRow, ControlStore, LogKey, ScheduleKey, TokenRow, Usage,
+};
 use crate::time::SECOND;
-use crate::usage::Usage;
 
 /// Text, integers and nulls.
 pub type Row = Vec<Value>;

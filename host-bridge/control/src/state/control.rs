@@ -7,11 +7,11 @@ use parking_lot::{Mutex, RwLock};
 use witcell_core::ids::{TenantId, random_id};
 use witcell_core::{Host, HostState, Result, Role};
 
-use crate::accounts::Directory;
-use crate::budget::Standing;
-use crate::call_log::LoggedCall;
-use crate::keys::Keys;
-use crate::meter::Meter;
+use super::budget::Standing;
+use super::cipher::Keys;
+use super::directory::Directory;
+use super::entry::LoggedCall;
+use super::meter::Meter;
 use crate::store::{Batch, ControlStore};
 
 type OnFailure = dyn Fn(&LoggedCall) + Send + Sync;

@@ -10,12 +10,11 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use witcell_core::ids::TenantId;
-use witcell_core::{Error, ErrorCode, Host, Result, Tenant};
+use witcell_core::{Error, ErrorCode, Result, Tenant};
 
-use crate::call_log::{CallLog, Sampler};
-use crate::control::Control;
+use super::control::Control;
+use super::entry::{CallLog, Sampler};
 use crate::time;
-use crate::writer::flush;
 
 /// A part of a plan: the fuel that a tenant's calls and starts may take in each period.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +57,7 @@ impl Period {
 }
 
 impl Budget {
-    fn state(self, day: Date, spent: u64) -> BudgetState {
+    pub(crate) fn state(self, day: Date, spent: u64) -> BudgetState {
         BudgetState { fuel: self.fuel, per: self.per, spent, renews: format!("{}T00:00:00Z", self.per.around(day).1) }
     }
 }
@@ -137,7 +136,7 @@ impl Control {
         self.standings.lock().entry(tenant.clone()).or_default().clone()
     }
 
-    async fn spent(&self, tenant: &str, budget: Budget, day: Date) -> Result<u64> {
+    pub(crate) async fn spent(&self, tenant: &str, budget: Budget, day: Date) -> Result<u64> {
         let rows = self.store.usage(Some(tenant), budget.per.around(day).0.to_string()).await?;
         Ok(rows.iter().map(|usage| usage.fuel + usage.start_fuel).sum())
     }
@@ -154,14 +153,6 @@ impl Control {
         standing.follow_plan(tenant);
         Ok(())
     }
-}
-
-/// That of the tenant which `host` acts in, if its plan has one.
-pub async fn budget(host: &Host) -> Result<Option<BudgetState>> {
-    let (control, tenant, day) = (Control::for_viewer(host)?, host.state(), time::day(time::now()));
-    let Some(budget) = tenant.plan_part::<Budget>() else { return Ok(None) };
-    flush(&tenant.host).await;
-    Ok(Some(budget.state(day, control.spent(&tenant.id, budget, day).await?)))
 }
 
 #[cfg(test)]

@@ -8,12 +8,12 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use witcell_core::{Ended, PluginState, SessionState};
 
-use crate::budget::Standing;
-use crate::call_log::{CallLog, entry_of};
-use crate::control::Control;
+use super::budget::Standing;
+use super::control::Control;
+use super::entry::{CallLog, entry_of};
+use crate::store::Usage;
 use crate::store::{CallRow, LogKey};
 use crate::time;
-use crate::usage::Usage;
 
 #[derive(Default)]
 pub(crate) struct Meter {

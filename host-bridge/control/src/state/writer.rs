@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use witcell_core::{HostState, Result};
 
-use crate::control::{Control, Writer};
+use super::control::{Control, Writer};
 use crate::store::Batch;
+use crate::store::Usage;
 use crate::time;
-use crate::usage::Usage;
 
 const TICK: Duration = Duration::from_millis(100);
 /// A kill loses the calls of this many ticks.
