@@ -8,7 +8,7 @@ use std::time::Duration;
 use witcell_runtime::Limits;
 
 use crate::manifest::{Asked, WorkerSpec};
-use crate::plan::Plan;
+use crate::state::plan::Plan;
 
 pub(crate) struct WorkerLimits {
     asked: Asked,

@@ -18,6 +18,7 @@ pub(crate) mod host;
 pub(crate) mod limits;
 pub(crate) mod live;
 pub(crate) mod method;
+pub(crate) mod plan;
 pub(crate) mod plans;
 pub(crate) mod plugin;
 pub(crate) mod registry;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use witcell_runtime::Bounds;
 
 use crate::ids::TenantId;
-use crate::plan::Plan;
 use crate::state::host::{HostState, Tenant};
+use crate::state::plan::Plan;
 use crate::state::plugin::PluginState;
 use crate::state::tenant::TenantState;
 

@@ -10,9 +10,9 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Mutex, RwLock};
 use witcell_runtime::{Bounds, Error, ErrorCode, Reservation, Result, Tenancy};
 
-use crate::plan::Plan;
 use crate::state::extensions::Extensions;
 use crate::state::host::Tenant;
+use crate::state::plan::Plan;
 use crate::state::plugin::PluginState;
 
 pub(crate) struct TenantState {
