@@ -187,10 +187,13 @@ async fn a_database_that_is_empty_missing_or_damaged_is_not_taken_for_a_new_one(
     lab.write("notes/plugin.toml", "id = 'notes'\nversion = '1.0.0'\n[permissions]\nrequired = ['storage.blob']");
     witcell(&lab, "install notes --grant all").ok();
     let mut damaged = fs::read(&database).unwrap();
-    let last_page = damaged.len() - 4096;
-    damaged[last_page..].fill(0xee);
+    // Every host reads this table as it starts.
+    let select = "SELECT rootpage FROM sqlite_schema WHERE name = 'accounts'";
+    let page: u32 = rusqlite::Connection::open(&database).unwrap().query_row(select, [], |row| row.get(0)).unwrap();
+    damaged[(page as usize - 1) * 4096..][..4096].fill(0xee);
     fs::write(&database, damaged).unwrap();
     assert_says(&doctor(&lab, " --repair", 1)[0], "fault: the store: the database is damaged");
+    witcell(&lab, "install notes --upgrade --yes").fails_saying("the database failed");
 
     fs::write(&database, "").unwrap();
     for line in ["list", "doctor --repair", "export out.zip", "serve --port 0"] {

@@ -41,6 +41,8 @@ pub(crate) struct Directory {
     pub plans: Option<Plans>,
     accounts: HashMap<TenantId, AccountRow>,
     stamp: Option<String>,
+    /// Why the accounts have never been read, if that is so.
+    failure: Option<Error>,
 }
 
 impl Directory {
@@ -56,6 +58,9 @@ impl Directory {
 
     /// Why the tenant may run nothing, if that is so.
     pub fn bar(&self, tenant: &TenantId) -> Option<Error> {
+        if self.failure.is_some() {
+            return self.failure.clone();
+        }
         let row = self.accounts.get(tenant)?;
         let (reason, message) = match &row.plan {
             _ if !row.is_enabled => ("tenant_disabled", "the operator has disabled this tenant".into()),
@@ -74,9 +79,14 @@ impl Control {
     pub(crate) async fn apply(&self, host: &Arc<HostState>, plans: Option<Plans>) -> Result<()> {
         let _applying = self.applying.lock().await;
         let before = self.directory.read().clone();
-        let (stamp, rows) = (self.store.mark(STAMP).await?, self.store.accounts().await?);
+        let read = async { Ok((self.store.mark(STAMP).await?, self.store.accounts().await?)) };
+        let ((stamp, rows), failure) = match read.await {
+            // A host must start on a damaged store, to say what is damaged. It runs nothing meanwhile.
+            Err(cause) if before.plans.is_none() => (Default::default(), Some(cause)),
+            read => (read?, None),
+        };
         let accounts = rows.into_iter().map(|row| Ok((TenantId::parse(&row.tenant)?, row))).collect::<Result<_>>()?;
-        let next = Arc::new(Directory { plans: plans.or_else(|| before.plans.clone()), accounts, stamp });
+        let next = Arc::new(Directory { plans: plans.or_else(|| before.plans.clone()), accounts, stamp, failure });
         let names = || next.accounts.iter().filter_map(|(tenant, row)| Some((tenant, row.plan.as_deref()?)));
         if let Some((tenant, name)) = names().find(|(_, name)| before.plan(name).is_some() && next.plan(name).is_none())
         {
@@ -98,7 +108,8 @@ impl Control {
     /// Hears of what other processes have changed.
     pub(crate) async fn refresh_accounts(&self, host: &Arc<HostState>) -> Result<()> {
         let stamp = self.store.mark(STAMP).await?;
-        let is_current = stamp == self.directory.read().stamp;
+        let known = self.directory.read().clone();
+        let is_current = stamp == known.stamp && known.failure.is_none();
         if is_current { Ok(()) } else { self.apply(host, None).await }
     }
 
