@@ -51,17 +51,17 @@ impl<'a> Encoded<'a> {
     }
 
     /// Returns the output in each of `formats`.
-    pub async fn call<const N: usize>(
+    pub fn call<const N: usize>(
         &self,
         instance: &mut Instance,
         operation: &Operation,
         formats: [Format; N],
-    ) -> Result<[Result<Vec<u8>, Fault>; N], Fault> {
+    ) -> impl Future<Output = Result<[Result<Vec<u8>, Fault>; N], Fault>> {
         let read =
             move |result: Option<&Arc<Type>>, memory: Memory<'_>, found: Found<'_>, limit, allowance: Allowance<'_>| {
                 formats.map(|format| answer(result.map(|ty| &**ty), memory, found, format, limit, allowance))
             };
-        call_and_read(instance, operation, &self.image, read, |outputs| outputs.iter().any(is_too_large)).await
+        call_and_read(instance, operation, &self.image, read, |outputs| outputs.iter().any(is_too_large))
     }
 }
 

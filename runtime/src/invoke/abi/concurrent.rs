@@ -1,5 +1,7 @@
 //! Calls by name on a concurrent instance. An async export gives its result in up to 16 slots, and goes on running.
 
+use std::pin::pin;
+
 use wasmtime::component::__internal::{CanonicalAbiInfo, InstanceType, InterfaceType, LiftContext};
 use wasmtime::component::{ComponentNamedList, ComponentType, Func, Lift, ResourceAny, TypedFunc};
 use wasmtime::{Result, Store, ValRaw};
@@ -23,8 +25,8 @@ pub(crate) async fn call_concurrent(
     macro_rules! by_slots {
         ($($count:literal)*) => {
             match result.map_or(0, |ty| ty.layout().slots) {
-                $($count => reading(read, call::<$count>(store, func, arguments)).await,)*
-                _ => reading(read, call::<{ FLAT + 1 }>(store, func, arguments)).await,
+                $($count => reading(read, pin!(call::<$count>(store, func, arguments))).await,)*
+                _ => reading(read, pin!(call::<{ FLAT + 1 }>(store, func, arguments))).await,
             }
         };
     }

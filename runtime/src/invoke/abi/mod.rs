@@ -17,7 +17,7 @@ mod typed_pipes;
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::mem::MaybeUninit;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::ptr::NonNull;
 use std::task::Poll;
 
@@ -97,7 +97,8 @@ pub(super) async fn call<T: Send + 'static, L: FnOnce(Memory<'_>, Found<'_>) -> 
     let mut output = None;
     {
         let arguments = Arguments { ty: &operation.params, image, handles: &given, giving: None };
-        let mut call = pin!(reading(&mut read, func.call_async(&mut instance.store, arguments)));
+        let call = pin!(func.call_async(&mut instance.store, arguments));
+        let mut call = pin!(reading(&mut read, call));
         let (mut ended, loan) = poll_fn(|cx| match (call.as_mut().poll(cx), large.lock().take()) {
             (Poll::Pending, None) => Poll::Pending,
             other => Poll::Ready(other),
@@ -126,23 +127,22 @@ thread_local! {
     static READER: Cell<Option<NonNull<Reader<'static>>>> = const { Cell::new(None) };
 }
 
-/// Offers `read` for as long as `call` is being polled, on whichever thread that is.
-async fn reading<T>(read: &mut Reader<'_>, call: impl Future<Output = T>) -> T {
+/// Offers `read` for as long as `call` is being polled, on whichever thread that is. The engine's future is large, so
+/// it stays where the caller has pinned it.
+fn reading<F: Future>(read: &mut Reader<'_>, mut call: Pin<&mut F>) -> impl Future<Output = F::Output> {
     struct Restore(Option<NonNull<Reader<'static>>>);
     impl Drop for Restore {
         fn drop(&mut self) {
             READER.set(self.0);
         }
     }
-    let mut call = pin!(call);
-    poll_fn(|cx| {
+    poll_fn(move |cx| {
         // SAFETY: only the lifetime changes, and `Restore` takes the pointer away before the borrow ends.
         let read =
             unsafe { std::mem::transmute::<NonNull<Reader<'_>>, NonNull<Reader<'static>>>(NonNull::from(&mut *read)) };
         let _restore = Restore(READER.replace(Some(read)));
         call.as_mut().poll(cx)
     })
-    .await
 }
 
 fn encoding_of(encoding: StringEncoding) -> Encoding {

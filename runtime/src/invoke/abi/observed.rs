@@ -1,6 +1,7 @@
 //! Typed calls whose values are also read from the guest, for recordings.
 
 use std::mem::MaybeUninit;
+use std::pin::pin;
 
 use wasmtime::component::__internal::{CanonicalAbiInfo, InstanceType, InterfaceType, LiftContext, LowerContext};
 use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower};
@@ -23,7 +24,7 @@ where
     R: ComponentNamedList + Lift + 'static,
 {
     let func = instance.typed_func::<Observed<P>, Observed<R>>(operation)?;
-    Ok(reading(read, func.call_async(&mut instance.store, Observed(params))).await?.0)
+    Ok(reading(read, pin!(func.call_async(&mut instance.store, Observed(params)))).await?.0)
 }
 
 struct Observed<T>(T);
