@@ -13,7 +13,7 @@ async fn nodes_may_start_together_and_refuse_a_newer_format() {
     let lab = Lab::new();
     let peers = Vec::from_iter((0..6).map(|_| lab.peer()));
     join_all(peers.iter().map(Lab::host)).await;
-    assert_eq!((lab.stores().sql("SELECT version FROM witcell.format"), lab.stores().objects()), ("2".into(), 0));
+    assert_eq!((lab.stores().sql("SELECT version FROM witcell.format"), lab.stores().objects()), ("3".into(), 0));
     lab.stores().sql("UPDATE witcell.format SET version = 99");
     assert_says(failed(lab.builder().build().await.map(drop), ErrorCode::RequestFailed).message(), "it has format 99");
 }

@@ -51,7 +51,10 @@ async fn replay_frames(lab: &Lab, release: &str) {
         assert!(fits(&answer, &frame), "{answer}\nis not\n{frame}");
     }
     // An export checks every blob's bytes against its record.
-    crate::support::assert_says(run(lab.witcell().args(["export", "out.zip"])).ok(), "blobs 1, installations 1");
+    let exported = run(lab.witcell().args(["export", "out.zip"]));
+    for count in ["blobs 1,", "installations 1,"] {
+        crate::support::assert_says(exported.ok(), count);
+    }
 }
 
 #[tokio::test]
