@@ -101,12 +101,14 @@ impl<'a> Call<'a> {
     }
 
     /// Calls with encoded input, and encodes the output in the same format.
+    #[inline]
     pub fn encoded(self, format: Format, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
         let owner = (&*self.worker.0.component, &self.worker.0.tenancy);
         self.run(input.len(), move |operation| Encoded::new(owner, operation, format, input))
     }
 
     /// Calls with what [`Operation::input`] has made, and leaves the output in the guest's layout.
+    #[inline]
     pub fn native(self, input: HostValue) -> impl Future<Output = Outcome<GuestValue>> + Send + 'a {
         self.run(input.image.guest_size(), move |operation| Native::new(operation, input))
     }

@@ -51,6 +51,7 @@ impl<'a> Encoded<'a> {
     }
 
     /// Returns the output in each of `formats`.
+    #[inline(always)]
     pub fn call<const N: usize>(
         &self,
         instance: &mut Instance,

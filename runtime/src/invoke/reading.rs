@@ -18,6 +18,7 @@ use crate::{ErrorCode, Operation, Reservation, Result};
 
 /// `read` gets the result's type, the result and a limit on its size. It is tried with a small limit first, and
 /// `is_cut` says whether that was too little.
+#[inline(always)]
 pub(super) async fn call_and_read<T: Send + 'static>(
     instance: &mut Instance,
     operation: &Operation,

@@ -138,11 +138,13 @@ impl<'a> Call<'a> {
     }
 
     /// Calls with JSON text, and returns JSON text.
+    #[inline]
     pub fn json(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
         run(self.prepare(), |call| call.encoded(Format::Json, input))
     }
 
     /// Calls with CBOR, and returns CBOR.
+    #[inline]
     pub fn cbor(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
         run(self.prepare(), |call| call.encoded(Format::Cbor, input))
     }
@@ -155,6 +157,7 @@ impl<'a> Call<'a> {
 
     /// Calls with what [`input`](Self::input) has made for the same operation. No encoding lies between the guest and
     /// either value.
+    #[inline]
     pub fn native(self, input: HostValue) -> impl Future<Output = Outcome<GuestValue>> + Send + 'a {
         run(self.prepare(), |call| call.native(input))
     }
