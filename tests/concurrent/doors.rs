@@ -160,4 +160,7 @@ fn the_example_streams_rows_until_one_is_wrong() {
     let ran = rows(file.parent().unwrap(), "a.csv");
     assert_eq!((ran.status, ran.stdout.matches("[\"a\",\"b\"]\n").count()), (1, 1000));
     assert_says(&ran.stderr, "found record with 1 fields");
+    // Together they are larger than the worker's memory.
+    let file = lab.write("data/wide.csv", format!("{}\n", "x".repeat(100_000)).repeat(200));
+    assert_eq!(rows(file.parent().unwrap(), "wide.csv").ok().lines().count(), 200);
 }

@@ -5,8 +5,8 @@ use witcell_guest::{mounts, progress};
 
 witcell_guest::worker!(Rows);
 
-/// Each write is a call to the host, so rows are written together.
-const BATCH: usize = 256;
+/// Each write is a call to the host, so rows are written together, from about this many bytes of the file.
+const BATCH: u64 = 16 << 10;
 
 struct Rows;
 
@@ -26,12 +26,12 @@ async fn write_rows(path: &str, mut writer: StreamWriter<Vec<String>>) -> Result
     let mut records = csv::ReaderBuilder::new().has_headers(false).from_reader(file).into_records();
     let mut count = 0;
     loop {
-        let mut batch = Vec::new();
-        let read = records
-            .by_ref()
-            .take(BATCH)
-            .try_for_each(|record| record.map(|record| batch.push(record.iter().map(String::from).collect())));
-        let is_last = batch.len() < BATCH;
+        let (mut batch, mut read, end) = (Vec::new(), Ok(()), records.reader().position().byte() + BATCH);
+        while read.is_ok() && records.reader().position().byte() < end {
+            let Some(record) = records.next() else { break };
+            read = record.map(|record| batch.push(record.iter().map(String::from).collect()));
+        }
+        let is_last = records.reader().is_done();
         count += batch.len() as u64;
         // This waits while the caller is behind.
         writer.write_all(batch).await;
