@@ -14,7 +14,7 @@ from fastapi.responses import JSONResponse
 DATA = os.environ.get("SHOP_DATA", "witcell-data")
 PLUGIN = "com.example.pricing"
 MAX_UPLOAD = 32 << 20
-# How the calls end that an upgrade overtakes.
+# How a call ends if an upgrade comes before its start, or takes a grant away.
 REPLACED = ("PLUGIN_WORKER_CANCELLED", "PLUGIN_WORKSPACE_SESSION_EXPIRED")
 
 host = witcell.Host(

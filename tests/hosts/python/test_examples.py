@@ -51,14 +51,14 @@ def test_the_shop(tmp_path, monkeypatch):
         with ThreadPoolExecutor() as clients:
             assert list(clients.map(lambda _: shop.put("d/plugin", content=package).status_code, "12")) == [200, 200]
 
-        # An upgrade arrives while the plugin waits for its lookup.
+        # An upgrade arrives while the plugin waits for its lookup, and the call is not made again.
         def query(*_):
             monkeypatch.setattr(app, "query", lambda *_: None)
             app.host.tenant("d").upgrade(package)
 
         monkeypatch.setattr(app, "query", query)
         assert shop.post("d/quotes", json=ORDER).json()["cents"] == 1000
-        assert shop.get("d/costs").json()["calls"] == 2
+        assert shop.get("d/costs").json()["calls"] == 1
 
 
 def test_the_readmes_host():
