@@ -109,7 +109,7 @@ async fn rust() {
 async fn python() {
     let _turn = PYTHON.lock().await;
     let crash = exercise("python").await;
-    let expected = json!(["the worker threw ValueError: no good", ["fail (app.py:10)", "explode (app.py:38)"]]);
+    let expected = json!(["the worker threw ValueError: no good", ["fail (app.py:10)", "explode (app.py:39)"]]);
     assert_eq!(json!([crash["message"], crash["details"]["backtrace"]]), expected);
 }
 
@@ -118,7 +118,7 @@ async fn python() {
 async fn javascript() {
     let _turn = JAVASCRIPT.lock().await;
     let crash = exercise("js").await;
-    let expected = json!(["the worker threw TypeError: no good", ["fail (index.js:31)", "explode (index.js:35)"]]);
+    let expected = json!(["the worker threw TypeError: no good", ["fail (index.js:33)", "explode (index.js:37)"]]);
     assert_eq!(json!([crash["message"], crash["details"]["backtrace"]]), expected);
 }
 
