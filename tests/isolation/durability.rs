@@ -106,7 +106,7 @@ async fn check(folder: &Path, acknowledged: &[(String, u64)]) {
     let db = rusqlite::Connection::open(folder.join("home/witcell.db")).unwrap();
     let count = |select: &str| db.query_row(select, [], |row| row.get::<_, i64>(0)).unwrap();
     assert_eq!(db.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
-    let used = count("SELECT count(*) FROM (SELECT digest FROM installations UNION SELECT digest FROM versions)");
+    let used = count("SELECT count(digest) FROM (SELECT digest FROM installations UNION SELECT digest FROM versions)");
     assert_eq!(count("SELECT count(*) FROM packages"), used);
     let (usage, kv) = (
         client.ok("storage.usage", Value::Null).await,
