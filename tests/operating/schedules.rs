@@ -69,6 +69,25 @@ async fn a_schedule_is_a_grant_that_other_times_need_again() {
 }
 
 #[tokio::test]
+async fn a_rollback_grants_a_schedule_only_at_times_that_were_granted() {
+    let lab = Lab::new();
+    let host = lab.host().await;
+    let package = |number, every| {
+        let schedule = format!("[schedules.tidy]\noperation = 'version'\nevery = '{every}'");
+        Package::read(sleepy(&lab, number, &schedule)).unwrap()
+    };
+    let grants_of = async |version| host.rollback(ID, Some(version), Consent::default()).await.unwrap().grants;
+    host.install(&package(1, "1s"), Consent::default()).await.unwrap();
+    host.upgrade(&package(2, "1h"), Consent::default().all()).await.unwrap();
+    host.upgrade(&package(3, "2h"), Consent::default().all()).await.unwrap();
+    assert_eq!(grants_of("2.0.0").await, ["schedule:tidy"]);
+    assert_eq!(grants_of("1.0.0").await, [""; 0]);
+    assert_eq!(grants_of("3.0.0").await, ["schedule:tidy"]);
+    host.revoke(ID, &["schedule:tidy"]).await.unwrap();
+    assert_eq!(grants_of("2.0.0").await, [""; 0]);
+}
+
+#[tokio::test]
 async fn a_schedule_that_could_never_run_is_refused() {
     let lab = Lab::new();
     let host = lab.host().await;

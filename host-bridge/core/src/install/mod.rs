@@ -128,7 +128,7 @@ impl Host {
             let access = consent.apply(&self.tenant, &self.member, manifest, &access).await?;
             self.member.require(Member::MANAGE)?;
             consent::check_complete(manifest, &access)?;
-            let kept = old.as_ref().map(|old| old.kept_after(&digest, &access, plan.kept_versions)).transpose()?;
+            let kept = old.as_ref().map(|old| old.kept_after(&digest, plan.kept_versions)).transpose()?;
             let mut record = Record {
                 manifest: manifest.text.clone(),
                 digest: digest.clone(),
@@ -213,12 +213,10 @@ impl Host {
                 let chosen = record.access.grants.iter().filter_map(|held| host.chosen(&manifest, held)?.ok());
                 let asks = host.asks(&manifest).into_iter().chain(chosen);
                 let parts = Vec::from_iter(asks.filter(|ask| ask.parent.as_ref() == Some(&grant)));
-                record
-                    .access
-                    .grants
-                    .retain(|held| !host.covers(&grant, held) && parts.iter().all(|part| part.grant != **held));
+                let stays = |held: &Grant| !host.covers(&grant, held) && parts.iter().all(|part| part.grant != **held);
+                record.access.grants.retain(stays);
                 for kept in &mut record.kept {
-                    kept.grants.retain(|given| !host.covers(&grant, &Grant::with_provider(given).0));
+                    kept.grants.retain(|given| stays(&Grant::with_provider(given).0));
                 }
                 record.access.providers.retain(|service, _| grant.service_id() != Some(service));
             }

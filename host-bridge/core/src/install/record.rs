@@ -30,7 +30,7 @@ pub(super) struct KeptVersion {
     pub version: String,
     pub digest: String,
     pub signer: Option<String>,
-    /// Its grants that did not carry over to the next version, as a user writes them. A rollback gives them back.
+    /// The grants that it had when it was replaced, as a user writes them, without those revoked since.
     pub grants: Vec<String>,
 }
 

@@ -6,7 +6,6 @@ use witcell_runtime::{Error, ErrorCode, Operation, Result, listing};
 use super::consent::Consent;
 use super::record::{KeptVersion, Record, State};
 use super::{Installation, Origin, parse_id};
-use crate::access::Access;
 use crate::error::{invalid_package, invalid_request};
 use crate::host::Host;
 use crate::member::Member;
@@ -16,8 +15,8 @@ use crate::state::compiled::Compiled;
 const MAX_LISTED: usize = 20;
 
 impl Record {
-    /// The versions to keep once the package `digest` has taken its place, with `access`.
-    pub(super) fn kept_after(&self, digest: &str, access: &Access, most: usize) -> Result<Vec<KeptVersion>> {
+    /// The versions to keep once the package `digest` has taken its place.
+    pub(super) fn kept_after(&self, digest: &str, most: usize) -> Result<Vec<KeptVersion>> {
         let as_given = |grant: &crate::Grant| match grant.service_id().and_then(|id| self.access.providers.get(id)) {
             Some(provider) => format!("{}={}", &**grant, provider.plugin),
             None => grant.to_string(),
@@ -26,16 +25,9 @@ impl Record {
             version: self.manifest()?.version,
             digest: self.digest.clone(),
             signer: self.signer.clone(),
-            grants: self.access.grants.difference(&access.grants).map(as_given).collect(),
+            grants: self.access.grants.iter().map(as_given).collect(),
         };
-        // What a version had shared with this one, and this one loses now, is lost to it too.
-        let earlier = self.kept.iter().cloned().map(|mut kept| {
-            kept.grants.extend(own.grants.iter().cloned());
-            kept.grants.sort();
-            kept.grants.dedup();
-            kept
-        });
-        let all = (self.state != State::Uninstalled).then(|| own.clone()).into_iter().chain(earlier);
+        let all = (self.state != State::Uninstalled).then_some(own).into_iter().chain(self.kept.iter().cloned());
         Ok(all.filter(|kept| kept.digest != digest).take(most).collect())
     }
 }
@@ -71,10 +63,12 @@ impl Host {
             || Error::new(ErrorCode::RequestFailed, format!("the package of {id} {} is missing", kept.version));
         let package = self.tenant.stored_package(id, &kept.digest).await?.ok_or_else(missing)?;
         let (host, manifest) = (&self.tenant.host, package.manifest());
-        let is_declared = |grant: &&String| {
-            super::consent::check_declared(host, manifest, &crate::Grant::with_provider(grant).0).is_ok()
+        let carried = record.clone().carried_to(host, manifest)?.access.grants;
+        let is_lost = |given: &&String| {
+            let (grant, _) = crate::Grant::with_provider(given);
+            !carried.contains(&grant) && super::consent::check_declared(host, manifest, &grant).is_ok()
         };
-        let consent = kept.grants.iter().filter(is_declared).fold(consent, Consent::grant);
+        let consent = kept.grants.iter().filter(is_lost).fold(consent, Consent::grant);
         self.put(&package, consent.allow_missing_imports().allow_breaking_changes(), Origin::Kept).await
     }
 
