@@ -49,6 +49,7 @@ impl<'a> Report<'a> {
         if let Some(error) = self.error {
             terminal::note(format_args!("error: {}", with_trace(error)));
             crate::provide::hint(error);
+            crate::state::hint(error);
         }
         terminal::note(format_args!(
             "receipt: {} fuel, {:?}, {} of memory, {} host calls{}",

@@ -122,6 +122,7 @@ async fn a_tenant_that_is_disabled_or_whose_plan_is_unknown_runs_nothing() {
     host.set_plan(Some("a")).await.unwrap();
     let refusal = failed(call(&lab.host().await, "count", Value::Null).await.result, ErrorCode::PermissionDenied);
     assert_eq!(details(&refusal), json!({ "reason": "plan_unknown" }));
+    run(lab.witcell().args(["call", ID, "count"])).fails_saying("--settings FILE");
     host.set_tenant_enabled(false).await.unwrap();
     let refusal = failed(call(&host, "count", Value::Null).await.result, ErrorCode::PermissionDenied);
     assert_eq!(details(&refusal), json!({ "reason": "tenant_disabled" }));

@@ -108,7 +108,11 @@ async fn only_an_operators_token_acts_for_other_tenants() {
     assert_eq!(set(json!({ "plan": null, "enabled": true })).await["plan"], Value::Null);
     assert_eq!(count().await.status, 200);
     assert_eq!(served.ask(&boss, &format!("DELETE /v1/tokens/{}", made["id"].as_str().unwrap()), "").await.status, 200);
-    assert_eq!(count().await.status, 401);
+    let refused = count().await;
+    assert_eq!(refused.status, 401);
+    assert_says(&refused.body, "neither expired nor revoked");
+    let neither = served.ask(&boss, "POST /v1/tokens", r#"{"role": "admin"}"#).await;
+    assert_says(&neither.body, "exactly one of `tenant` and `any_tenant`");
 }
 
 #[tokio::test]

@@ -146,7 +146,7 @@ impl<S: Sync> FromRequestParts<S> for Member {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Response> {
-        let problem = "this needs one of the server's tokens, as `Authorization: Bearer TOKEN`";
+        let problem = "this needs one of the server's tokens, as `Authorization: Bearer TOKEN`, that is neither expired nor revoked";
         parts
             .extensions
             .get()

@@ -69,7 +69,7 @@ pub async fn create_token(member: Member, body: Body) -> Reply<Json<Value>> {
     let (Wanted { tenant, any_tenant, role, name, expires_in }, _memory) = reply::read_json(&member.host, body).await?;
     let wrong = |problem| Refusal::new(StatusCode::BAD_REQUEST, problem);
     if tenant.is_some() == any_tenant {
-        return Err(wrong("a token has a `tenant` or `any_tenant`, and not both"));
+        return Err(wrong("a token needs exactly one of `tenant` and `any_tenant`"));
     }
     let lifetime = expires_in.as_deref().map(humantime::parse_duration).transpose();
     let mut new = NewToken::new(role);
