@@ -62,7 +62,8 @@ async fn outside_components_print_and_chat() {
     let answer = async |request: witcell::HostRequest| {
         let given = json!(request.arguments())["input"].take();
         let is_prompt = given[0].get("role").is_some();
-        Ok(request.answer(&if is_prompt { json!([{ "delta": given[0]["text"] }, "complete"]) } else { given }))
+        // The component puts a system prompt before the user's message.
+        Ok(request.answer(&if is_prompt { json!([{ "delta": given[1]["text"] }, "complete"]) } else { given }))
     };
     host.define("*", None, answer).unwrap();
     let chat = host.load(folder.join("jco-p3-chat.wasm")).await.unwrap().connect();
