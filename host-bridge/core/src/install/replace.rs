@@ -47,6 +47,16 @@ impl PluginState {
     pub(super) fn make_way(self: &Arc<Self>, digest: Option<&str>) {
         self.host().live.replaced.lock().push(Arc::downgrade(self));
         self.sessions.drain(if self.digest.as_deref() == digest { Ending::Changed } else { Ending::Upgraded });
+        self.announce_expiry();
+    }
+
+    fn expire(&self, ending: Ending) {
+        self.sessions.expire(ending);
+        self.announce_expiry();
+    }
+
+    fn announce_expiry(&self) {
+        self.host().capabilities.iter().for_each(|capability| capability.plugin_expired(self));
     }
 }
 
@@ -55,7 +65,7 @@ impl Tenant {
     pub(super) fn supersede(&self, id: &PluginId, plugin: Arc<PluginState>, record: Option<&Record>) {
         if let Some(ending) = plugin.cause_to_stop(record) {
             self.unlist(id, &plugin);
-            return plugin.sessions.expire(ending);
+            return plugin.expire(ending);
         }
         let (loaded, loading) = watch::channel(());
         match self.host.live.plugins.lock().get_mut(&self.id).and_then(|own| own.get_mut(id)) {
@@ -101,7 +111,7 @@ impl Tenant {
         if !replaced.is_empty() {
             let record = self.record(id).await?.1;
             for plugin in replaced {
-                plugin.cause_to_stop(record.as_ref()).into_iter().for_each(|ending| plugin.sessions.expire(ending));
+                plugin.cause_to_stop(record.as_ref()).into_iter().for_each(|ending| plugin.expire(ending));
             }
         }
         Ok(())

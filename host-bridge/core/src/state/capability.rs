@@ -62,6 +62,10 @@ pub trait Capability: Any + Send + Sync {
         Ok(())
     }
 
+    /// Called when a plugin expires, or another version takes its place. Calls may still be running. It may be called
+    /// again, and must not block.
+    fn plugin_expired(&self, _plugin: &PluginState) {}
+
     /// What is allowed in a plugin but unlikely to be meant, for [`Host::check`](crate::Host::check).
     fn warnings(&self, _plugin: &PluginState) -> Vec<String> {
         Vec::new()
