@@ -200,17 +200,28 @@ async fn a_manifest_stays_under_the_ceilings() {
 async fn fuel_runs_out_on_the_way_back_from_deep_recursion_too() {
     let lab = Lab::new();
     let tail = "(drop (i32.const 0))".repeat(2000);
-    let recursion = format!(
-        r#"(component
-          (core module $guest (func $dive (export "dive") (param $depth i32)
-            (if (local.get $depth) (then (call $dive (i32.sub (local.get $depth) (i32.const 1)))))
-            {tail}
-            (if (i32.eq (local.get $depth) (i32.const 1000)) (then unreachable))))
-          (core instance $guest (instantiate $guest))
-          (func (export "dive") (param "depth" u32) (canon lift (core func $guest "dive"))))"#
-    );
-    let session = lab.session(&lab.write("dive.wat", recursion)).await;
-    // Left unchecked, it would get back to the top and trap there.
-    let outcome = session.call("dive").fuel(100_000).value(&json!({ "depth": 1000 })).await;
-    failed(outcome.result, ErrorCode::FuelExhausted);
+    let steps = [
+        "call $dive",
+        "return_call $dive",
+        "i32.const 0 call_indirect (param i32)",
+        "i32.const 0 return_call_indirect (param i32)",
+    ];
+    for (callee, step) in steps.map(|step| ("$step", step)).into_iter().chain([("$dive", "drop")]) {
+        let recursion = format!(
+            r#"(component
+              (core module $guest
+                (table funcref (elem $dive))
+                (func $step (param i32) local.get 0 {step})
+                (func $dive (export "dive") (param $depth i32)
+                  (if (local.get $depth) (then (call {callee} (i32.sub (local.get $depth) (i32.const 1)))))
+                  {tail}
+                  (if (i32.eq (local.get $depth) (i32.const 1000)) (then unreachable))))
+              (core instance $guest (instantiate $guest))
+              (func (export "dive") (param "depth" u32) (canon lift (core func $guest "dive"))))"#
+        );
+        let session = lab.session(&lab.write("dive.wat", recursion)).await;
+        // Left unchecked, it would get back to the top and trap there.
+        let outcome = session.call("dive").fuel(100_000).value(&json!({ "depth": 1000 })).await;
+        failed(outcome.result, ErrorCode::FuelExhausted);
+    }
 }

@@ -19,7 +19,7 @@ use super::Digest;
 use crate::tiers::Tier;
 use crate::{Error, ErrorCode, Result};
 
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 /// The entries that were used longest ago go when the folder holds more than this.
 const CAPACITY: u64 = 4 << 30;
 /// The bytes from which an entry is mapped.

@@ -3,18 +3,22 @@
 //! The engine checks fuel on entering a function and at the top of a loop. Returning from deep recursion passes
 //! neither, so a guest could run the tail of a huge function once for each frame, for minutes, without yielding.
 //! An empty loop after a call is a check that costs no fuel. One before a `throw` does the same for a guest that
-//! catches and throws again in each frame.
+//! catches and throws again in each frame. `tails.rs` finds the few calls that need one.
 
 use wasm_encoder::{BlockType, Encode, InstructionSink, ValType};
 use wasmparser::{BinaryReader, FunctionBody, Operator, Result};
 
 use super::bulk::{Bulk, Helpers};
+use super::tails::long_tails;
 use crate::engine::is_made_free;
 
-const UNREACHABLE: u8 = 0x00;
-
 /// `tail` is the bytes of code that may follow a call unchecked.
-pub(super) fn rewrite(body: &[u8], params: u32, tail: usize, helpers: &mut Helpers) -> Result<Vec<u8>> {
+pub(super) fn rewrite(
+    body: &[u8],
+    params: u32,
+    (imported_functions, tail): (u32, usize),
+    helpers: &mut Helpers,
+) -> Result<Vec<u8>> {
     let function = FunctionBody::new(BinaryReader::new(body, 0));
     let locals = function.get_locals_reader()?;
     let (groups, locals_start) = (locals.get_count(), locals.original_position());
@@ -22,6 +26,7 @@ pub(super) fn rewrite(body: &[u8], params: u32, tail: usize, helpers: &mut Helpe
 
     let mut operators = function.get_operators_reader()?;
     let locals_end = operators.original_position();
+    let mut checks = long_tails(&function, imported_functions, tail)?;
     let (mut code, mut constant, mut uses_scratch) = (Vec::with_capacity(2 * body.len()), None, false);
     while !operators.eof() {
         let (operator, start) = operators.read_with_offset()?;
@@ -44,10 +49,7 @@ pub(super) fn rewrite(body: &[u8], params: u32, tail: usize, helpers: &mut Helpe
                 code.extend_from_slice(&body[start..end]);
             }
         }
-        let is_call =
-            matches!(operator, Operator::Call { .. } | Operator::CallIndirect { .. } | Operator::CallRef { .. });
-        // Nothing follows a call that panics, and a check there would cost the loops around it their registers.
-        if is_call && body.len() - start > tail && body[end] != UNREACHABLE {
+        if checks.pop_if(|position| *position == end).is_some() {
             InstructionSink::new(&mut code).loop_(BlockType::Empty).end();
         }
         constant = match operator {

@@ -6,6 +6,7 @@
 mod body;
 mod bulk;
 mod module;
+mod tails;
 
 use wasm_encoder::Encode;
 use wasmparser::{Parser, Result};

@@ -96,7 +96,8 @@ pub(super) fn rewrite(sections: &[Section<'_>], tail: usize, out: &mut Vec<u8>) 
         let mut reader = BinaryReader::new(content, 0);
         reader.read_var_u32()?.encode(&mut code);
         for &ty in &shape.functions {
-            body::rewrite(sized(&mut reader)?, shape.params[ty as usize], tail, &mut helpers)?[..].encode(&mut code);
+            let (body, params) = (sized(&mut reader)?, shape.params[ty as usize]);
+            body::rewrite(body, params, (shape.imported_functions, tail), &mut helpers)?[..].encode(&mut code);
         }
     }
     for &(id, content) in sections {
