@@ -10,7 +10,7 @@ use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
 use crate::executor::{Pacer, Scheduler};
 use crate::instance::Invoke;
-use crate::invoke::{Encoded, Native, Typed, TypedFuture, TypedStream};
+use crate::invoke::{Arguments, Encoded, Native, Typed, TypedFuture, TypedStream};
 use crate::sandbox::Bill;
 use crate::scope::Counted;
 use crate::tally::Tally;
@@ -119,7 +119,7 @@ impl<'a> Call<'a> {
         P: ComponentNamedList + Lower + Payload + 'static,
         R: ComponentNamedList + Lift + 'static,
     {
-        self.run(params.size(), move |_| Ok(Typed(params, PhantomData)))
+        self.run(params.size(), move |_| Ok(Typed(Arguments::new(params), PhantomData)))
     }
 
     /// The same for an operation that returns a `stream<T>`. Its items go to `batches`, whose closing cancels the call.
@@ -132,7 +132,7 @@ impl<'a> Call<'a> {
         P: ComponentNamedList + Lower + Payload + 'static,
         T: Lift + Payload + 'static,
     {
-        self.run(params.size(), move |_| Ok(TypedStream(params, batches)))
+        self.run(params.size(), move |_| Ok(TypedStream(Arguments::new(params), batches)))
     }
 
     /// The same for an operation that returns a `future<T>`, which is awaited.
@@ -141,58 +141,63 @@ impl<'a> Call<'a> {
         P: ComponentNamedList + Lower + Payload + 'static,
         T: Lift + 'static,
     {
-        self.run(params.size(), move |_| Ok(TypedFuture(params, PhantomData)))
+        self.run(params.size(), move |_| Ok(TypedFuture(Arguments::new(params), PhantomData)))
     }
 
-    pub(crate) async fn run<I: Invoke>(
+    #[expect(clippy::manual_async_fn, reason = "that would copy the call once more")]
+    #[inline]
+    pub(crate) fn run<I: Invoke>(
         mut self,
         size: usize,
         prepare: impl FnOnce(&Operation) -> Result<I>,
-    ) -> Outcome<I::Output> {
-        let started = Instant::now();
-        let request = self.ticket.as_ref().map(|ticket| ticket.request.clone());
-        self.limits = self.parent.map_or(self.limits, |parent| parent.confine(self.limits, started));
-        let mut watch = Watch::new(started, self.limits.timeout, self.scope.0.clone(), request);
-        (watch.tag, watch.feed) = (self.tag.clone(), self.feed.as_ref().map(|feed| feed.0.clone()));
-        let bill = self.parent.map(|parent| {
-            (watch.ancestors, watch.start_fuel) = (Some(parent.chain.clone()), Some(parent.start_fuel));
-            Bill::new(parent, watch.tally.insert(Arc::default()).clone())
-        });
-        let mut receipt = Receipt::default();
-        let unfinished = Unfinished { call: &self, receipt: &mut receipt, started };
-        let mut result = self.attempt(size, prepare, watch, &mut *unfinished.receipt).await;
-        std::mem::forget(unfinished);
-        let elapsed = started.elapsed();
-        receipt.wall_us = elapsed.as_micros() as u64;
-        if receipt.is_unpaid {
-            Pacer::leave_debt(&self.worker.0.tenancy, Duration::from_micros(receipt.wall_us - receipt.queue_us));
-        }
-        // The last step may have been one that cannot be interrupted.
-        if elapsed > self.limits.timeout && result.is_ok() {
-            result = Err(timed_out(self.limits.timeout));
-        }
-        if let Some(bill) = bill {
-            bill.settle(&receipt);
-        }
-        if let Some(ticket) = &self.ticket {
-            let state = match result.as_ref().map_err(Error::code) {
-                Ok(_) => CallState::Succeeded,
-                Err(ErrorCode::Cancelled) => CallState::Cancelled,
-                Err(_) => CallState::Failed,
-            };
-            if ticket.request.advance(state) != state {
-                result = Err(cancelled());
+    ) -> impl Future<Output = Outcome<I::Output>> {
+        async move {
+            let started = Instant::now();
+            let request = self.ticket.as_ref().map(|ticket| ticket.request.clone());
+            self.limits = self.parent.map_or(self.limits, |parent| parent.confine(self.limits, started));
+            let mut watch = Watch::new(started, self.limits.timeout, self.scope.0.clone(), request);
+            (watch.tag, watch.feed) = (self.tag.clone(), self.feed.as_ref().map(|feed| feed.0.clone()));
+            let bill = self.parent.map(|parent| {
+                (watch.ancestors, watch.start_fuel) = (Some(parent.chain.clone()), Some(parent.start_fuel));
+                Bill::new(parent, watch.tally.insert(Arc::default()).clone())
+            });
+            let mut receipt = Receipt::default();
+            let unfinished = Unfinished { call: &self, receipt: &mut receipt, started };
+            let mut result = self.attempt(size, prepare, &mut watch, &mut *unfinished.receipt).await;
+            std::mem::forget(unfinished);
+            drop(watch);
+            let elapsed = started.elapsed();
+            receipt.wall_us = elapsed.as_micros() as u64;
+            if receipt.is_unpaid {
+                Pacer::leave_debt(&self.worker.0.tenancy, Duration::from_micros(receipt.wall_us - receipt.queue_us));
             }
+            // The last step may have been one that cannot be interrupted.
+            if elapsed > self.limits.timeout && result.is_ok() {
+                result = Err(timed_out(self.limits.timeout));
+            }
+            if let Some(bill) = bill {
+                bill.settle(&receipt);
+            }
+            if let Some(ticket) = &self.ticket {
+                let state = match result.as_ref().map_err(Error::code) {
+                    Ok(_) => CallState::Succeeded,
+                    Err(ErrorCode::Cancelled) => CallState::Cancelled,
+                    Err(_) => CallState::Failed,
+                };
+                if ticket.request.advance(state) != state {
+                    result = Err(cancelled());
+                }
+            }
+            self.report(result.as_ref().err(), &receipt, false);
+            drop(self.ticket.take());
+            // Now, since whoever waits for the end of the updates may keep this future.
+            drop(self.feed.take());
+            // A loop of short calls never waits, and would otherwise starve its thread.
+            tokio::task::coop::consume_budget().await;
+            // From here on the output is the caller's, to count or not.
+            receipt.output_memory = None;
+            Outcome { result, receipt }
         }
-        self.report(result.as_ref().err(), &receipt, false);
-        self.ticket = None;
-        // Now, since whoever waits for the end of the updates may keep this future.
-        self.feed = None;
-        // A loop of short calls never waits, and would otherwise starve its thread.
-        tokio::task::coop::consume_budget().await;
-        // From here on the output is the caller's, to count or not.
-        receipt.output_memory = None;
-        Outcome { result, receipt }
     }
 
     #[inline]
@@ -214,10 +219,10 @@ impl<'a> Call<'a> {
         &self,
         size: usize,
         prepare: impl FnOnce(&Operation) -> Result<I>,
-        watch: Watch,
+        watch: &mut Watch,
         receipt: &mut Receipt,
     ) -> Result<I::Output> {
-        let (worker, limits) = (&self.worker.0, self.limits);
+        let (worker, limits) = (&self.worker.0, &self.limits);
         let runtime = &worker.component.runtime;
         let operation = worker.component.operations.find(self.operation, self.reserved)?;
         self.parent.map(Parent::check_depth).transpose()?;
@@ -230,16 +235,19 @@ impl<'a> Call<'a> {
         // Decoding a small input takes less time than reading the clock is worth.
         watch.check_after(if size > 4096 { watch.started.elapsed() } else { Duration::ZERO })?;
         // Queueing here, before any hop between threads, keeps calls in their order.
-        let lease = match operation.kind.has_handles() {
-            false => Lease::acquire(worker, &limits, invoke.size(), &watch, receipt).await?,
-            true => Box::pin(Lease::acquire_for_handles(worker, &limits, invoke.size(), &watch, receipt)).await?,
+        let mut lease = if operation.kind.has_handles() {
+            Box::pin(Lease::acquire_for_handles(worker, limits, invoke.size(), watch, receipt)).await?
+        } else if let Some(lease) = Lease::of_idle(worker, limits) {
+            lease
+        } else {
+            Lease::acquire(worker, limits, invoke.size(), watch, receipt).await?
         };
         if !invoke.is_prepared() {
             let account = runtime.account(&worker.tenancy);
             watch.guard(Box::pin(invoke.prepare(operation, account)).as_mut(), || None).await??;
         }
         match &runtime.scheduler {
-            None => lease.run(operation.position, invoke, &limits, &watch, receipt).await,
+            None => lease.run(operation.position, &mut invoke, limits, watch, receipt).await,
             Some(scheduler) => {
                 let work = (lease, operation.position, invoke.into_owned());
                 Box::pin(self.run_on(scheduler, work, watch, receipt)).await
@@ -250,17 +258,19 @@ impl<'a> Call<'a> {
     async fn run_on<I: Invoke + 'static>(
         &self,
         scheduler: &Scheduler,
-        (lease, operation, invoke): (Lease, usize, I),
-        mut watch: Watch,
+        (mut lease, operation, mut invoke): (Lease, usize, I),
+        watch: &mut Watch,
         receipt: &mut Receipt,
     ) -> Result<I::Output> {
         let tally: Arc<Tally> = watch.tally.get_or_insert_default().clone();
         let (limits, own_watch, mut own_receipt) = (self.limits, watch.clone(), receipt.clone());
         let work = async move {
             let result = match own_watch.check(Instant::now()) {
-                Ok(()) => lease.run(operation, invoke, &limits, &own_watch, &mut own_receipt).await,
+                Ok(()) => lease.run(operation, &mut invoke, &limits, &own_watch, &mut own_receipt).await,
                 Err(stop) => Err(stop),
             };
+            // Before the caller hears of the end, so that its next call finds the permit free.
+            drop(lease);
             (result, own_receipt)
         };
         let mut job = scheduler.spawn(&self.worker.0.tenancy, work);

@@ -98,7 +98,7 @@ impl Invoke for Replayed {
         sandbox.tape = self.1.take();
     }
 
-    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<Outputs, Fault> {
+    async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<Outputs, Fault> {
         let [as_recorded, json] = self.0.call(instance, operation, [self.0.format, Format::Json]).await?;
         Ok(Outputs { as_recorded: as_recorded?, json: json? })
     }

@@ -33,8 +33,9 @@ pub(crate) trait Invoke: Send {
         }
     }
 
+    /// It is called once. The input stays in its place, since each future that it moved through would copy it.
     fn run(
-        self,
+        &mut self,
         instance: &mut Instance,
         operation: &Operation,
     ) -> impl Future<Output = Result<Self::Output, Fault>> + Send;

@@ -105,7 +105,7 @@ impl Instance {
         &mut self,
         (component, tenancy): (&Linked, &Tenancy),
         operation: &Operation,
-        mut invoke: I,
+        invoke: &mut I,
         limits: &Limits,
         watch: &Watch,
         receipt: &mut Receipt,

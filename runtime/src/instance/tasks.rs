@@ -16,7 +16,7 @@ const LAST_TURNS: usize = 16;
 impl Instance {
     pub(super) async fn run_with_tasks<I: Invoke>(
         &mut self,
-        invoke: I,
+        invoke: &mut I,
         operation: &Operation,
     ) -> Result<I::Output, Fault> {
         let errands = self.store.data_mut().concurrency().errands.clone();

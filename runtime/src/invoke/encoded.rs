@@ -132,7 +132,7 @@ impl Invoke for Encoded<'_> {
         }
     }
 
-    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<Vec<u8>, Fault> {
+    async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<Vec<u8>, Fault> {
         let [output] = self.call(instance, operation, [self.format]).await?;
         if let Some(tape) = &instance.store.data().tape {
             tape.notes.lock().note_ending(&output);

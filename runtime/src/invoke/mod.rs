@@ -31,8 +31,25 @@ use crate::instance::{Instance, Invoke};
 use crate::value::{Memory, UNCOUNTED, encode};
 use crate::{Format, Operation, Payload, Result};
 
+/// The Rust values of a call, until the engine takes them.
+pub(crate) struct Arguments<P>(Option<P>);
+
+impl<P: Payload> Arguments<P> {
+    pub fn new(params: P) -> Self {
+        Self(Some(params))
+    }
+
+    fn size(&self) -> usize {
+        self.0.as_ref().map_or(0, P::size)
+    }
+
+    fn take(&mut self) -> P {
+        self.0.take().expect("a call runs once")
+    }
+}
+
 /// Rust values, copied straight to and from the guest.
-pub(crate) struct Typed<P, R>(pub P, pub PhantomData<fn() -> R>);
+pub(crate) struct Typed<P, R>(pub Arguments<P>, pub PhantomData<fn() -> R>);
 
 impl<P, R> Invoke for Typed<P, R>
 where
@@ -50,12 +67,12 @@ where
         self.0.size()
     }
 
-    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<R, Fault> {
+    async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<R, Fault> {
         let ended = if instance.store.data().tape.is_some() {
             // Boxed to keep the future of other calls small.
-            Box::pin(record_typed(instance, operation, self.0)).await
+            Box::pin(record_typed(instance, operation, self.0.take())).await
         } else {
-            instance.typed_func(operation)?.call_async(&mut instance.store, self.0).await.map_err(Fault::from)
+            instance.typed_func(operation)?.call_async(&mut instance.store, self.0.take()).await.map_err(Fault::from)
         };
         ended.or_else(|fault| typed_exit(instance, operation, fault))
     }

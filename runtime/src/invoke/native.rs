@@ -41,7 +41,7 @@ impl Invoke for Native {
         }
     }
 
-    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<GuestValue, Fault> {
+    async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<GuestValue, Fault> {
         let output = call_and_read(instance, operation, &self.0.image, read, is_too_large).await?;
         if let (Some(tape), Ok(output)) = (&instance.store.data().tape, &output) {
             tape.notes.lock().note_ending(&Ok(serde_json::to_vec(output).expect("it was checked as it was copied")));

@@ -11,6 +11,7 @@ use wasmtime::component::{
 };
 use wasmtime::{AsContextMut, StoreContextMut};
 
+use super::Arguments;
 use crate::fault::Fault;
 use crate::instance::{Instance, Invoke};
 use crate::sandbox::{Meter, Sandbox};
@@ -18,7 +19,7 @@ use crate::value::SMALL;
 use crate::watch::cancelled;
 use crate::{Operation, Payload};
 
-pub(crate) struct TypedStream<P, T>(pub P, pub mpsc::Sender<Vec<T>>);
+pub(crate) struct TypedStream<P, T>(pub Arguments<P>, pub mpsc::Sender<Vec<T>>);
 
 impl<P: ComponentNamedList + Lower + Payload + 'static, T: Lift + Payload + 'static> Invoke for TypedStream<P, T> {
     type Output = ();
@@ -32,8 +33,8 @@ impl<P: ComponentNamedList + Lower + Payload + 'static, T: Lift + Payload + 'sta
         self.0.size()
     }
 
-    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<(), Fault> {
-        let (Self(params, batches), (alive, ended)) = (self, oneshot::channel());
+    async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<(), Fault> {
+        let (params, batches, (alive, ended)) = (self.0.take(), &self.1, oneshot::channel());
         let func = instance.typed_func::<P, (StreamReader<T>,)>(operation)?;
         let (stream,) = func.call_async(&mut instance.store, params).await?;
         stream.pipe(&mut instance.store, Batches { to: PollSender::new(batches.clone()), _alive: alive })?;
@@ -84,7 +85,7 @@ impl<T: Lift + Payload + 'static> StreamConsumer<Sandbox> for Batches<T> {
     }
 }
 
-pub(crate) struct TypedFuture<P, T>(pub P, pub PhantomData<fn() -> T>);
+pub(crate) struct TypedFuture<P, T>(pub Arguments<P>, pub PhantomData<fn() -> T>);
 
 impl<P: ComponentNamedList + Lower + Payload + 'static, T: Lift + 'static> Invoke for TypedFuture<P, T> {
     type Output = T;
@@ -98,9 +99,9 @@ impl<P: ComponentNamedList + Lower + Payload + 'static, T: Lift + 'static> Invok
         self.0.size()
     }
 
-    async fn run(self, instance: &mut Instance, operation: &Operation) -> Result<T, Fault> {
+    async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<T, Fault> {
         let (func, (sender, value)) = (instance.typed_func::<P, (FutureReader<T>,)>(operation)?, oneshot::channel());
-        let (future,) = func.call_async(&mut instance.store, self.0).await?;
+        let (future,) = func.call_async(&mut instance.store, self.0.take()).await?;
         future.pipe(&mut instance.store, Value(Some(sender)))?;
         let value = instance.store.run_concurrent(async |_| value.await).await?;
         value.map_err(|_| Fault::Malformed("its future has ended without a value".into()))

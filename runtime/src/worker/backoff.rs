@@ -19,6 +19,10 @@ pub(super) struct Backoff {
 }
 
 impl Backoff {
+    pub fn may_pause(&self) -> bool {
+        self.until.is_some()
+    }
+
     pub fn check(&self) -> Result<()> {
         let Some(left) = self.until.map(|until| until - Instant::now()).filter(|left| !left.is_zero()) else {
             return Ok(());

@@ -37,6 +37,13 @@ pub(super) enum InstanceSlot {
 }
 
 impl Lease {
+    /// The usual case of [`Lease::acquire`]: an instance is idle, and nothing stands in the way.
+    #[inline]
+    pub fn of_idle(worker: &Arc<WorkerInner>, limits: &Limits) -> Option<Self> {
+        let slot = InstanceSlot::Taken(worker.take_idle(limits.memory)?);
+        Some(Self { worker: worker.clone(), slot, has_turn: true, table: None })
+    }
+
     /// Gets an instance or room for one, waiting in the queue if need be.
     pub async fn acquire(
         worker: &Arc<WorkerInner>,
@@ -120,29 +127,23 @@ impl Lease {
 
     /// Runs the call and gives the instance back.
     pub async fn run<I: Invoke>(
-        mut self,
+        &mut self,
         operation: usize,
-        invoke: I,
+        invoke: &mut I,
         limits: &Limits,
         watch: &Watch,
         receipt: &mut Receipt,
     ) -> Result<I::Output> {
-        let component = &*self.worker.component;
-        self.worker.tenancy.check_running(&component.runtime.bounds)?;
+        self.worker.tenancy.check_running(&self.worker.component.runtime.bounds)?;
         if let Some(request) = &watch.request
             && request.advance(CallState::Running) == CallState::Cancelled
         {
             return Err(crate::watch::cancelled());
         }
-        self.slot = match std::mem::replace(&mut self.slot, InstanceSlot::None) {
-            InstanceSlot::Empty(room) => {
-                (self.worker.listener)(Lifecycle::Started);
-                let mut instance = Instance::new(component, *room, self.worker.claim(), watch);
-                instance.store.data_mut().environment = self.worker.environment.get().cloned();
-                InstanceSlot::Taken(instance)
-            }
-            slot => slot,
-        };
+        if let InstanceSlot::Empty(_) = self.slot {
+            self.fill(watch);
+        }
+        let component = &*self.worker.component;
         let InstanceSlot::Taken(instance) = &mut self.slot else { unreachable!("`acquire` waits for a slot") };
         let operation = &component.operations.callable[operation];
         instance.table = self.table.take();
@@ -152,6 +153,15 @@ impl Lease {
         std::mem::forget(serving);
         self.release(Some(result.as_ref().map(drop)), watch.started);
         result
+    }
+
+    /// Makes a new instance in the room that it holds.
+    fn fill(&mut self, watch: &Watch) {
+        let InstanceSlot::Empty(room) = std::mem::replace(&mut self.slot, InstanceSlot::None) else { return };
+        (self.worker.listener)(Lifecycle::Started);
+        let mut instance = Instance::new(&self.worker.component, *room, self.worker.claim(), watch);
+        instance.store.data_mut().environment = self.worker.environment.get().cloned();
+        self.slot = InstanceSlot::Taken(instance);
     }
 
     /// `result` is `None` when the call was dropped or never ran.
@@ -226,6 +236,7 @@ impl Drop for Serving<'_> {
 }
 
 impl Drop for Lease {
+    #[inline]
     fn drop(&mut self) {
         if let InstanceSlot::Taken(_) = self.slot {
             self.release(None, Instant::now());

@@ -210,6 +210,13 @@ impl WorkerInner {
         Claim::new(self, self.capacity, self.component.slots)
     }
 
+    /// Takes a permit and the instance that was used last, if both are free and it holds at most `memory`.
+    fn take_idle(&self, memory: u64) -> Option<Box<Instance>> {
+        let State { permits, idle, awaited, backoff } = &mut *self.state.lock();
+        let is_usual = awaited.is_empty() && !backoff.may_pause();
+        Some(idle.pop_if(|(_, instance)| is_usual && instance.memory() <= memory && permits.take_spare())?.1)
+    }
+
     fn retire(&self, instance: Box<Instance>, reason: StopReason) {
         if let Some(residence) = &instance.residence {
             residence.has_ended.store(true, Ordering::SeqCst);

@@ -25,13 +25,16 @@ impl CallPermits {
         if self.take_or_wait() { Ok(()) } else { Err(Waiter(worker)) }
     }
 
-    fn take_or_wait(&mut self) -> bool {
+    /// Takes a free permit, if there is one.
+    pub fn take_spare(&mut self) -> bool {
         let is_free = self.spare > 0;
-        if is_free {
-            self.spare -= 1
-        } else {
-            self.waiting += 1
-        }
+        self.spare -= u32::from(is_free);
+        is_free
+    }
+
+    fn take_or_wait(&mut self) -> bool {
+        let is_free = self.take_spare();
+        self.waiting += u32::from(!is_free);
         is_free
     }
 

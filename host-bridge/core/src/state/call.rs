@@ -18,7 +18,7 @@ use crate::grant::Grant;
 use crate::manifest::Asked;
 use crate::run::Run;
 use crate::state::request::HostRequest;
-use crate::state::session::Context;
+use crate::state::session::{Context, SessionState};
 use crate::state::worker::Worker;
 use crate::tag::{self, Data};
 
@@ -209,7 +209,7 @@ impl<'a> Call<'a> {
     }
 
     /// Runs before the future is returned, so the request id is known at once.
-    #[inline]
+    #[inline(always)]
     fn prepare(self) -> Result<witcell_runtime::Call<'a>> {
         let Self { ctx, operation, .. } = self;
         let worker = ctx.plugin.worker(self.worker, operation)?;
@@ -223,18 +223,24 @@ impl<'a> Call<'a> {
 }
 
 /// Checks that the session may call `worker` under `policy`, and returns the limits.
+#[inline]
 pub(crate) fn admit(ctx: &Context, worker: &Worker, policy: Option<&str>, is_nested: bool) -> Result<Limits> {
+    check_ready(ctx, worker, is_nested)?;
+    policy.map_or_else(|| Ok(worker.limits()), |policy| policy_limits(ctx, worker, policy))
+}
+
+fn check_ready(ctx: &Context, worker: &Worker, is_nested: bool) -> Result<()> {
+    let session: &SessionState = ctx;
     ctx.check_open()?;
     if !is_nested {
-        ctx.check_new_call()?;
+        session.check_new_call()?;
     }
-    ctx.plugin.check_confirmed()?;
-    if let Some(service) =
-        worker.requires.iter().find(|service| !ctx.plugin.access.read().providers.contains_key(*service))
-    {
-        return Err(ctx.plugin.missing_dependency(service));
-    }
-    let Some(policy) = policy else { return Ok(worker.limits()) };
+    session.plugin.check_confirmed()?;
+    let missing = worker.requires.iter().find(|service| !session.plugin.access.read().providers.contains_key(*service));
+    missing.map_or(Ok(()), |service| Err(session.plugin.missing_dependency(service)))
+}
+
+fn policy_limits(ctx: &Context, worker: &Worker, policy: &str) -> Result<Limits> {
     let undeclared = || format!("the worker `{}` has no policy `{policy:.120}`", worker.id());
     let limits = worker.limits.of_policy(policy, &ctx.plugin.tenant.plan());
     let limits = limits.ok_or_else(|| Error::new(ErrorCode::PolicyDenied, undeclared()))?;

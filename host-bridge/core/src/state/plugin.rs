@@ -162,6 +162,7 @@ impl PluginState {
     }
 
     /// The error for a grant that it lacks, which says whether the manifest declares it.
+    #[cold]
     pub fn denial(&self, grant: &str, code: ErrorCode) -> Error {
         let error = if self.declared.contains(grant) || self.host().chosen(&self.manifest, &grant.into()).is_some() {
             let problem = if code == ErrorCode::DependencyMissing { "has no provider" } else { "is not granted" };
@@ -179,10 +180,18 @@ impl PluginState {
     }
 
     /// The worker that is named, or else the only one that has `operation`.
+    #[inline]
     pub fn worker(&self, id: Option<&str>, operation: &str) -> Result<&Worker> {
+        match (&self.workers[..], id) {
+            ([only], None) => Ok(only),
+            _ => self.find_worker(id, operation),
+        }
+    }
+
+    fn find_worker(&self, id: Option<&str>, operation: &str) -> Result<&Worker> {
         let mut candidates = self.workers.iter().filter(|worker| match id {
             Some(id) => worker.id() == id,
-            None => self.workers.len() == 1 || worker.component.operation(operation).is_ok(),
+            None => worker.component.operation(operation).is_ok(),
         });
         let problem = match (candidates.next(), candidates.next(), id) {
             (Some(worker), None, _) => return Ok(worker),

@@ -201,13 +201,8 @@ impl Context {
         self.ending.get().copied()
     }
 
-    /// Fails unless a call may begin that is no part of a running one.
-    #[inline]
-    pub(crate) fn check_new_call(&self) -> Result<()> {
-        self.draining.get().map_or_else(|| self.plugin.tenant.check_calls(), |ending| Err(ending.error()))
-    }
-
     /// Fails if the session has ended, and says why.
+    #[inline]
     pub fn check_open(&self) -> Result<()> {
         if self.scope.is_closed() { Err(self.expired()) } else { Ok(()) }
     }
@@ -221,15 +216,17 @@ impl Context {
         }
     }
 
+    #[cold]
     pub(crate) fn expired(&self) -> Error {
         self.ending.get().expect("it is set before the scope closes").error()
     }
 
     /// Fails unless the session is open and its plugin has a permission.
     pub fn require(&self, permission: &str) -> Result<()> {
+        let plugin = &self.plugin;
         self.check_open()?;
-        self.plugin.check_confirmed()?;
-        self.plugin.check_grant(permission, ErrorCode::PermissionDenied)
+        plugin.check_confirmed()?;
+        plugin.check_grant(permission, ErrorCode::PermissionDenied)
     }
 
     /// Moves the workspace, and sends `host.context`. `by_plugin` says who has asked for that.
@@ -297,6 +294,12 @@ impl SessionState {
         let message =
             format!("`{}` is not among the `allowed_placements` of this session's workspace", placement.as_str());
         Err(Error::new(ErrorCode::PermissionDenied, message))
+    }
+
+    /// Fails unless a call may begin that is no part of a running one.
+    #[inline]
+    pub(crate) fn check_new_call(&self) -> Result<()> {
+        self.draining.get().map_or_else(|| self.plugin.tenant.check_calls(), |ending| Err(ending.error()))
     }
 
     /// Counts one request against the session's rate.

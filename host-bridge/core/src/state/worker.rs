@@ -137,6 +137,7 @@ impl Worker {
     }
 
     /// The limits of a call that names no policy.
+    #[inline]
     pub fn limits(&self) -> Limits {
         self.limits.usual()
     }
