@@ -66,8 +66,9 @@ impl HostCalls {
         self.0.iter().map(|(name, count)| (&**name, *count))
     }
 
+    #[inline]
     pub(crate) fn count(&mut self, name: &Arc<str>) {
-        match self.0.iter_mut().find(|(called, _)| called == name) {
+        match self.0.iter_mut().find(|(called, _)| Arc::ptr_eq(called, name) || called == name) {
             Some((_, count)) => *count += 1,
             None => self.0.push((name.clone(), 1)),
         }

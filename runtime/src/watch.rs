@@ -59,9 +59,14 @@ impl Watch {
             || self.request.as_ref().is_some_and(|request| request.cancelled.has_fired())
             || self.feed.as_ref().is_some_and(|feed| feed.is_left.has_fired())
         {
-            return Err(self.scope.reason.get().cloned().unwrap_or_else(cancelled));
+            return Err(self.cancellation());
         }
         Ok(())
+    }
+
+    #[cold]
+    fn cancellation(&self) -> Error {
+        self.scope.reason.get().cloned().unwrap_or_else(cancelled)
     }
 
     #[inline]
@@ -150,6 +155,7 @@ impl Watch {
     }
 }
 
+#[cold]
 pub(crate) fn timed_out(timeout: Duration) -> Error {
     Error::new(ErrorCode::Timeout, format!("the call did not finish within {timeout:?}"))
 }

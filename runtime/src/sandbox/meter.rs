@@ -18,6 +18,7 @@ use tokio::time::Instant;
 use wasmtime::{CallHook, CallHookHandler, StoreContextMut, Trap};
 
 use super::Sandbox;
+use super::ticks::Ticks;
 use crate::HostCalls;
 use crate::threads::yield_ready;
 
@@ -49,6 +50,8 @@ pub(crate) struct Meter {
     /// Exits that have not returned yet. An import can enter the guest again, to allocate its result.
     depth: u32,
     turn_began: Instant,
+    /// When the hook last read the clock.
+    clock_read: Ticks,
 }
 
 /// Why the guest has left its own code.
@@ -75,6 +78,7 @@ impl Meter {
             exit: Exit::Engine,
             depth: 0,
             turn_began: now,
+            clock_read: Ticks::default(),
         }
     }
 
@@ -84,16 +88,19 @@ impl Meter {
         self.budget + 1 - left.saturating_sub(self.owed)
     }
 
+    #[inline]
     pub fn charge(&mut self, bytes: usize) {
         self.owed = self.owed.saturating_add(bytes as u64);
     }
 
+    #[inline]
     fn count(&mut self, name: &Arc<str>) {
         self.host_calls.count(name);
         self.owed = self.owed.saturating_add(HOST_CALL_FUEL);
     }
 
     /// Bills an import before it runs, so that one which cannot be paid has no effect.
+    #[inline]
     pub fn enter_import(
         store: &mut StoreContextMut<'_, Sandbox>,
         name: &Arc<str>,
@@ -116,6 +123,7 @@ impl Meter {
     }
 }
 
+#[inline]
 fn fuel_after_charges(store: &StoreContextMut<'_, Sandbox>) -> wasmtime::Result<u64> {
     match store.get_fuel()?.saturating_sub(store.data().meter.owed) {
         0 => Err(Trap::OutOfFuel.into()),
@@ -150,7 +158,7 @@ impl CallHookHandler<Sandbox> for Hook {
         &'hook self,
         mut store: StoreContextMut<'store, Sandbox>,
         event: CallHook,
-    ) -> Pin<Box<dyn Future<Output = wasmtime::Result<()>> + Send + 'future>>
+    ) -> Hooked<'future>
     where
         'hook: 'future,
         'store: 'future,
@@ -158,28 +166,36 @@ impl CallHookHandler<Sandbox> for Hook {
         let must_yield = match event {
             CallHook::CallingHost => before_exit(&mut store).map(|()| false),
             CallHook::ReturningFromHost => after_exit(&mut store),
-            CallHook::CallingWasm if take_pause() => {
-                let mut has_paused = false;
-                let pause = move |_: &mut std::task::Context<'_>| match mem::replace(&mut has_paused, true) {
-                    false => Poll::Pending,
-                    true => Poll::Ready(Ok(())),
-                };
-                return Box::pin(poll_fn(pause));
-            }
+            CallHook::CallingWasm if take_pause() => return pause(),
             CallHook::CallingWasm | CallHook::ReturningFromWasm => Ok(false),
         };
         match must_yield {
             Ok(false) => Box::pin(poll_fn(|_| Poll::Ready(Ok(())))),
-            Ok(true) => Box::pin(async move {
-                yield_ready().await;
-                store.data_mut().meter.turn_began = Instant::now();
-                Ok(())
-            }),
-            Err(stop) => Box::pin(std::future::ready(Err(stop))),
+            other => interrupt(store, other.map(drop)),
         }
     }
 }
 
+type Hooked<'a> = Pin<Box<dyn Future<Output = wasmtime::Result<()>> + Send + 'a>>;
+
+#[cold]
+fn pause() -> Hooked<'static> {
+    let mut has_paused = false;
+    Box::pin(poll_fn(move |_| if mem::replace(&mut has_paused, true) { Poll::Ready(Ok(())) } else { Poll::Pending }))
+}
+
+/// Stops the call, or else ends its turn.
+#[cold]
+fn interrupt(mut store: StoreContextMut<'_, Sandbox>, may_go_on: wasmtime::Result<()>) -> Hooked<'_> {
+    Box::pin(async move {
+        may_go_on?;
+        yield_ready().await;
+        store.data_mut().meter.turn_began = Instant::now();
+        Ok(())
+    })
+}
+
+#[inline(never)]
 fn before_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<()> {
     store.set_hostcall_fuel(store.data().bounds.input);
     store.data_mut().meter.depth += 1;
@@ -193,6 +209,7 @@ fn before_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<()>
 }
 
 /// Returns whether the guest has had its turn.
+#[inline(never)]
 fn after_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<bool> {
     store.set_hostcall_fuel(store.data().meter.result_budget);
     let sandbox = store.data_mut();
@@ -202,13 +219,10 @@ fn after_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<bool
         sandbox.held = None;
     }
     if exit == Exit::Wasi {
-        let printed = mem::take(&mut sandbox.logs().lock().unbilled);
-        sandbox.meter.count(&WASI);
-        sandbox.meter.charge(printed);
-        sandbox.count_http_objects()?;
+        bill_wasi(sandbox)?;
     }
-    let now = Instant::now();
-    sandbox.watch().check(now)?;
+    sandbox.watch().check_cancelled()?;
+    let has_had_turn = sandbox.meter.clock_read.have_advanced() && check_clock(sandbox)?;
     if exit != Exit::Engine {
         let left = fuel_after_charges(store)?;
         // Collecting by amount, never by time, keeps a call's fuel repeatable.
@@ -218,5 +232,21 @@ fn after_exit(store: &mut StoreContextMut<'_, Sandbox>) -> wasmtime::Result<bool
             return Ok(true);
         }
     }
-    Ok(now - store.data().meter.turn_began >= TURN)
+    Ok(has_had_turn)
+}
+
+#[inline(never)]
+fn bill_wasi(sandbox: &mut Sandbox) -> wasmtime::Result<()> {
+    let printed = mem::take(&mut sandbox.logs().lock().unbilled);
+    sandbox.meter.count(&WASI);
+    sandbox.meter.charge(printed);
+    Ok(sandbox.count_http_objects()?)
+}
+
+/// Fails past the deadline, and else returns whether the guest has had its turn.
+#[inline(never)]
+fn check_clock(sandbox: &Sandbox) -> wasmtime::Result<bool> {
+    let now = Instant::now();
+    sandbox.watch().check(now)?;
+    Ok(now - sandbox.meter.turn_began >= TURN)
 }

@@ -12,6 +12,7 @@ mod overrides;
 mod parent;
 mod reading;
 mod sampler;
+mod ticks;
 mod timing;
 mod wasi;
 mod wasi_0_3;
@@ -98,6 +99,7 @@ impl Sandbox {
         }
     }
 
+    #[inline]
     pub fn watch(&self) -> &Watch {
         self.watch.as_ref().expect("guests only run during a call")
     }
