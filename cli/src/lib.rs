@@ -8,6 +8,7 @@ mod confine;
 mod dev;
 mod flags;
 mod guest;
+mod hint;
 mod lines;
 mod listen;
 mod live;
@@ -116,8 +117,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     terminal::show_traces();
     run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
-        error.downcast_ref().into_iter().for_each(provide::hint);
-        error.downcast_ref().into_iter().for_each(state::hint);
+        error.downcast_ref().into_iter().for_each(hint::show);
         ExitCode::FAILURE
     })
 }

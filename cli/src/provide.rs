@@ -1,7 +1,7 @@
 //! The flags that give a host functions, services and permissions of the operator's own.
 
 use anyhow::{Context, ensure};
-use witcell::{Endpoint, Error, ErrorCode, HostBuilder, HostRequest, ask_client};
+use witcell::{Endpoint, Error, HostBuilder, HostRequest, ask_client};
 
 use crate::flags::{pair, read_secret};
 use crate::terminal;
@@ -74,17 +74,4 @@ async fn ask(endpoint: Option<Endpoint>, request: HostRequest) -> witcell::Resul
     };
     cause.into_iter().for_each(|cause| tracing::warn!("{name}: {}", terminal::inert(cause.message())));
     answer
-}
-
-/// Names the flag that would have helped a plugin whose import nobody provides.
-pub fn hint(error: &Error) {
-    let details = error.details().and_then(|details| details.decode::<serde_json::Value>().ok());
-    if details.is_some_and(|details| details["reason"] == "import_missing") {
-        terminal::note(
-            "hint: `--provide NAME=URL` has an endpoint answer an import, and `--provide NAME` the client of `witcell bridge`",
-        );
-        if error.code() == ErrorCode::PackageInvalid {
-            terminal::note("hint: with `--allow-missing-imports`, only the calls that reach one fail");
-        }
-    }
 }

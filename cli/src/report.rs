@@ -48,8 +48,7 @@ impl<'a> Report<'a> {
         }
         if let Some(error) = self.error {
             terminal::note(format_args!("error: {}", with_trace(error)));
-            crate::provide::hint(error);
-            crate::state::hint(error);
+            crate::hint::show(error);
         }
         terminal::note(format_args!(
             "receipt: {} fuel, {:?}, {} of memory, {} host calls{}",

@@ -54,17 +54,6 @@ fn mount(text: &str) -> Result<(PathBuf, String), &'static str> {
     Ok((folder.into(), format!("/{}", path.trim_end_matches('/'))))
 }
 
-/// Names the flag that mends an error of the keys or the plans.
-pub fn hint(error: &witcell::Error) {
-    let details = error.details().and_then(|details| details.decode::<serde_json::Value>().ok()).unwrap_or_default();
-    match details["reason"].as_str() {
-        Some("key") => crate::terminal::note("hint: give the key with --key-file FILE, or in WITCELL_KEY"),
-        Some("plan_unknown") => crate::terminal::note("hint: name the server's settings with --settings FILE"),
-        Some("breaking_changes") => crate::terminal::note("hint: pass --allow-breaking to upgrade all the same"),
-        _ => {}
-    }
-}
-
 /// For a server, which must answer while guests run.
 pub fn dedicated() -> Executor {
     Executor::Dedicated(std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN))
