@@ -88,6 +88,26 @@ async fn a_rollback_grants_a_schedule_only_at_times_that_were_granted() {
 }
 
 #[tokio::test]
+async fn a_rollback_does_not_undo_a_revoke_that_lands_while_it_runs() {
+    let lab = Lab::new();
+    let host = lab.host().await;
+    for (number, every) in [(1, "1h"), (2, "2h")] {
+        let schedule = format!("[schedules.tidy]\noperation = 'version'\nevery = '{every}'");
+        let (package, consent) = (Package::read(sleepy(&lab, number, &schedule)).unwrap(), Consent::default().all());
+        match number {
+            1 => host.install(&package, consent).await.unwrap(),
+            _ => host.upgrade(&package, consent).await.unwrap(),
+        };
+    }
+    // Its first poll reads the record, and the revoke comes before its next.
+    let mut rollback = Box::pin(host.rollback(ID, None, Consent::default()));
+    assert!(futures_util::FutureExt::now_or_never(&mut rollback).is_none());
+    host.installation(ID).await.unwrap();
+    host.revoke(ID, &["schedule:tidy"]).await.unwrap();
+    assert_eq!(rollback.await.unwrap().grants, [""; 0]);
+}
+
+#[tokio::test]
 async fn a_schedule_that_could_never_run_is_refused() {
     let lab = Lab::new();
     let host = lab.host().await;

@@ -121,6 +121,10 @@ impl Host {
             let ((revision, old), plan) = (self.tenant.record(id).await?, self.tenant.plan());
             check_takeover(package, old.as_ref(), origin)?;
             let carried = old.clone().map(|old| old.carried_to(&self.tenant.host, manifest)).transpose()?;
+            // From the record that this write replaces, or it could undo a revoke.
+            let rolled_back = carried.iter().filter(|_| origin == Origin::Kept);
+            let lost = rolled_back.flat_map(|old| old.lost_grants(&self.tenant.host, manifest, &digest));
+            let consent = lost.fold(consent.clone(), Consent::grant);
             let (lineage, state, access) = match carried {
                 Some(old) => (old.identity.lineage, old.state, old.access),
                 None => (random_id(), State::Enabled, Access::default()),

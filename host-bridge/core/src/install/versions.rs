@@ -8,8 +8,10 @@ use super::record::{KeptVersion, Record, State};
 use super::{Installation, Origin, parse_id};
 use crate::error::{invalid_package, invalid_request};
 use crate::host::Host;
+use crate::manifest::Manifest;
 use crate::member::Member;
 use crate::state::compiled::Compiled;
+use crate::state::host::HostState;
 
 /// A plugin can have thousands of operations, and types of any length.
 const MAX_LISTED: usize = 20;
@@ -29,6 +31,16 @@ impl Record {
         };
         let all = (self.state != State::Uninstalled).then_some(own).into_iter().chain(self.kept.iter().cloned());
         Ok(all.filter(|kept| kept.digest != digest).take(most).collect())
+    }
+
+    /// The grants that the kept version `digest` had, and that this record lacks although `manifest` declares them.
+    pub(super) fn lost_grants(&self, host: &HostState, manifest: &Manifest, digest: &str) -> Vec<String> {
+        let is_lost = |given: &&String| {
+            let (grant, _) = crate::Grant::with_provider(given);
+            !self.access.grants.contains(&grant) && super::consent::check_declared(host, manifest, &grant).is_ok()
+        };
+        let kept = self.kept.iter().filter(|kept| kept.digest == digest);
+        kept.flat_map(|kept| &kept.grants).filter(is_lost).cloned().collect()
     }
 }
 
@@ -62,13 +74,6 @@ impl Host {
         let missing =
             || Error::new(ErrorCode::RequestFailed, format!("the package of {id} {} is missing", kept.version));
         let package = self.tenant.stored_package(id, &kept.digest).await?.ok_or_else(missing)?;
-        let (host, manifest) = (&self.tenant.host, package.manifest());
-        let carried = record.clone().carried_to(host, manifest)?.access.grants;
-        let is_lost = |given: &&String| {
-            let (grant, _) = crate::Grant::with_provider(given);
-            !carried.contains(&grant) && super::consent::check_declared(host, manifest, &grant).is_ok()
-        };
-        let consent = kept.grants.iter().filter(is_lost).fold(consent, Consent::grant);
         self.put(&package, consent.allow_missing_imports().allow_breaking_changes(), Origin::Kept).await
     }
 
