@@ -9,6 +9,7 @@ use std::sync::Arc;
 use base64::display::Base64Display;
 use serde::ser::{Error as _, SerializeTuple};
 use serde::{Serialize, Serializer};
+use serde_json::ser::{CompactFormatter, Formatter};
 
 use super::layout::number;
 use super::{Allowance, Format, Int, MAX_SAFE_INTEGER, SMALL, Type, UNCOUNTED};
@@ -46,6 +47,7 @@ impl<'a> Memory<'a> {
         if address & (align - 1) == 0 { Ok(bytes) } else { Err("a pointer is not aligned") }
     }
 
+    #[inline]
     pub(super) fn text(self, address: usize, length: usize) -> Result<Cow<'a, str>, &'static str> {
         const WIDE: usize = 1 << 31;
         let units = match self.encoding {
@@ -77,7 +79,7 @@ pub(crate) fn encode(
     let value = value.map(|(ty, bytes)| Typed { ty, bytes, source: &source });
     let mut sink = Sink { bytes: Vec::new(), allowed: limit.min(SMALL), limit, full: false, budget: &budget };
     let written = match format {
-        Format::Json => write_json(value, &mut sink).map_err(|cause| cause.to_string()),
+        Format::Json => write_json(value.as_ref(), &mut sink).map_err(|cause| cause.to_string()),
         Format::Cbor => ciborium::into_writer(&value, &mut sink).map_err(|cause| cause.to_string()),
     };
     match (written, budget.refusal.take()) {
@@ -114,8 +116,8 @@ impl Budget<'_> {
     }
 }
 
-/// Lists and records are written here, since a field's name needs no escaping. The rest is left to serde.
-fn write_json(value: Option<Typed<'_>>, out: &mut Sink<'_>) -> io::Result<()> {
+/// Lists and records are written here, since a field's name needs no escaping.
+fn write_json(value: Option<&Typed<'_>>, out: &mut Sink<'_>) -> io::Result<()> {
     match value {
         Some(list @ Typed { ty: Type::List(ty), .. }) => {
             out.write_all(b"[")?;
@@ -123,21 +125,38 @@ fn write_json(value: Option<Typed<'_>>, out: &mut Sink<'_>) -> io::Result<()> {
                 if index > 0 {
                     out.write_all(b",")?;
                 }
-                write_json(Some(list.with(ty, item)), out)?;
+                write_json_item(list.with(ty, item), out)?;
             }
             out.write_all(b"]")
         }
         Some(record @ Typed { ty: Type::Record(fields), bytes, .. }) => {
             out.write_all(b"{")?;
             for (index, field) in fields.iter().enumerate() {
-                out.write_all(if index == 0 { b"\"" } else { b",\"" })?;
+                if index > 0 {
+                    out.write_all(b",")?;
+                }
+                out.write_all(b"\"")?;
                 out.write_all(field.name.as_bytes())?;
                 out.write_all(b"\":")?;
-                write_json(Some(record.with(&field.ty, field.within(bytes))), out)?;
+                write_json_item(record.with(&field.ty, field.within(bytes)), out)?;
             }
             out.write_all(b"}")
         }
         other => Ok(serde_json::to_writer(out, &other)?),
+    }
+}
+
+/// The commonest scalars go straight to serde_json's writers.
+#[inline(always)]
+fn write_json_item(item: Typed<'_>, out: &mut Sink<'_>) -> io::Result<()> {
+    match item.ty {
+        Type::Int(Int::U8 | Int::U16 | Int::U32) => CompactFormatter.write_u32(out, number(item.bytes) as u32),
+        Type::Int(Int::S32) => CompactFormatter.write_i32(out, number(item.bytes) as i32),
+        Type::F64 if f64::from_bits(number(item.bytes)).is_finite() => {
+            CompactFormatter.write_f64(out, f64::from_bits(number(item.bytes)))
+        }
+        Type::String => Ok(serde_json::to_writer(out, &item.text().map_err(io::Error::other)?)?),
+        _ => write_json(Some(&item), out),
     }
 }
 
@@ -211,6 +230,7 @@ impl<'a> Typed<'a> {
         (number(&self.bytes[..4]) as usize, number(&self.bytes[4..]) as usize)
     }
 
+    #[inline]
     fn text(self) -> Result<Cow<'a, str>, &'static str> {
         let (Source { memory, unread, copied, budget }, (address, length)) = (self.source, self.pointer());
         let size = (length & i32::MAX as usize).min(memory.bytes.len());

@@ -56,6 +56,7 @@ impl<'a> Node<'a, '_> {
         E::custom("refused")
     }
 
+    #[cold]
     pub fn refuse<E: de::Error>(&self, problem: impl fmt::Display) -> E {
         let path = self.path();
         let place = if path.is_empty() { "the input".into() } else { format!("`{path}`") };
@@ -64,6 +65,7 @@ impl<'a> Node<'a, '_> {
         )
     }
 
+    #[cold]
     pub fn mismatch<E: de::Error>(&self, found: impl fmt::Display) -> E {
         self.refuse(format_args!("expected {}, found {found}", self.ty.expectation()))
     }
@@ -78,6 +80,7 @@ impl<'a> Node<'a, '_> {
         }
     }
 
+    #[inline]
     pub fn count<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
         self.progress.size.update(|size| size + bytes);
         if self.progress.size.get() > self.progress.allowed.get() {

@@ -28,11 +28,13 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 pub(super) struct Target<'a, 'de>(pub Node<'a, 'de>, pub &'a mut [u8]);
 
 impl<'de> Target<'_, 'de> {
+    #[inline]
     fn put<E>(self, bits: u64) -> Result<(), E> {
         put_number(self.1, bits);
         Ok(())
     }
 
+    #[inline]
     fn integer<E: de::Error>(self, number: i128) -> Result<(), E> {
         match self.0.ty {
             Type::Int(int) if (int.range().0.into()..=int.range().1.into()).contains(&number) => {
@@ -43,6 +45,7 @@ impl<'de> Target<'_, 'de> {
         }
     }
 
+    #[inline]
     fn float<E: de::Error>(self, number: f64) -> Result<(), E> {
         match self.0.ty {
             Type::F64 => self.put(number.to_bits()),
@@ -70,6 +73,7 @@ impl<'de> Target<'_, 'de> {
         .unwrap_or_else(|| Err(node.mismatch(clip(text, 60))))
     }
 
+    #[inline]
     fn text<E: de::Error>(self, text: Cow<'de, str>) -> Result<(), E> {
         self.0.count(ENTRY + if let Cow::Owned(text) = &text { text.len() } else { 0 })?;
         let texts = &mut self.0.progress.image.borrow_mut().texts;
@@ -179,6 +183,7 @@ impl<'de> Target<'_, 'de> {
 impl<'de> DeserializeSeed<'de> for Target<'_, 'de> {
     type Value = ();
 
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         let node = self.0;
         let read = match node.ty {
