@@ -12,6 +12,8 @@ use crate::Tenancy;
 
 /// Nanoseconds that a tenant earns in a round.
 const QUANTUM: i64 = 100_000;
+/// The same for the only ready call. A round costs a system call, which this makes less than a hundredth of its time.
+const SOLE_QUANTUM: i64 = 3 * QUANTUM;
 
 /// One call's account of time.
 pub(crate) struct Pacer<'a> {
@@ -49,7 +51,11 @@ impl<'a> Pacer<'a> {
         }
         let own = self.tenancy.0.ready_calls.load(Relaxed);
         let is_alone = self.all.load(Relaxed) <= own;
-        self.credit = if is_alone { QUANTUM } else { self.credit.min(0) + (QUANTUM / own as i64).max(1) };
+        self.credit = match (is_alone, own) {
+            (true, 1) => SOLE_QUANTUM,
+            (true, _) => QUANTUM,
+            (false, _) => self.credit.min(0) + (QUANTUM / own as i64).max(1),
+        };
     }
 
     pub fn has_credit(&self) -> bool {
