@@ -101,19 +101,20 @@ impl<'a> Call<'a> {
     }
 
     /// Calls with encoded input, and encodes the output in the same format.
-    #[inline]
+    #[inline(always)]
     pub fn encoded(self, format: Format, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
         let owner = (&*self.worker.0.component, &self.worker.0.tenancy);
         self.run(input.len(), move |operation| Encoded::new(owner, operation, format, input))
     }
 
     /// Calls with what [`Operation::input`] has made, and leaves the output in the guest's layout.
-    #[inline]
+    #[inline(always)]
     pub fn native(self, input: HostValue) -> impl Future<Output = Outcome<GuestValue>> + Send + 'a {
         self.run(input.image.guest_size(), move |operation| Native::new(operation, input))
     }
 
     /// Calls with a tuple of Rust values, and returns a tuple of no or one result.
+    #[inline(always)]
     pub fn typed<P, R>(self, params: P) -> impl Future<Output = Outcome<R>> + Send + 'a
     where
         P: ComponentNamedList + Lower + Payload + 'static,
@@ -145,7 +146,7 @@ impl<'a> Call<'a> {
     }
 
     #[expect(clippy::manual_async_fn, reason = "that would copy the call once more")]
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run<I: Invoke>(
         mut self,
         size: usize,
@@ -244,7 +245,7 @@ impl<'a> Call<'a> {
         };
         if !invoke.is_prepared() {
             let account = runtime.account(&worker.tenancy);
-            watch.guard(Box::pin(invoke.prepare(operation, account)).as_mut(), || None).await??;
+            watch.guard(Box::pin(invoke.prepare(operation, account)).as_mut()).await??;
         }
         match &runtime.scheduler {
             None => lease.run(operation.position, &mut invoke, limits, watch, receipt).await,

@@ -81,19 +81,14 @@ impl Watch {
     }
 
     /// Runs `work` until it ends or the call must stop. Work that never waits costs no timer and no allocation.
-    /// Any other goes on with the `share` that it is then given.
-    pub async fn guard<'a, F: Future>(
-        &self,
-        mut work: Pin<&mut F>,
-        share: impl FnOnce() -> Option<ProcessorShare<'a>>,
-    ) -> Result<F::Output> {
+    pub async fn guard<F: Future>(&self, mut work: Pin<&mut F>) -> Result<F::Output> {
         match poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await {
             Poll::Ready(output) => Ok(output),
-            Poll::Pending => Box::pin(self.guard_waiting(work, share())).await,
+            Poll::Pending => Box::pin(self.guard_waiting(work, None)).await,
         }
     }
 
-    /// Like [`Watch::guard`], for work that waits for its turn before its first step too.
+    /// Like [`Watch::guard`], for work that waits for its turn before its next step, with this `share`.
     ///
     /// The engine yields by waking itself, which tokio serves ahead of its timers and
     /// I/O. So `work` gets a waker of ours, and we turn that into tokio's own yield.

@@ -5,9 +5,11 @@ mod keeper;
 mod tasks;
 
 use std::any::Any;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
 use std::time::Duration;
 
 use tokio::sync::OwnedMutexGuard;
@@ -21,7 +23,7 @@ use crate::executor::Pacer;
 use crate::fault::Fault;
 use crate::handles::{Residence, Table};
 use crate::operation::Kind;
-use crate::sandbox::{Concurrency, ConcurrentHook, Hook, MAX_RECORDS, Meter, SLICE, Sampler, SamplingHook, Sandbox};
+use crate::sandbox::{Concurrency, ConcurrentHook, Hook, MAX_RECORDS, SLICE, Sampler, SamplingHook, Sandbox};
 use crate::tenancy::{Account, Claim, Share, Slots, Tenancy};
 use crate::trace::Traces;
 use crate::watch::{ProcessorShare, Watch};
@@ -117,8 +119,7 @@ impl Instance {
             sandbox.bounds = bounds;
         }
         sandbox.watch = Some(watch.clone());
-        sandbox.meter = Meter::new(watch.started);
-        sandbox.meter.start_fuel_left = watch.start_fuel.unwrap_or(sandbox.bounds.start_fuel);
+        sandbox.meter.begin_call(watch.started, watch.start_fuel.unwrap_or(sandbox.bounds.start_fuel));
         sandbox.memory.limit = limits.memory;
         if let Some(tally) = &watch.tally {
             tally.is_cold.store(receipt.cold, Relaxed);
@@ -143,27 +144,31 @@ impl Instance {
             self.begin(0, 0);
         }
         receipt.is_unpaid = is_paced;
-        let ended = {
-            let work = pin!(async {
+        let mut ended = {
+            let mut work = pin!(async {
                 if self.handle.is_none() {
                     // Boxed to keep the future of a warm call small.
                     receipt.start_fuel = Box::pin(self.start(component)).await?;
                 }
                 self.begin(limits.fuel, self.store.data().bounds.output);
                 match component.is_concurrent {
-                    false => invoke.run(self, operation).await,
+                    // Pinned, because awaiting a future as it is may copy all of its room.
+                    false => pin!(invoke.run(self, operation)).await,
                     true => Box::pin(self.run_with_tasks(invoke, operation)).await,
                 }
             });
-            let mut share = || {
-                let mut pacer = is_paced.then(|| Pacer::new(tenancy, &component.runtime.ready_calls));
-                pacer.iter_mut().for_each(|pacer| pacer.spend(watch.started.elapsed().saturating_sub(queued)));
-                receipt.is_unpaid = false;
-                Some(ProcessorShare { _running: tenancy.running(), pacer })
-            };
-            if is_in_debt { Box::pin(watch.guard_waiting(work, share())).await } else { watch.guard(work, share).await }
+            match poll_fn(|cx| Poll::Ready(if is_in_debt { Poll::Pending } else { work.as_mut().poll(cx) })).await {
+                Poll::Ready(ended) => ended,
+                Poll::Pending => {
+                    let mut pacer = is_paced.then(|| Pacer::new(tenancy, &component.runtime.ready_calls));
+                    pacer.iter_mut().for_each(|pacer| pacer.spend(watch.started.elapsed().saturating_sub(queued)));
+                    receipt.is_unpaid = false;
+                    let share = ProcessorShare { _running: tenancy.running(), pacer };
+                    let ended = Box::pin(watch.guard_waiting(work, Some(share))).await;
+                    ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())))
+                }
+            }
         };
-        let mut ended = ended.unwrap_or_else(|stop| Err(Fault::Engine(stop.into())));
 
         let started = self.handle.is_some();
         // The engine looks at fuel only in loops and calls, so a guest can return overdrawn.

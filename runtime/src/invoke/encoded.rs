@@ -1,6 +1,7 @@
 //! Calls with JSON or CBOR. A large input or output is converted on a blocking thread, at its tenant's expense.
 
 use std::cell::RefCell;
+use std::pin::pin;
 use std::sync::Arc;
 
 use super::abi::Found;
@@ -133,7 +134,7 @@ impl Invoke for Encoded<'_> {
     }
 
     async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<Vec<u8>, Fault> {
-        let [output] = self.call(instance, operation, [self.format]).await?;
+        let [output] = pin!(self.call(instance, operation, [self.format])).await?;
         if let Some(tape) = &instance.store.data().tape {
             tape.notes.lock().note_ending(&output);
         }

@@ -1,5 +1,6 @@
 //! Calls whose input and output stay in the guest's layout, for a host that converts its own objects.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use super::abi::Found;
@@ -42,7 +43,7 @@ impl Invoke for Native {
     }
 
     async fn run(&mut self, instance: &mut Instance, operation: &Operation) -> Result<GuestValue, Fault> {
-        let output = call_and_read(instance, operation, &self.0.image, read, is_too_large).await?;
+        let output = pin!(call_and_read(instance, operation, &self.0.image, read, is_too_large)).await?;
         if let (Some(tape), Ok(output)) = (&instance.store.data().tape, &output) {
             tape.notes.lock().note_ending(&Ok(serde_json::to_vec(output).expect("it was checked as it was copied")));
         }

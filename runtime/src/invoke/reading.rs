@@ -1,6 +1,7 @@
 //! Reads a small result where its call runs, and a large one on a blocking thread at its tenant's expense.
 
 use std::cell::RefCell;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 
 use super::abi::{self, Found};
@@ -63,7 +64,7 @@ pub(super) async fn call_and_read<T: Send + 'static>(
             });
             read.await
         }
-        _ => abi::call(instance, operation, image, read_small, read_large).await,
+        _ => pin!(abi::call(instance, operation, image, read_small, read_large)).await,
     };
     let (output, reservation) = ended.or_else(|fault| accept_exit(instance, operation, fault).map(|()| nothing()))?;
     instance.store.data_mut().held = reservation;

@@ -243,17 +243,25 @@ impl Operations {
         matches!(self.by_name.get(name), Some(Meaning::Supported(position)) if reserved == (*position >= self.listed))
     }
 
+    #[inline]
     pub fn find(&self, name: &str, reserved: bool) -> Result<&Operation> {
-        let problem = match self.by_name.get(name) {
+        match self.by_name.get(name) {
             Some(Meaning::Supported(position)) if reserved == (*position >= self.listed) => {
-                return Ok(&self.callable[*position]);
+                Ok(&self.callable[*position])
             }
+            other => Err(self.unknown(name, other)),
+        }
+    }
+
+    #[cold]
+    fn unknown(&self, name: &str, meaning: Option<&Meaning>) -> Error {
+        let problem = match meaning {
             Some(Meaning::Unsupported(position)) => format!("cannot be called: {}", self.unsupported[*position].reason),
             Some(Meaning::Ambiguous) => "is the short name of several operations".into(),
             Some(Meaning::Supported(_)) | None => "is not an operation".into(),
         };
         let known = listing(self.listed().iter().map(Operation::name));
         let message = format!("`{}` {problem}; the operations are: {known}", clip(name, 120));
-        Err(Error::new(ErrorCode::OperationUnknown, message))
+        Error::new(ErrorCode::OperationUnknown, message)
     }
 }

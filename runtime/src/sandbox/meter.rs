@@ -82,6 +82,13 @@ impl Meter {
         }
     }
 
+    /// The last call has taken its counts along, and each phase sets its own fuel.
+    #[inline]
+    pub fn begin_call(&mut self, now: Instant, start_fuel: u64) {
+        (self.turn_began, self.start_fuel_left) = (now, start_fuel);
+        (self.exit, self.depth, self.clock_read) = (Exit::Engine, 0, Ticks::default());
+    }
+
     /// What the running phase has spent, given the fuel that the store has left.
     #[inline]
     pub fn spent(&self, left: u64) -> u64 {

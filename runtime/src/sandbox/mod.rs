@@ -155,7 +155,7 @@ impl Sandbox {
             http.end_call();
         }
         receipt.peak_memory = self.memory.used;
-        receipt.host_calls = std::mem::take(&mut self.meter.host_calls);
+        std::mem::swap(&mut receipt.host_calls, &mut self.meter.host_calls);
         if let Some(logs) = &self.logs {
             logs.lock().hand_over(receipt);
         }

@@ -66,7 +66,7 @@ impl Lease {
             return lease;
         }
         let _place = QueueEntry::take(worker, input)?;
-        let waited = watch.guard(work, || None).await;
+        let waited = watch.guard(work).await;
         receipt.queue_us = queued.elapsed().as_micros() as u64;
         waited?
     }

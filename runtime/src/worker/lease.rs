@@ -65,7 +65,7 @@ impl Lease {
         };
         let _place = QueueEntry::take(worker, input)?;
         let queued = Instant::now();
-        let waited = watch.guard(Box::pin(Self::wait(worker, progress, limits, watch)).as_mut(), || None).await;
+        let waited = watch.guard(Box::pin(Self::wait(worker, progress, limits, watch)).as_mut()).await;
         receipt.queue_us = queued.elapsed().as_micros() as u64;
         waited?
     }

@@ -138,13 +138,13 @@ impl<'a> Call<'a> {
     }
 
     /// Calls with JSON text, and returns JSON text.
-    #[inline]
+    #[inline(always)]
     pub fn json(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
         run(self.prepare(), |call| call.encoded(Format::Json, input))
     }
 
     /// Calls with CBOR, and returns CBOR.
-    #[inline]
+    #[inline(always)]
     pub fn cbor(self, input: &'a [u8]) -> impl Future<Output = Outcome<Vec<u8>>> + Send + 'a {
         run(self.prepare(), |call| call.encoded(Format::Cbor, input))
     }
@@ -157,7 +157,7 @@ impl<'a> Call<'a> {
 
     /// Calls with what [`input`](Self::input) has made for the same operation. No encoding lies between the guest and
     /// either value.
-    #[inline]
+    #[inline(always)]
     pub fn native(self, input: HostValue) -> impl Future<Output = Outcome<GuestValue>> + Send + 'a {
         run(self.prepare(), |call| call.native(input))
     }
@@ -178,6 +178,7 @@ impl<'a> Call<'a> {
     /// # Ok(())
     /// # }
     /// ```
+    #[inline(always)]
     pub fn typed<P, R>(self, params: P) -> impl Future<Output = Outcome<R>> + Send + 'a
     where
         P: ComponentNamedList + Lower + Payload + 'static,
@@ -249,7 +250,7 @@ fn policy_limits(ctx: &Context, worker: &Worker, policy: &str) -> Result<Limits>
 }
 
 /// No `async fn`, which would store the call and then copy it once more.
-#[inline]
+#[inline(always)]
 fn run<'a, T, F: Future<Output = Outcome<T>>>(
     call: Result<witcell_runtime::Call<'a>>,
     start: impl FnOnce(witcell_runtime::Call<'a>) -> F,
