@@ -13,6 +13,7 @@ mod compatibility;
 mod compile;
 mod concurrent;
 mod conformance;
+mod connections;
 mod crashes;
 mod distribution;
 mod docs;

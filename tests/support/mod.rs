@@ -3,6 +3,7 @@
 pub mod client;
 pub mod desk;
 pub mod guests;
+pub mod keep_alive;
 pub mod mounts;
 pub mod random;
 pub mod server;

@@ -120,7 +120,7 @@ async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, counts: &Counts) ->
             (if route == "missing" { "404" } else { "200" }, "x-echo: yes\r\n".into(), request.to_string().into())
         }
     };
-    let head = format!("HTTP/1.1 {status} -\r\n{header}content-length: {}\r\n\r\n", body.len());
+    let head = format!("HTTP/1.1 {status} -\r\n{header}connection: close\r\ncontent-length: {}\r\n\r\n", body.len());
     stream.write_all(&[head.as_bytes(), &body].concat()).await?;
     stream.shutdown().await
 }

@@ -9,6 +9,7 @@ use super::bindings::{net, net_async};
 use super::imports;
 use crate::client::{NetQuotas, Network};
 use crate::fetch::{NET_FETCH, Net, granted_host, host_grant};
+use crate::pool::Pool;
 
 const SERVICE: &str = "host.net_fetch";
 
@@ -59,6 +60,10 @@ impl Capability for Network {
 
     fn check_package(&self, package: &Package) -> Result<()> {
         check_manifest(package.manifest())
+    }
+
+    fn plugin_expired(&self, plugin: &PluginState) {
+        plugin.state::<Pool>().close();
     }
 
     fn warnings(&self, plugin: &PluginState) -> Vec<String> {

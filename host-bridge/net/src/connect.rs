@@ -1,21 +1,37 @@
-//! A request's own time-out for connecting. The client has only one for all requests.
+//! Ties connecting to the request that has caused it.
+//!
+//! The client has one time-out for all requests. And if a kept connection comes free first, it goes on dialling in the
+//! background, so a server that never answers could collect any number of half-open connections.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use tokio::sync::watch;
 use tower_service::Service;
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-tokio::task_local! {
-    static LIMIT: Duration;
+struct Request {
+    limit: Duration,
+    has_dialled: AtomicBool,
+    /// Closes when the request has its response, has failed or is dropped.
+    is_waiting: watch::Receiver<()>,
 }
 
-/// Sends a request that may take `limit` to look up its host, to connect, and to set up TLS.
-pub(crate) async fn within<T>(limit: Option<Duration>, send: impl Future<Output = T>) -> T {
-    LIMIT.scope(limit.unwrap_or(Duration::MAX), send).await
+tokio::task_local! {
+    static REQUEST: Arc<Request>;
+}
+
+/// Sends a request that may take `limit` to look up its host, to connect, and to set up TLS. Also returns whether it has
+/// dialled.
+pub(crate) async fn within<T>(limit: Option<Duration>, send: impl Future<Output = T>) -> (T, bool) {
+    let (_waiting, is_waiting) = watch::channel(());
+    let request = Arc::new(Request { limit: limit.unwrap_or(Duration::MAX), has_dialled: false.into(), is_waiting });
+    (REQUEST.scope(request.clone(), send).await, request.has_dialled.load(Relaxed))
 }
 
 #[derive(Debug)]
@@ -43,7 +59,45 @@ impl<R, S: Service<R, Error = BoxError, Future: Send + 'static>> Service<R> for 
     }
 
     fn call(&mut self, target: R) -> Self::Future {
-        let (limit, connecting) = (LIMIT.try_get().unwrap_or(Duration::MAX), self.0.call(target));
-        Box::pin(async move { tokio::time::timeout(limit, connecting).await.map_err(|_| TimedOut)? })
+        let connecting = self.0.call(target);
+        let Ok(request) = REQUEST.try_get() else { return Box::pin(connecting) };
+        request.has_dialled.store(true, Relaxed);
+        let (limit, mut is_waiting) = (request.limit, request.is_waiting.clone());
+        Box::pin(async move {
+            tokio::select! {
+                connected = tokio::time::timeout(limit, connecting) => connected.map_err(|_| TimedOut)?,
+                _ = is_waiting.changed() => Err("its request has ended".into()),
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::{Pending, pending};
+
+    use super::*;
+
+    struct Silent;
+
+    impl Service<()> for Silent {
+        type Response = ();
+        type Error = BoxError;
+        type Future = Pending<Result<(), BoxError>>;
+
+        fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+            Poll::Ready(Ok(()))
+        }
+
+        fn call(&mut self, (): ()) -> Self::Future {
+            pending()
+        }
+    }
+
+    #[tokio::test]
+    async fn dialling_ends_with_its_request() {
+        let (left_behind, has_dialled) = within(None, async { Some(Limited(Silent).call(())) }).await;
+        assert!(has_dialled);
+        assert_eq!(left_behind.unwrap().await.unwrap_err().to_string(), "its request has ended");
     }
 }

@@ -15,7 +15,7 @@ use witcell_core::{Context, Error, ErrorCode, Grant, Result, invalid_request, pa
 
 use crate::address::Refused;
 use crate::body::{Body, Deadline};
-use crate::client::{HostExt, NetQuotas};
+use crate::client::{HostExt, MAX_FETCHES, NetQuotas};
 use crate::connect::{self, TimedOut};
 use crate::failure::{causes, explain, failure};
 use crate::lookup::within_ranges;
@@ -42,7 +42,7 @@ struct Fetches(Arc<Semaphore>);
 
 impl Default for Fetches {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(16)))
+        Self(Arc::new(Semaphore::new(MAX_FETCHES as usize)))
     }
 }
 
@@ -127,9 +127,23 @@ impl Net {
             (*sent.method_mut(), *sent.uri_mut(), *sent.headers_mut()) = (request.method.clone(), uri, headers);
             return answer(sent).await.map(Into::into);
         }
-        let hop = network.client().await?.request(request.method.clone(), request.url.clone());
-        let sending = connect::within(request.connect_timeout, hop.headers(headers).body(request.body.clone()).send());
-        within_ranges(&self.0.plugin, network.ranges_of(&self.0.plugin), sending).await.map_err(|error| {
+        let send_with = |client: &reqwest::Client| {
+            let hop = client.request(request.method.clone(), request.url.clone());
+            let sending = hop.headers(headers.clone()).body(request.body.clone()).send();
+            let sending = connect::within(request.connect_timeout, sending);
+            // Boxed, since every future around it would copy its kilobytes.
+            Box::pin(within_ranges(&self.0.plugin, network.ranges_of(&self.0.plugin), sending))
+        };
+        let pooled = match network.pooled_client(&self.0.plugin, &request.url).await? {
+            Some(client) => Some(send_with(&client).await),
+            None => None,
+        };
+        let sent = match pooled {
+            // A server may close a kept connection just as a request goes out on it.
+            Some((sent, has_dialled)) if sent.is_ok() || has_dialled || !request.method.is_idempotent() => sent,
+            _ => send_with(network.unpooled_client().await?).await.0,
+        };
+        sent.map_err(|error| {
             if causes(&error).any(|cause| cause.is::<TimedOut>()) {
                 return Error::new(ErrorCode::Timeout, TimedOut.to_string());
             }

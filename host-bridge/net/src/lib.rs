@@ -13,6 +13,7 @@ mod fetch;
 mod imports;
 mod lookup;
 mod mask;
+mod pool;
 mod shapes;
 pub mod tls;
 
