@@ -1,9 +1,11 @@
 //! The contract of the stores' traits. Each test runs in memory and on SQLite, and under
 //! `tests/cluster/with-services` on PostgreSQL too.
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use tokio::io::AsyncReadExt;
 use witcell::{ErrorCode, Stores};
 use witcell_core::Threads;
@@ -78,6 +80,32 @@ async fn values_are_written_together_under_their_conditions_and_quota() {
         assert_eq!((kv.kv_get(&other, "k".into()).await.unwrap(), kv.kv_usage(&other).await.unwrap()), (None, 0));
         assert!(kv.kv_write(&own, batch(&[("k", Some("1"))], &[("l", None)], 1)).await.unwrap());
         assert_eq!(kv.kv_usage(&own).await.unwrap(), 5);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn writes_that_wait_together_keep_their_own_conditions_and_quotas() {
+    on_each(async |Stores { kv, .. }| {
+        let spaces = ["a", "b", "c", "d"].map(space);
+        let all = async |batch: &dyn Fn(usize) -> KvBatch| {
+            let writes = (0..40).map(|number| kv.kv_write(&spaces[number % 4], batch(number)));
+            let results = join_all(writes).await.into_iter().map(|result| result.map_err(|error| error.code()));
+            results.fold(HashMap::<_, usize>::new(), |mut counts, result| {
+                *counts.entry(result).or_default() += 1;
+                counts
+            })
+        };
+        assert_eq!(all(&|_| batch(&[], &[("k", Some("long"))], 20)).await, [(Ok(true), 40)].into());
+        assert_eq!(all(&|_| batch(&[("k", Some("l"))], &[("k", None)], 20)).await, [(Ok(false), 40)].into());
+        let swap = |_| batch(&[("k", Some("long"))], &[("k", None), ("l", Some("1"))], 20);
+        assert_eq!(all(&swap).await, [(Ok(true), 4), (Ok(false), 36)].into());
+        let add = |number| batch(&[], &[(&format!("{number:02}"), Some("1"))], 20);
+        assert_eq!(all(&add).await, [(Ok(true), 24), (Err(ErrorCode::KvTotalQuotaExceeded), 16)].into());
+        for space in &spaces {
+            let keys = kv.kv_keys(space, String::new(), String::new(), 99).await.unwrap();
+            assert_eq!((kv.kv_usage(space).await.unwrap(), keys.len(), &*keys[6]), (20, 7, "l"));
+        }
     })
     .await;
 }

@@ -11,12 +11,14 @@ use super::schema;
 use crate::address::Address;
 use crate::db::Pool;
 use crate::errors::{TIMEOUT, away};
+use crate::group::GroupCommit;
 use crate::node::{Answerer, Node};
 use crate::objects::Objects;
 
 /// A PostgreSQL database, which nodes on several machines share.
 pub struct Postgres {
-    pub(crate) pool: Pool,
+    pub(crate) pool: Arc<Pool>,
+    pub(crate) group_commit: Arc<GroupCommit>,
     pub(crate) address: Address,
     pub(crate) threads: Arc<Threads>,
     pub(crate) searches: tokio::sync::Semaphore,
@@ -36,13 +38,14 @@ impl Postgres {
         threads: &Arc<Threads>,
     ) -> Result<Self> {
         let address = blocking(move || Address::parse(&url, roots)).await?;
-        let (pool, node) = (Pool::new(&address, threads.clone()), Arc::new(Node::new(answerer)));
+        let (pool, node) = (Arc::new(Pool::new(&address, threads.clone())), Arc::new(Node::new(answerer)));
         pool.refuse_transaction_pooler().await?;
         schema::migrate(&pool).await?;
         threads.spawn(node.clone().stay_connected(address.clone(), pool.forgetter()));
         let joined = tokio::time::timeout(2 * TIMEOUT, node.joined.notified()).await;
         joined.map_err(|_| away("it takes no LISTEN; use PostgreSQL 14 or later"))?;
-        Ok(Self { pool, address, threads: threads.clone(), searches: tokio::sync::Semaphore::new(2), node, objects })
+        let (group_commit, searches) = (GroupCommit::new(pool.clone()), tokio::sync::Semaphore::new(2));
+        Ok(Self { pool, group_commit, address, threads: threads.clone(), searches, node, objects })
     }
 }
 

@@ -1,12 +1,12 @@
 //! Values by key.
 
-use std::collections::HashMap;
-
 use witcell_core::Result;
 use witcell_core::store::Space;
 use witcell_storage::store::{KvBatch, KvStore};
 
+use crate::changes::{Changes, Locked};
 use crate::database::Postgres;
+use crate::group::Answer;
 use crate::spaces::check_tenant;
 use crate::values::params;
 
@@ -40,25 +40,17 @@ impl KvStore for Postgres {
     }
 
     async fn kv_write(&self, space: &Space, batch: KvBatch) -> Result<bool> {
-        let (mut db, id, before) = self.lock(space).await?;
-        let (expected, written) =
-            (Vec::from_iter(batch.expect.iter().map(|(key, _)| key)), Vec::from_iter(batch.writes.keys()));
-        let select = "SELECT key, CASE WHEN key = ANY($2) THEN value END, octet_length(value)::bigint FROM kv
-                      WHERE space = $1 AND key = ANY($2::text[] || $3::text[])";
-        let old: Vec<(String, Option<String>, usize)> = db.rows(select, params![id, expected, written]).await?;
-        let old: HashMap<_, _> = old.into_iter().map(|(key, value, size)| (key, (value, size))).collect();
-        if !batch.holds(|key| Result::<_>::Ok(old.get(key).and_then(|(value, _)| value.clone())))? {
-            return Ok(false);
-        }
-        let after = batch.total_after(before, |key| old.get(key).map(|(_, size)| *size))?;
-        check_tenant(&mut db, space, batch.tenant_quota, after - before).await?;
-        let write = "
-            WITH writes AS (SELECT * FROM unnest($2::text[], $3::text[]) w (key, value)),
-            deleted AS (DELETE FROM kv WHERE space = $1 AND key = ANY(ARRAY(SELECT key FROM writes WHERE value IS NULL))),
-            counted AS (UPDATE spaces SET kv_bytes = $4 WHERE id = $1 AND kv_bytes <> $4)
-            INSERT INTO kv SELECT $1, key, value FROM writes WHERE value IS NOT NULL
-            ON CONFLICT (space, key) DO UPDATE SET value = excluded.value";
-        db.run(write, params![id, written, Vec::from_iter(batch.writes.values()), after]).await?;
+        let batch = match self.group_commit.write(&self.threads, space, batch).await {
+            Answer::Done(result) => return result,
+            Answer::HandedBack(batch) => batch,
+        };
+        let (mut db, id, kv_bytes) = self.lock(space).await?;
+        let locked = Locked { id, kv_bytes };
+        let mut changes = Changes::read(&mut db, [(locked, &batch)]).await?;
+        let Some(growth) = changes.growth(locked, &batch)? else { return Ok(false) };
+        check_tenant(&mut db, space, batch.tenant_quota, growth).await?;
+        changes.apply(locked, &batch, growth);
+        changes.write(&mut db).await?;
         db.commit().await.map(|()| true)
     }
 }

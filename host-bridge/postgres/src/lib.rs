@@ -5,9 +5,11 @@
 mod activity;
 mod address;
 mod blobs;
+mod changes;
 mod database;
 mod db;
 mod errors;
+mod group;
 mod installations;
 mod kv;
 mod node;
