@@ -1,5 +1,7 @@
 //! The one thread that writes. Writes that wait together share a commit.
 
+use std::time::{Duration, Instant};
+
 use crossbeam_channel::Receiver;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
@@ -10,6 +12,8 @@ use crate::space::{Reserve, empty_log};
 
 /// Writes that may share one commit, and so one sync.
 const GROUP: usize = 256;
+/// A write that comes this soon after a commit is taken to be one of a series.
+const SOON: Duration = Duration::from_micros(150);
 
 pub(crate) trait Write: Send {
     /// Returns whether to keep its changes. It is applied again after a commit that lacked room.
@@ -22,7 +26,8 @@ pub(crate) trait Write: Send {
 }
 
 pub(crate) fn serve(db: &Connection, reserve: &Reserve, queue: &Receiver<Box<dyn Write>>) {
-    for first in queue {
+    let mut is_series = false;
+    while let Some(first) = next_write(queue, &mut is_series) {
         let mut group: Vec<_> = std::iter::once(first).chain(queue.try_iter()).take(GROUP).collect();
         match commit(db, &mut group) {
             Err(cause) if cause.is_lack_of_room() => {
@@ -36,6 +41,17 @@ pub(crate) fn serve(db: &Connection, reserve: &Reserve, queue: &Receiver<Box<dyn
             }
         }
     }
+}
+
+/// Waking a thread takes a good part of a commit's time on a fast disk, so during a series the writer stays awake.
+fn next_write(queue: &Receiver<Box<dyn Write>>, is_series: &mut bool) -> Option<Box<dyn Write>> {
+    let since = Instant::now();
+    while *is_series && queue.is_empty() && since.elapsed() < SOON {
+        std::thread::yield_now();
+    }
+    let write = queue.recv().ok();
+    *is_series = since.elapsed() < SOON;
+    write
 }
 
 /// By itself, so that one large write does not fail the small ones beside it.
