@@ -65,6 +65,18 @@ async fn an_acknowledged_write_is_committed_and_outlives_its_host() {
 }
 
 #[tokio::test]
+async fn a_key_that_is_read_again_and_again_shows_each_write_of_another_host() {
+    let lab = Lab::new();
+    let (reader, writer) = (probe(&lab.host().await).await, probe(&lab.host().await).await);
+    for value in [json!(1), json!(2), sized(20_000), sized(20_001), json!(3)] {
+        set(&writer, "k", value.clone()).await.unwrap();
+        assert_eq!([get(&reader, "k").await, get(&reader, "k").await], [value.clone(), value]);
+    }
+    kv(&writer, "delete", json!({ "key": "k" })).await.unwrap();
+    assert_eq!(get(&reader, "k").await, Value::Null);
+}
+
+#[tokio::test]
 async fn storage_must_be_declared_and_granted() {
     let lab = Lab::new();
     let host = lab.host().await;

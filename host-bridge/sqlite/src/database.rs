@@ -11,6 +11,7 @@ use super::space;
 use crate::leases::Leases;
 use crate::open::Access;
 use crate::query::{Abort, failure};
+use crate::recent::RecentKeys;
 use crate::space::Reserve;
 use crate::threads::Threads;
 
@@ -21,6 +22,7 @@ pub struct Sqlite {
     pub(crate) access: Access,
     pub(crate) reserve: Arc<Reserve>,
     pub(crate) leases: Leases,
+    pub(crate) recent: RecentKeys,
 }
 
 impl Sqlite {
@@ -32,7 +34,7 @@ impl Sqlite {
             let (access, writer) = Access::open(home, &reserve, &leases)?;
             let threads = Threads::start(&access, writer, reserve.clone())?;
             reserve.refill_if_short();
-            Ok(Self { threads, home: home.into(), access, reserve, leases })
+            Ok(Self { threads, home: home.into(), access, reserve, leases, recent: RecentKeys::default() })
         };
         open().map_err(|abort: Abort| Error::from(abort).about(home.join("witcell.db").display()))
     }

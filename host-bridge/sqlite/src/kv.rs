@@ -1,6 +1,7 @@
 //! The KV queries.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use rusqlite::{Connection, OptionalExtension, params};
 use witcell_core::Result;
@@ -10,10 +11,21 @@ use witcell_storage::store::{KvBatch, KvStore};
 use crate::database::Sqlite;
 use crate::query::{Abort, check_tenant, find_space, open_space, rows, run};
 
+/// The bytes of a value that may be read on its caller's thread.
+const SMALL: usize = 16 << 10;
+
 fn get(db: &Connection, space: &Space, key: &str) -> Result<Option<String>, Abort> {
     let mut select =
         db.prepare_cached("SELECT value FROM kv JOIN spaces ON space = id WHERE tenant = ? AND owner = ? AND key = ?")?;
     Ok(select.query_row(params![&*space.tenant, space.owner, key], |row| row.get(0)).optional()?)
+}
+
+/// The same, but it fails for a value that is not small, which it does not read.
+fn get_small(db: &Connection, space: &Space, key: &str) -> rusqlite::Result<Option<String>> {
+    let select = "SELECT iif(octet_length(value) <= ?, value) FROM kv JOIN spaces ON space = id
+                  WHERE tenant = ? AND owner = ? AND key = ?";
+    let params = params![SMALL as i64, &*space.tenant, space.owner, key];
+    db.prepare_cached(select)?.query_row(params, |row| row.get(0)).optional()
 }
 
 fn keys(db: &Connection, space: &Space, prefix: &str, after: &str, limit: u32) -> Result<Vec<String>, Abort> {
@@ -68,8 +80,20 @@ impl KvStore for Sqlite {
     }
 
     async fn kv_get(&self, space: &Space, key: String) -> Result<Option<String>> {
-        let space = space.clone();
-        self.threads.read(move |db| get(db, &space, &key)).await
+        let mark = self.recent.mark(space, &key, Instant::now());
+        let read =
+            || self.threads.read_here(|db, cache| cache.get_or_read(db, (space, &key), || get_small(db, space, &key)));
+        let value = match mark.is_recent().then(read) {
+            Some(Some(value)) => value,
+            _ => {
+                let space = space.clone();
+                self.threads.read(move |db| get(db, &space, &key)).await?
+            }
+        };
+        if value.as_ref().is_none_or(|value| value.len() <= SMALL) {
+            mark.note_read();
+        }
+        Ok(value)
     }
 
     async fn kv_keys(&self, space: &Space, prefix: String, after: String, limit: u32) -> Result<Vec<String>> {

@@ -4,6 +4,7 @@
 
 mod activity;
 mod blobs;
+mod cache;
 mod database;
 mod file;
 mod holds;
@@ -14,6 +15,7 @@ mod leases;
 mod open;
 mod portable;
 mod query;
+mod recent;
 mod schema;
 mod space;
 mod tables;

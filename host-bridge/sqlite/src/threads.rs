@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 use witcell_core::Result;
 
-use super::writer;
+use super::{schema, writer};
+use crate::cache::ValueCache;
 use crate::open::Access;
 use crate::query::{Abort, failure};
 use crate::space::Reserve;
@@ -19,9 +21,14 @@ const SEARCH_TIME: Duration = Duration::from_secs(5);
 
 type Read = Box<dyn FnOnce(Result<&mut Connection>) + Send>;
 
+/// A reader's connection, which others may use while the reader does not. One to a read-only database serves only one
+/// read, and is not kept.
+type Lasting = Arc<Mutex<Option<(Connection, ValueCache)>>>;
+
 /// The channels have no bound because each message has a waiting call behind it.
 pub(crate) struct Threads {
     reads: Sender<Read>,
+    connections: Vec<Lasting>,
     searches: Sender<Read>,
     /// Or why nothing can be written.
     writes: Result<Sender<Box<dyn Write>>>,
@@ -37,7 +44,16 @@ impl Threads {
             })?;
         }
         let writes = access.read_only.clone().map_or(Ok(writes), Err);
-        Ok(Self { reads: readers(access, READERS)?, searches: readers(access, 1)?, writes })
+        let ((reads, connections), (searches, _)) = (readers(access, READERS)?, readers(access, 1)?);
+        Ok(Self { reads, connections, searches, writes })
+    }
+
+    /// Reads on the caller's thread, and waits for no lock. Returns `None` if no connection is free, or the read fails.
+    pub fn read_here<T>(&self, work: impl FnOnce(&Connection, &mut ValueCache) -> rusqlite::Result<T>) -> Option<T> {
+        let mut free = self.connections.iter().find_map(|db| db.try_lock())?;
+        let (db, cache) = free.as_mut()?;
+        let read = db.busy_timeout(Duration::ZERO).and_then(|()| work(db, cache));
+        db.busy_timeout(schema::TIMEOUT).and(read).ok()
     }
 
     pub async fn read<T: Send + 'static>(
@@ -92,22 +108,24 @@ impl Threads {
     }
 }
 
-fn readers(access: &Access, count: usize) -> Result<Sender<Read>, Abort> {
-    let (reads, queue) = crossbeam_channel::unbounded::<Read>();
+fn readers(access: &Access, count: usize) -> Result<(Sender<Read>, Vec<Lasting>), Abort> {
+    let ((reads, queue), mut connections) = (crossbeam_channel::unbounded::<Read>(), Vec::new());
     for _ in 0..count {
         let (access, queue) = (access.clone(), queue.clone());
-        let mut lasting = access.read_only.is_none().then(|| access.connect()).transpose()?;
+        let db = access.read_only.is_none().then(|| access.connect()).transpose()?;
+        let lasting = Arc::new(Mutex::new(db.map(|db| (db, ValueCache::default()))));
+        connections.push(lasting.clone());
         spawn("witcell-db-read", move || {
             for read in queue {
-                match &mut lasting {
-                    Some(db) => read(Ok(db)),
+                match &mut *lasting.lock() {
+                    Some((db, _)) => read(Ok(db)),
                     None => read(access.connect().as_mut().map_err(failure)),
                 }
             }
-            lasting.into_iter().for_each(close);
+            lasting.lock().take().into_iter().for_each(|(db, _)| close(db));
         })?;
     }
-    Ok(reads)
+    Ok((reads, connections))
 }
 
 async fn read_on<T: Send + 'static>(
@@ -128,7 +146,7 @@ async fn read_on<T: Send + 'static>(
 /// The last connection to close moves the log into the database's file. Two that close at once would each see the
 /// other and leave that undone, so they take turns.
 fn close(db: Connection) {
-    static CLOSING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+    static CLOSING: Mutex<()> = Mutex::new(());
     let _turn = CLOSING.lock();
     drop(db);
 }
