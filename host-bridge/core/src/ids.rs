@@ -79,7 +79,7 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 
 /// An id that cannot be guessed.
 pub fn random_id() -> String {
-    hex(&random_bytes::<16>())
+    format!("{:032x}", u128::from_le_bytes(random_bytes()))
 }
 
 #[cfg(test)]

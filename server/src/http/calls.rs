@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use parking_lot::Mutex;
@@ -74,6 +74,8 @@ impl Calls {
 
 /// No call has a longer one.
 const MAX_ID: usize = 1024;
+/// Up to this many bytes, an answer is sent in one piece.
+const SMALL_ANSWER: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
 struct Question {
@@ -163,7 +165,7 @@ pub async fn call(
     }
 }
 
-/// Counts the answer against the tenant. An output, which may be huge, is neither parsed nor copied.
+/// Counts the answer against the tenant. An output is not parsed, and a large one is not copied.
 async fn answer(
     member: &Member,
     request_id: &str,
@@ -187,11 +189,16 @@ async fn answer(
         Err(error) => (r#""ok":false,"error":"#, member.work_on(size, move || encode(&error).into_bytes()).await),
     };
     let before = format!(r#"{{"request_id":{},{outcome}"#, encode(&request_id));
-    let parts: [Bytes; 3] =
-        [before.into(), value.into(), format!(r#"{events},"receipt":{}}}"#, encode(&receipt)).into()];
-    let length = parts.iter().map(Bytes::len).sum::<usize>().to_string();
-    let headers = [(header::CONTENT_TYPE, "application/json".into()), (header::CONTENT_LENGTH, length)];
-    let body = Body::from_stream(futures_util::stream::iter(parts.map(Ok::<_, Infallible>)));
+    let after = format!(r#"{events},"receipt":{}}}"#, encode(&receipt));
+    let length = before.len() + value.len() + after.len();
+    let body = if length <= SMALL_ANSWER {
+        Body::from([before.as_bytes(), &value, after.as_bytes()].concat())
+    } else {
+        let parts: [Bytes; 3] = [before.into(), value.into(), after.into()];
+        Body::from_stream(futures_util::stream::iter(parts.map(Ok::<_, Infallible>)))
+    };
+    let headers =
+        [(header::CONTENT_TYPE, HeaderValue::from_static("application/json")), (header::CONTENT_LENGTH, length.into())];
     (status, headers, memory, body).into_response()
 }
 
