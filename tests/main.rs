@@ -41,6 +41,7 @@ mod portable;
 mod recovery;
 mod serve;
 mod services;
+mod setup;
 mod sharing;
 mod stack;
 mod stopping;

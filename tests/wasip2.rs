@@ -28,6 +28,12 @@ async fn the_sdk_works() {
 
 #[tokio::test]
 #[ignore = "needs the wasm32-wasip2 target"]
+async fn a_set_up_with_a_hash_map_runs_at_build_time() {
+    crate::setup::check_that_it_runs_at_build_time("seeded", Some("wasm32-wasip2")).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the wasm32-wasip2 target"]
 async fn the_standard_library_works_and_reaches_no_file() {
     let lab = Lab::new();
     let session = session(&lab, "std-only").await;

@@ -93,3 +93,29 @@ macro_rules! worker {
         export!($worker);
     };
 }
+
+/// Has `witcell build` run a function once, so that every instance starts with the memory that it leaves.
+///
+/// If the function calls the host, even to log, it runs as each instance starts instead, and the build says so.
+///
+/// ```
+/// use std::sync::LazyLock;
+///
+/// static SQUARES: LazyLock<Vec<u64>> = LazyLock::new(|| (0..100_000).map(|n| n * n).collect());
+///
+/// witcell_guest::setup!(|| LazyLock::force(&SQUARES));
+/// ```
+#[macro_export]
+macro_rules! setup {
+    ($function:expr) => {
+        const _: () = {
+            extern "C" fn __witcell_setup() {
+                let _ = $function();
+            }
+
+            #[used]
+            #[cfg_attr(target_arch = "wasm32", unsafe(link_section = ".init_array"))]
+            static __WITCELL_SETUP: extern "C" fn() = __witcell_setup;
+        };
+    };
+}

@@ -2,13 +2,13 @@
 
 use crate::host::log::{Level, report_panic, write};
 
-/// The linker calls whatever this section lists before any export.
+/// The linker calls whatever this section lists before any export. The number puts it before the worker's own set-up.
 #[allow(unsafe_code)]
 #[used]
-#[unsafe(link_section = ".init_array")]
+#[unsafe(link_section = ".init_array.01000")]
 static START: extern "C" fn() = start;
 
-/// A component runs this export as it starts. Without it the first call would run the
+/// A component runs this export as it starts, or `witcell build` does. Without it the first call would run the
 /// constructors, and pay for them. The usual name, `_initialize`, may be the C runtime's.
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]

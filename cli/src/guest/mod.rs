@@ -7,6 +7,7 @@ mod docs;
 mod draft;
 mod js;
 mod parameter_docs;
+mod preinit;
 mod python;
 mod rust;
 mod sdk;
@@ -22,6 +23,7 @@ use anyhow::{Context, bail, ensure};
 use indicatif::HumanBytes;
 use witcell::{Manifest, WorkerSpec};
 
+use self::preinit::preinitialize;
 use self::toolchain::Toolchain;
 use crate::terminal;
 
@@ -122,13 +124,14 @@ async fn compile(job: Job<'_>, toolchain: &mut Option<Toolchain>) -> anyhow::Res
     {
         Some("Cargo.toml") => {
             job.generated.push(source.join("Cargo.lock"));
-            match toolchain {
-                Some(found) => rust::build(source, found).await,
-                None => rust::build(source, toolchain.insert(Toolchain::find().await?)).await,
-            }
+            let toolchain = match toolchain {
+                Some(found) => found,
+                None => toolchain.insert(Toolchain::find().await?),
+            };
+            preinitialize(rust::build(source, toolchain).await?).await
         }
         Some("app.py") => python::build(job).await,
-        Some(c::MAIN) => c::build(job).await,
+        Some(c::MAIN) => preinitialize(c::build(job).await?).await,
         Some(main) => js::build(job, main).await,
         None => bail!(
             "{} has no Cargo.toml, app.py, index.js, index.ts or lib.c; point `source` at the worker's folder",
