@@ -1,6 +1,10 @@
-//! Connects panics and the `log` crate to the host when an instance starts.
+//! Sets up the allocator, and connects panics and the `log` crate to the host, when an instance starts.
 
 use crate::host::log::{Level, report_panic, write};
+
+#[cfg(all(feature = "allocator", not(target_feature = "atomics")))]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 /// The linker calls whatever this section lists before any export. The number puts it before the worker's own set-up.
 #[allow(unsafe_code)]

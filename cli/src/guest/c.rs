@@ -46,7 +46,8 @@ pub async fn build(Job { source, generated, .. }: Job<'_>) -> anyhow::Result<Vec
     let folder = tempfile::tempdir()?;
     let module = folder.path().join("worker.wasm");
     let compiled = CLANG.run(&source, |clang| {
-        clang.args(["--target=wasm32-wasi", "-mexec-model=reactor", "-O2", "-mbulk-memory", "-Wall", "-I", BINDINGS]);
+        clang.args(["--target=wasm32-wasi", "-mexec-model=reactor", "-Wall", "-I", BINDINGS]);
+        clang.args(["-O2", "-mbulk-memory", "-msimd128"]);
         // The stack comes first, so that an overflow traps and overwrites nothing. Function names stay, for backtraces.
         clang.arg("-Wl,--stack-first,-z,stack-size=1048576,--strip-debug");
         clang.args(inputs).args(own_flags).arg("-o").arg(&module)

@@ -53,8 +53,8 @@ pub async fn build(source: &Path, toolchain: &Toolchain) -> anyhow::Result<Vec<u
     component.context("its module cannot be made a component; a dependency may need WASI or JavaScript")
 }
 
-/// The author's own flags, and ones that keep this machine's folders out of the messages of panics. Cargo names the files
-/// of the worker's own workspace by relative paths.
+/// SIMD, the author's own flags, which can turn that off, and ones that keep this machine's folders out of the messages of
+/// panics. Cargo names the files of the worker's own workspace by relative paths.
 fn flags(source: &Path, toolchain: &Toolchain) -> anyhow::Result<String> {
     let source = source.canonicalize()?;
     let options = ResolveOptions::default();
@@ -63,6 +63,7 @@ fn flags(source: &Path, toolchain: &Toolchain) -> anyhow::Result<String> {
         toolchain.rustc.iter().fold(options, |it, rustc| it.rustc(PathAndArgs::new(rustc))),
     )?;
     let mut flags = config.rustflags(toolchain.target)?.unwrap_or_default();
+    flags.flags.insert(0, "-Ctarget-feature=+simd128".into());
     let workspace = source.ancestors().find(|folder| folder.join("Cargo.lock").is_file()).unwrap_or(&source);
     let target =
         config.build.target_dir.as_ref().map_or_else(|| workspace.join("target"), |folder| source.join(folder));
