@@ -53,6 +53,11 @@ fn a_baseline_holds_fuel_to_its_threshold_and_to_its_engine() {
     let regressed = compare("fuel", less, &[]);
     assert_eq!((regressed.status, &regressed.json()["regressed"]), (1, &json!(true)));
     compare("engine", json!("wasmtime 47"), &[]).fails_saying("made with \"wasmtime 47\"");
+    let notes = [json!(null), figures["builder"].clone()].map(|builder| compare("builder", builder, &[]));
+    assert_eq!(
+        notes.map(|ran| (ran.status, ran.stderr.contains("built Rust and C workers otherwise"))),
+        [(0, true), (0, false)]
+    );
     compare("format", json!(2), &[]).fails_saying("its format is 2");
     bench(r#"{"rounds": 1}"#, &["--baseline", "base.json"]).fails_saying("another operation or input");
 }

@@ -16,6 +16,8 @@ use crate::trial::{Rig, Trial};
 use crate::{guest, terminal};
 
 const FORMAT: u64 = 1;
+/// Counts the changes to `witcell build` that move the fuel of the same source. Baselines of the first do not name it.
+const BUILDER: u64 = 2;
 /// Fuel and memory are those of this many calls after the first, however fast the machine is.
 const COUNTED: usize = 5;
 const MAX_CALLS: usize = 10_000_000;
@@ -45,6 +47,7 @@ pub struct Args {
 struct Figures {
     format: u64,
     engine: String,
+    builder: Option<u64>,
     operation: String,
     input_sha256: String,
     load_us: f64,
@@ -101,6 +104,12 @@ fn read(path: &Path) -> anyhow::Result<Figures> {
         then == now,
         "it was made with {then:?}, and fuel may cost otherwise with {now:?}; make a new one with --save"
     );
+    if figures.builder != Some(BUILDER) {
+        terminal::note(
+            "note: the baseline is from a Witcell that built Rust and C workers otherwise, so the fuel of one that was built \
+             since may differ; make a new one with --save",
+        );
+    }
     Ok(figures)
 }
 
@@ -143,6 +152,7 @@ async fn measure(rig: &Arc<Rig>, concurrency: u32) -> anyhow::Result<Figures> {
     Ok(Figures {
         format: FORMAT,
         engine: witcell::ENGINE.into(),
+        builder: Some(BUILDER),
         operation: rig.trial.operation.clone(),
         input_sha256: fingerprint(&rig.input),
         load_us: micros(rig.load_time),
