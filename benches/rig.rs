@@ -49,7 +49,8 @@ pub fn plugin(parent: &Path, id: &str, component: &Path, worker: &str) -> PathBu
     let folder = parent.join(id);
     fs::create_dir_all(folder.join("payload")).unwrap();
     fs::copy(component, folder.join("payload/main.wasm")).unwrap();
-    let permissions = "[permissions]\noptional = ['badges', 'storage.kv', 'storage.blob']";
+    let permissions =
+        "[permissions]\noptional = ['badges', 'storage.kv', 'storage.blob', 'net.fetch']\nhosts = ['localhost']";
     let manifest = format!(
         "id = '{id}'\nversion = '1.0.0'\n{permissions}\n[workers.main]\ncomponent = 'payload/main.wasm'\n{worker}"
     );

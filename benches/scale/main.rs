@@ -3,6 +3,7 @@
 
 mod hostile;
 mod interpreters;
+mod network;
 #[path = "../rig.rs"]
 mod rig;
 mod size;
@@ -79,7 +80,9 @@ async fn cores(bench: &Bench) {
         let [one, two] = best_of(100, async || on_threads(1, work), async || on_threads(2, work)).await;
         gains.push(2.0 * one / two);
     }
-    row("Empty calls on two cores, against one", format!("{:.2}x (native code: {:.2}x)", gains[0], gains[1]), "1.8x");
+    let measured =
+        format!("{:.2}x of what native code gains ({:.2}x, against {:.2}x)", gains[0] / gains[1], gains[0], gains[1]);
+    row("Empty calls on two cores, against one", measured, "0.95x");
 }
 
 fn main() {
@@ -101,7 +104,13 @@ fn main() {
     part("cores", &|bench| runtime.block_on(cores(bench)));
     part("streams", &|bench| runtime.block_on(streams::streams(bench)));
     part("values", &|bench| runtime.block_on(storage::values(bench)));
+    part("reads", &|bench| runtime.block_on(storage::reads(bench)));
+    if filter == "postgres" {
+        part("postgres", &|bench| runtime.block_on(storage::postgres(bench)));
+    }
     part("blobs", &|bench| runtime.block_on(storage::blobs(bench)));
+    part("fetches", &|bench| runtime.block_on(network::fetches(bench)));
+    part("http", &|bench| runtime.block_on(network::http(bench)));
     part("neighbours", &hostile::neighbours);
     part("tenants", &tenants::tenants);
     part("python", &|bench| runtime.block_on(interpreters::python(bench)));

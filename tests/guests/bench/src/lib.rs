@@ -2,7 +2,7 @@
 
 mod work;
 
-use witcell_guest::{blobs, storage};
+use witcell_guest::{blobs, net, storage};
 
 witcell_guest::worker!(Bench);
 
@@ -41,6 +41,14 @@ impl Guest for Bench {
 
     fn store(key: String, value: String) {
         storage::set(&key, &value).unwrap();
+    }
+
+    fn load(key: String) -> u32 {
+        storage::get::<String>(&key).unwrap().map_or(0, |value| value.len() as u32)
+    }
+
+    fn fetch(url: String, times: u32) -> u32 {
+        (0..times).map(|_| net::Request::get(&url).send().unwrap().body.len() as u32).sum()
     }
 
     fn put_blob(size: u32) -> String {
