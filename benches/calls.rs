@@ -6,6 +6,7 @@ mod compare;
 mod extism;
 mod floor;
 mod rig;
+mod workloads;
 
 use std::convert::identity;
 use std::ffi::CString;
@@ -186,7 +187,7 @@ impl Sides {
             self.extism.map(|it| side(runtime, &0, async move || it.start().call(c"empty", b"").len(), identity));
         Row {
             work: "New instance, one call, drop",
-            target: 12.0,
+            target: 15.0,
             units: 1,
             witcell: side(runtime, &(), async || fresh.call("empty").typed(()).await.result.unwrap(), identity),
             extism: extism.into(),
@@ -205,24 +206,27 @@ fn main() {
         let plugin = rig::plugin(folder.path(), mode, &component, &format!("mode = '{mode}'"));
         runtime.block_on(host.load(plugin).grant_all().into_future()).unwrap().connect()
     });
-    let extism = [None, Some(u64::MAX / 2)].map(extism::Compiled::new);
+    let extism = [None, Some(u64::MAX / 2)].map(|fuel| extism::Compiled::new("EXTISM_GUEST", fuel));
     let (sides, mut table) = (Sides { runtime, session, floor: Floor::new(&component), extism }, Comparison::new());
 
-    table.add(sides.empty("Empty call, typed", 6.0, sides.typed("empty", (), &())));
-    table.add(sides.empty("Empty call, by name with JSON", 4.0, sides.json("empty", "{}".into(), &())));
-    table.add(sides.echo("Echo 1 KiB, typed", 7.0, 1 << 10, false));
-    table.add(sides.echo("Echo 64 KiB, typed", 20.0, 64 << 10, false));
-    table.add(sides.echo("Echo 64 KiB, by name with CBOR", 20.0, 64 << 10, true));
-    table.add(sides.parcel());
-    table.add(sides.records(true));
-    table.add(sides.records(false));
+    table.add(Some(2.0), sides.empty("Empty call, typed", 6.0, sides.typed("empty", (), &())));
+    table.add(Some(2.5), sides.empty("Empty call, by name with JSON", 4.0, sides.json("empty", "{}".into(), &())));
+    table.add(Some(1.6), sides.echo("Echo 1 KiB, typed", 7.0, 1 << 10, false));
+    table.add(None, sides.echo("Echo 64 KiB, typed", 20.0, 64 << 10, false));
+    table.add(None, sides.echo("Echo 64 KiB, by name with CBOR", 20.0, 64 << 10, true));
+    table.add(None, sides.parcel());
+    table.add(None, sides.records(true));
+    table.add(Some(1.7), sides.records(false));
     let number = |number: u32| (number, &*number.to_le_bytes().to_vec().leak());
     let text = |text: String| (text.clone(), text.leak().as_bytes());
-    table.add(Row {
-        units: 1000,
-        ..sides.function(("One host call, permission checked", 12.0), "call-host", number(1000), number(16_000))
-    });
-    table.add(sides.new_instance(&fresh));
+    table.add(
+        Some(1.4),
+        Row {
+            units: 1000,
+            ..sides.function(("One host call, permission checked", 12.0), "call-host", number(1000), number(16_000))
+        },
+    );
+    table.add(None, sides.new_instance(&fresh));
 
     let document = json!(vec![rig::points(100); 33]).to_string();
     for mut row in [
@@ -237,8 +241,11 @@ fn main() {
     ] {
         // Our fuel is on, and its fuel is off.
         row.extism.truncate(1);
-        table.add(row);
+        table.add(Some(1.03), row);
     }
     println!("Extism {}", extism::version());
     table.finish(&guests::repository().join("docs/performance.svg"));
+    if std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).all(|filter| filter == "workloads") {
+        workloads::compare(&sides.runtime, &host, folder.path());
+    }
 }

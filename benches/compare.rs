@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use criterion::Criterion;
 use tokio::runtime::Runtime;
 
-const ROUNDS: usize = 100;
+pub const ROUNDS: usize = 100;
 const BATCH: Duration = Duration::from_millis(3);
 
 /// Does the work so many times, and returns how long that took.
@@ -32,6 +32,15 @@ pub fn side<'a, T, A: PartialEq + Debug>(
     })
 }
 
+/// With three digits.
+pub fn show(value: f64) -> String {
+    format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) })
+}
+
+pub fn verdict(target: f64, is_met: bool) -> String {
+    format!("{target}x{}", if is_met { "" } else { ", missed" })
+}
+
 pub struct Row<'a> {
     pub work: &'static str,
     /// How many times as fast as Extism Witcell is meant to be.
@@ -48,6 +57,8 @@ pub struct Row<'a> {
 struct Entry<'a> {
     work: &'static str,
     target: f64,
+    /// How many times bare wasmtime's time it may take.
+    cost: Option<f64>,
     units: u32,
     /// Witcell, the floor, the child and then Extism, each with the runs of its batch and its best time.
     sides: Vec<(Side<'a>, u64, f64)>,
@@ -75,7 +86,8 @@ impl<'a> Comparison<'a> {
         Self { criterion: criterion.sample_size(20).configure_from_args(), entries: Vec::new() }
     }
 
-    pub fn add(&mut self, Row { work, target, units, mut witcell, extism, floor, child }: Row<'a>) {
+    /// `cost` is how many times bare wasmtime's time Witcell may take.
+    pub fn add(&mut self, cost: Option<f64>, Row { work, target, units, mut witcell, extism, floor, child }: Row<'a>) {
         let mut selected = false;
         self.criterion.bench_function(work, |bencher| {
             selected = true;
@@ -85,14 +97,18 @@ impl<'a> Comparison<'a> {
             return;
         }
         let sides = [witcell, floor, child].into_iter().chain(extism).map(|mut side| {
-            let runs = (3.0 * BATCH.div_duration_f64(side(3))).ceil() as u64;
+            // Twice, since the first runs are cold and would make the batch too short.
+            let runs = (0..2).fold(3, |runs, _| (runs as f64 * BATCH.div_duration_f64(side(runs))).ceil() as u64);
             (side, runs, f64::MAX)
         });
-        self.entries.push(Entry { work, target, units, sides: sides.collect() });
+        self.entries.push(Entry { work, target, cost, units, sides: sides.collect() });
     }
 
     /// With `WITCELL_GENERATE` set, it also draws the manual's chart.
     pub fn finish(mut self, chart: &std::path::Path) {
+        if self.entries.is_empty() {
+            return;
+        }
         // Each round visits every row, so that none falls wholly into one of the machine's slow spells.
         for _ in 0..ROUNDS {
             for Entry { sides, units, .. } in &mut self.entries {
@@ -101,14 +117,18 @@ impl<'a> Comparison<'a> {
                 }
             }
         }
-        println!("\nTimes are in µs.\n\n| Work | Witcell | Extism | Lead | Target | Bare wasmtime | Child process |");
-        println!("|---|---|---|---|---|---|---|");
-        let show = |value: f64| format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) });
-        for entry @ Entry { work, target, sides, .. } in &self.entries {
+        println!(
+            "\nTimes are in µs.\n\n| Work | Witcell | Extism | Lead | Target | Bare wasmtime | Cost | Target | Child process |"
+        );
+        println!("|---|---|---|---|---|---|---|---|---|");
+        for entry @ Entry { work, target, cost, sides, .. } in &self.entries {
             let [ours, floor, child, theirs, lead] =
                 [sides[0].2, sides[1].2, sides[2].2, entry.extism(), entry.lead()].map(show);
-            let verdict = if entry.lead() < *target { ", missed" } else { "" };
-            println!("| {work} | {ours} | {theirs} | {lead}x | {target}x{verdict} | {floor} | {child} |");
+            let (lead_target, ratio) = (verdict(*target, entry.lead() >= *target), sides[0].2 / sides[1].2);
+            let cost_target = cost.map(|cost| verdict(cost, ratio <= cost)).unwrap_or_default();
+            println!(
+                "| {work} | {ours} | {theirs} | {lead}x | {lead_target} | {floor} | {ratio:.2}x | {cost_target} | {child} |"
+            );
         }
         if std::env::var_os("WITCELL_GENERATE").is_some() {
             std::fs::write(chart, self.chart()).unwrap();

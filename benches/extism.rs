@@ -72,8 +72,9 @@ pub fn version() -> String {
 pub struct Compiled(Pointer);
 
 impl Compiled {
-    pub fn new(fuel: Option<u64>) -> Self {
-        let (wasm, error) = (std::fs::read(setting("EXTISM_GUEST")).unwrap(), &mut null_mut());
+    /// `guest` is the variable that has the module's path.
+    pub fn new(guest: &str, fuel: Option<u64>) -> Self {
+        let (wasm, error) = (std::fs::read(setting(guest)).unwrap(), &mut null_mut());
         // SAFETY: each pointer is to as many items as its length says.
         let compiled = unsafe {
             let function = (API.function_new)(c"badge".as_ptr(), null(), 0, &I64, 1, badge, null_mut(), null_mut());
