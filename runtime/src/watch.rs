@@ -115,14 +115,19 @@ impl Watch {
             }
             is_ready = true;
             pacer.iter_mut().for_each(|pacer| pacer.begin_round());
+            // Within a round, the hook looks at the deadline after each slice of fuel.
+            self.check(Instant::now())?;
+            let mut began = std::time::Instant::now();
             while is_ready {
-                self.check(Instant::now())?;
+                self.check_cancelled()?;
                 if pacer.as_ref().is_some_and(|pacer| !pacer.has_credit()) {
                     break;
                 }
-                let began = std::time::Instant::now();
                 let step = work.as_mut().poll(&mut Context::from_waker(&waker));
-                pacer.iter_mut().for_each(|pacer| pacer.spend(began.elapsed()));
+                if let Some(pacer) = &mut pacer {
+                    let now = std::time::Instant::now();
+                    pacer.spend(now - std::mem::replace(&mut began, now));
+                }
                 if let Poll::Ready(output) = step {
                     return Ok(output);
                 }
