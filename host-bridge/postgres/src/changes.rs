@@ -83,7 +83,7 @@ impl<'a> Changes<'a> {
         }
     }
 
-    pub async fn write(self, db: &mut Db) -> Result<()> {
+    pub async fn commit(self, db: Db) -> Result<()> {
         let write = "
             WITH writes AS (SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[]) w (space, key, value)),
             deleted AS (DELETE FROM kv WHERE ctid = ANY(ARRAY(
@@ -93,6 +93,6 @@ impl<'a> Changes<'a> {
             ON CONFLICT (space, key) DO UPDATE SET value = excluded.value";
         let ((spaces, keys), texts): ((Vec<_>, Vec<_>), Vec<_>) = self.writes.into_iter().unzip();
         let (changed, totals): (Vec<_>, Vec<_>) = self.totals.into_iter().unzip();
-        db.run(write, params![spaces, keys, texts, changed, totals]).await.map(drop)
+        db.commit_after(write, params![spaces, keys, texts, changed, totals]).await
     }
 }

@@ -180,6 +180,17 @@ impl Db {
         self.script("COMMIT").await.map(|()| self.is_open = false)
     }
 
+    /// Sends the transaction's last statement and its commit together. If the statement fails, the commit undoes all.
+    pub async fn commit_after(mut self, statement: &str, params: Params<'_>) -> Result<()> {
+        let both = self.wait(|db| async move {
+            let statement = db.prepare_cached(statement).await?;
+            // In this order, since each is sent as it is first polled.
+            let (changed, committed) = tokio::join!(biased; db.execute(&statement, params), db.batch_execute("COMMIT"));
+            changed.and(committed)
+        });
+        both.await.map(|()| self.is_open = false)
+    }
+
     /// Returns the number of rows that were changed.
     pub async fn run(&mut self, statement: &str, params: Params<'_>) -> Result<u64> {
         self.wait(|db| async move { db.execute(&db.prepare_cached(statement).await?, params).await }).await

@@ -13,7 +13,7 @@ use witcell_core::{Result, Threads};
 use witcell_storage::store::KvBatch;
 
 use crate::changes::{Changes, Locked};
-use crate::db::{Db, Pool};
+use crate::db::Pool;
 use crate::errors::away;
 use crate::values::params;
 
@@ -64,13 +64,12 @@ impl GroupCommit {
 
     async fn serve(self: Arc<Self>) {
         while let Some(group) = self.next_group() {
-            let results = match self.prepare(&group).await {
-                Ok((db, results)) => db.commit().await.map(|()| results),
-                // One of the writes may be the cause, and must not fail the others.
-                Err(cause) if !cause.is_retryable() => Ok(vec![None; group.len()]),
-                Err(cause) => Err(cause),
+            let results = match self.commit(&group).await {
+                Ok(results) => results,
+                // The server has refused it, and written nothing. One write may be the cause, and must not fail the others.
+                Err(cause) if !cause.is_retryable() => vec![None; group.len()],
+                Err(cause) => vec![Some(Err(cause)); group.len()],
             };
-            let results = results.unwrap_or_else(|cause| vec![Some(Err(cause)); group.len()]);
             for (Write { batch, reply, .. }, result) in group.into_iter().zip(results) {
                 // Its call may have stopped.
                 let _ = reply.send(result.map_or(Answer::HandedBack(batch), Answer::Done));
@@ -85,8 +84,7 @@ impl GroupCommit {
         Some(writes.drain(..writes.len().min(MAX_WRITES)).collect())
     }
 
-    /// Does all but the commit.
-    async fn prepare(&self, group: &[Write]) -> Result<(Db, Results)> {
+    async fn commit(&self, group: &[Write]) -> Result<Results> {
         let mut db = self.pool.begin("shared commits").await?;
         let lock = "
             SELECT position, id, kv_bytes FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (tenant, owner, position),
@@ -113,8 +111,7 @@ impl GroupCommit {
                 Err(refusal) => Some(Err(refusal)),
             };
         }
-        changes.write(&mut db).await?;
-        Ok((db, results))
+        changes.commit(db).await.map(|()| results)
     }
 }
 

@@ -50,7 +50,6 @@ impl KvStore for Postgres {
         let Some(growth) = changes.growth(locked, &batch)? else { return Ok(false) };
         check_tenant(&mut db, space, batch.tenant_quota, growth).await?;
         changes.apply(locked, &batch, growth);
-        changes.write(&mut db).await?;
-        db.commit().await.map(|()| true)
+        changes.commit(db).await.map(|()| true)
     }
 }
