@@ -20,6 +20,7 @@ mod schema;
 mod space;
 mod tables;
 mod threads;
+mod wal_index;
 mod workspace;
 mod writer;
 
