@@ -26,10 +26,13 @@ async fn install(lab: &Lab, host: &Host, id: &str) -> Plugin {
 }
 
 /// The whole answer, in a session of its own.
-async fn ask(plugin: &Plugin, method: &str, url: &str) -> Value {
-    let request =
-        json!({ "service_id": "host.net_fetch", "method": "fetch", "params": { "method": method, "url": url } });
+async fn fetch(plugin: &Plugin, params: Value) -> Value {
+    let request = json!({ "service_id": "host.net_fetch", "method": "fetch", "params": params });
     Client::open(plugin.session(), Door::Imports).await.ask("services.invoke", request).await
+}
+
+async fn ask(plugin: &Plugin, method: &str, url: &str) -> Value {
+    fetch(plugin, json!({ "method": method, "url": url })).await
 }
 
 async fn get(plugin: &Plugin, url: &str) -> String {
@@ -118,6 +121,21 @@ async fn a_request_that_meets_a_closing_connection_is_sent_again_if_it_is_idempo
         (&ErrorCode::RequestFailed.as_str().into(), &"network".into())
     );
     assert_eq!(servers[0].connections()[0], 3);
+}
+
+#[tokio::test]
+async fn a_body_that_its_server_never_takes_goes_on_counting_as_a_request() {
+    let (lab, servers) = (Lab::new(), [KeepAlive::start("h2").await]);
+    let host = host(&lab, &servers, true).await;
+    let (plugin, other) = (install(&lab, &host, "a").await, install(&lab, &host, "b").await);
+    get(&plugin, &servers[0].url).await;
+    let post =
+        |timeout_ms| json!({ "method": "POST", "url": servers[0].url, "body_text": "tea", "timeout_ms": timeout_ms });
+    for _ in 0..16 {
+        assert_eq!(fetch(&plugin, post(20_000)).await["result"]["status"], 200);
+    }
+    assert_eq!(fetch(&plugin, post(200)).await["error"]["details"]["reason"], "timeout");
+    assert_eq!(get(&other, &servers[0].url).await, "HTTP/2.0");
 }
 
 #[test]

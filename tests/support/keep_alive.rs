@@ -1,7 +1,7 @@
 //! A loopback server that keeps its connections open, in HTTP/1.1 or HTTP/2.
 //!
 //! It answers with the request's version of HTTP. At `/first` it answers only a connection's first request, and closes it
-//! on any later one.
+//! on any later one. In HTTP/2 it takes no byte of a request's body, and never refuses one either.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -59,14 +59,19 @@ async fn serve(stream: impl hyper::rt::Read + hyper::rt::Write + Unpin + 'static
     let requests = AtomicUsize::new(0);
     let answer = service_fn(move |request: http::Request<hyper::body::Incoming>| {
         let is_refused = requests.fetch_add(1, SeqCst) > 0 && request.uri().path() == "/first";
-        std::future::ready(if is_refused {
-            Err("closed")
-        } else {
-            Ok(http::Response::new(format!("{:?}", request.version())))
-        })
+        let version = format!("{:?}", request.version());
+        if protocol == "h2" && request.method() == "POST" {
+            std::mem::forget(request);
+        }
+        std::future::ready(if is_refused { Err("closed") } else { Ok(http::Response::new(version)) })
     });
     match protocol {
-        "h2" => http2::Builder::new(TokioExecutor::new()).serve_connection(stream, answer).await,
+        "h2" => {
+            http2::Builder::new(TokioExecutor::new())
+                .initial_stream_window_size(0)
+                .serve_connection(stream, answer)
+                .await
+        }
         _ => http1::Builder::new().serve_connection(stream, answer).await,
     }
 }

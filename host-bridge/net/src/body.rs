@@ -1,5 +1,6 @@
 //! A response's body as it arrives, within the limits of its fetch.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -31,7 +32,7 @@ impl Deadline {
 
 pub(crate) struct Body {
     /// With the fetch's place among its plugin's. `None` once it has ended.
-    response: Option<(reqwest::Response, OwnedSemaphorePermit)>,
+    response: Option<(reqwest::Response, Arc<OwnedSemaphorePermit>)>,
     received: usize,
     limit: usize,
     deadline: Deadline,
@@ -44,7 +45,7 @@ impl Body {
         limit: usize,
         deadline: Deadline,
         mask: Mask,
-        turn: OwnedSemaphorePermit,
+        turn: Arc<OwnedSemaphorePermit>,
     ) -> Result<Self> {
         if response.content_length().is_some_and(|length| length > limit as u64) {
             return Err(too_large(limit));

@@ -8,10 +8,10 @@ use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
 use serde_json::json;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::{Host, Url};
 use witcell_core::web::is_web_url;
-use witcell_core::{Context, Error, ErrorCode, Grant, Result, invalid_request, pattern_covers};
+use witcell_core::{Context, Error, ErrorCode, Grant, Reservation, Result, invalid_request, pattern_covers};
 
 use crate::address::Refused;
 use crate::body::{Body, Deadline};
@@ -43,6 +43,20 @@ struct Fetches(Arc<Semaphore>);
 impl Default for Fetches {
     fn default() -> Self {
         Self(Arc::new(Semaphore::new(MAX_FETCHES as usize)))
+    }
+}
+
+/// A request's body. A server can answer without taking it, and the client then goes on sending after the fetch has
+/// ended. So the bytes themselves count against the tenant and the plugin.
+struct Upload {
+    bytes: Bytes,
+    _memory: Reservation,
+    _turn: Arc<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for Upload {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
     }
 }
 
@@ -84,7 +98,7 @@ impl Net {
     }
 
     /// Returns once the response's head has come.
-    pub async fn begin(&self, request: Request, timeout_ms: Option<u64>) -> Result<Response<Body>> {
+    pub async fn begin(&self, mut request: Request, timeout_ms: Option<u64>) -> Result<Response<Body>> {
         let quotas = NetQuotas::of(&self.0.plugin.tenant);
         if request.body.len() > quotas.fetch_body {
             return Err(invalid_request(format!("a request's body has at most {} bytes", quotas.fetch_body)));
@@ -92,10 +106,15 @@ impl Net {
         let deadline =
             Deadline::after(timeout_ms.map_or(Duration::MAX, Duration::from_millis).min(quotas.fetch_timeout));
         let turn = deadline.limit(self.0.plugin.state::<Fetches>().0.clone().acquire_owned()).await?;
+        let turn = Arc::new(turn.expect("never closed"));
+        if !request.body.is_empty() {
+            let _memory = self.0.plugin.tenant.reserve(request.body.len())?;
+            request.body = Bytes::from_owner(Upload { bytes: request.body, _memory, _turn: turn.clone() });
+        }
         let (url, mut response) = deadline.limit(self.follow(request)).await??;
         let mask = Mask::of(&self.0.plugin);
         let (status, url, headers) = (response.status(), mask.url(url), mask.headers(response.headers_mut()));
-        let body = Body::new(response, quotas.fetch_body, deadline, mask, turn.expect("never closed"))?;
+        let body = Body::new(response, quotas.fetch_body, deadline, mask, turn)?;
         Ok(Response { status, url, headers, body })
     }
 
