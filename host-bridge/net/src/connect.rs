@@ -26,8 +26,8 @@ tokio::task_local! {
     static REQUEST: Arc<Request>;
 }
 
-/// Sends a request that may take `limit` to look up its host, to connect, and to set up TLS. Also returns whether it has
-/// dialled.
+/// Sends a request that may take `limit` to look up its host, to connect, and to set up TLS. Also returns whether that
+/// has happened or failed. If not, it has gone out on a kept connection.
 pub(crate) async fn within<T>(limit: Option<Duration>, send: impl Future<Output = T>) -> (T, bool) {
     let (_waiting, is_waiting) = watch::channel(());
     let request = Arc::new(Request { limit: limit.unwrap_or(Duration::MAX), has_dialled: false.into(), is_waiting });
@@ -61,13 +61,14 @@ impl<R, S: Service<R, Error = BoxError, Future: Send + 'static>> Service<R> for 
     fn call(&mut self, target: R) -> Self::Future {
         let connecting = self.0.call(target);
         let Ok(request) = REQUEST.try_get() else { return Box::pin(connecting) };
-        request.has_dialled.store(true, Relaxed);
-        let (limit, mut is_waiting) = (request.limit, request.is_waiting.clone());
         Box::pin(async move {
-            tokio::select! {
-                connected = tokio::time::timeout(limit, connecting) => connected.map_err(|_| TimedOut)?,
-                _ = is_waiting.changed() => Err("its request has ended".into()),
-            }
+            let mut is_waiting = request.is_waiting.clone();
+            let connected = tokio::select! {
+                connected = tokio::time::timeout(request.limit, connecting) => connected,
+                _ = is_waiting.changed() => return Err("its request has ended".into()),
+            };
+            request.has_dialled.store(true, Relaxed);
+            connected.map_err(|_| TimedOut)?
         })
     }
 }
@@ -97,7 +98,7 @@ mod tests {
     #[tokio::test]
     async fn dialling_ends_with_its_request() {
         let (left_behind, has_dialled) = within(None, async { Some(Limited(Silent).call(())) }).await;
-        assert!(has_dialled);
+        assert!(!has_dialled);
         assert_eq!(left_behind.unwrap().await.unwrap_err().to_string(), "its request has ended");
     }
 }
