@@ -81,15 +81,14 @@ impl KvStore for Sqlite {
 
     async fn kv_get(&self, space: &Space, key: String) -> Result<Option<String>> {
         let mark = self.recent.mark(space, &key, Instant::now());
-        let read =
-            || self.threads.read_here(|db, cache| cache.get_or_read(db, (space, &key), || get_small(db, space, &key)));
-        let value = match mark.is_recent().then(read) {
-            Some(Some(value)) => value,
-            _ => {
-                let space = space.clone();
-                self.threads.read(move |db| get(db, &space, &key)).await?
-            }
-        };
+        let read = |db: &Connection| get_small(db, space, &key).inspect(|_| mark.note_read());
+        if mark.is_recent()
+            && let Some(value) = self.threads.read_here(|db, cache| cache.get_or_read(db, (space, &key), || read(db)))
+        {
+            return Ok(value);
+        }
+        let space = space.clone();
+        let value = self.threads.read(move |db| get(db, &space, &key)).await?;
         if value.as_ref().is_none_or(|value| value.len() <= SMALL) {
             mark.note_read();
         }
